@@ -1,0 +1,25 @@
+PYTHON ?= python3
+EXTRAS ?= test
+BIN := .venv/bin
+INSTALLED := .venv/installed-$(EXTRAS)
+
+.PHONY: demo test lint
+
+$(INSTALLED): pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/onefold ingest examples/funnel/manifest.yaml --store examples/funnel/.onefold --fresh
+	$(BIN)/onefold export --store examples/funnel/.onefold
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest -n auto
+
+lint:
+	$(MAKE) EXTRAS=dev .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

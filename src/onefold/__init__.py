@@ -1,0 +1,1 @@
+"""Turn records from many sources into a graph with one vertex per real thing."""

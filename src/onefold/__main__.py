@@ -1,0 +1,3 @@
+from onefold.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Options in, text out. Commands import the library only when they run."""

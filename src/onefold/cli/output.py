@@ -1,0 +1,59 @@
+"""Text for a terminal: tables, JSON and notices."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+
+Cell = str | int | None
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and escape codes, so that a value cannot act on the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Cell]], indent: str = "") -> str:
+    """Aligned columns that are never cut or wrapped, with numbers to the right."""
+    rows = list(rows)
+    numeric = [any(isinstance(row[i], int) for row in rows) for i in range(len(header))]
+    lines = [
+        [f"{cell:,}" if isinstance(cell, int) else printable(cell or "") for cell in row]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(_width, cells)) for cells in zip(*lines, strict=True)]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        padding = " " * (width - _width(cell))
+        return padding + cell if right else cell + padding
+
+    return "\n".join(
+        indent + "  ".join(map(padded, line, widths, numeric)).rstrip() for line in lines
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def print_json(data: object) -> None:
+    """Print data, which may hold dataclasses, on stdout."""
+    import dataclasses
+
+    def plain(value: object) -> object:
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return dataclasses.asdict(value)
+        return str(value)
+
+    click.echo(json.dumps(data, default=plain, ensure_ascii=False, indent=2))
+
+
+def say(message: str) -> None:
+    """Print a message on stderr."""
+    click.echo(message, err=True)

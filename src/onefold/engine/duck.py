@@ -1,0 +1,156 @@
+"""The embedded engine."""
+
+from __future__ import annotations
+
+import itertools
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+from duckdb.func import ARROW, SPECIAL
+
+from onefold.engine.macros import MACROS, TEXT_OPERATIONS
+from onefold.engine.memory import engine_share
+from onefold.engine.sql import literal
+from onefold.errors import OnefoldError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_NEEDS_PYTHON = "this text needs Python"
+
+
+class QueryError(OnefoldError):
+    """The engine could not read a query's input."""
+
+
+class Engine:
+    """A DuckDB connection with onefold's macros, a memory limit and a scratch folder."""
+
+    def __init__(self, memory: str | int | None = None, scratch_in: Path | None = None) -> None:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "enable_external_file_cache": False,
+        }
+        if memory is not None:
+            config["memory_limit"] = f"{engine_share(memory)}B"
+        self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
+        self.connection = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
+        self._serial = itertools.count()
+        self._has_python = False
+        self.connection.execute(
+            "SET enable_progress_bar = false;"
+            f"CREATE MACRO python_text(operation, x) AS error('{_NEEDS_PYTHON}');"
+            + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def name(self, hint: str) -> str:
+        """A name that no other table, function or scratch file of this engine has."""
+        return f"{hint}_{next(self._serial)}"
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a statement, and fetch its small result."""
+        with self._explained():
+            try:
+                return self.connection.execute(sql).fetchall()
+            except duckdb.Error as error:
+                if _NEEDS_PYTHON not in str(error) or self._has_python:
+                    raise
+            self._enable_python()
+            return self.connection.execute(sql).fetchall()
+
+    def row(self, sql: str) -> tuple[Any, ...]:
+        return self.rows(sql)[0]
+
+    def count(self, relation: str) -> int:
+        return int(self.row(f"SELECT count(*) FROM {relation}")[0])
+
+    def table(self, hint: str, sql: str) -> str:
+        """Keep a query's rows, in order, and return the name that they go by."""
+        name = self.name(hint)
+        self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
+        return name
+
+    def drop(self, *tables: str) -> None:
+        for table in tables:
+            self.rows(f"DROP TABLE {table}")
+
+    def write(self, sql: str, path: Path) -> int:
+        """Write a query's rows to a Parquet file, and count them."""
+        options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
+        return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
+
+    def arrow(self, sql: str) -> pa.Table:
+        self._enable_python()
+        with self._explained():
+            return self.connection.execute(sql).to_arrow_table()
+
+    def batches(self, sql: str, rows: int = 50_000) -> Iterator[pa.RecordBatch]:
+        """Stream a result. Run nothing else on this engine until it ends."""
+        self._enable_python()
+        with self._explained():
+            yield from self.connection.execute(sql).to_arrow_reader(rows) or ()
+
+    def register(self, hint: str, data: pa.Table | pa.RecordBatchReader) -> str:
+        """Offer Arrow data to queries, and return the name that it goes by."""
+        self._enable_python()  # a stream cannot be read again for a second try
+        name = self.name(hint)
+        self.connection.register(name, data)
+        return name
+
+    def function(self, call: Callable[..., pa.Array], arguments: int) -> str:
+        """Offer a function from Arrow arrays of text to one such array, and return its name."""
+        name = self.name("python_function")
+        self.connection.create_function(
+            name, call, ["VARCHAR"] * arguments, "VARCHAR", type=ARROW, null_handling=SPECIAL
+        )
+        return name
+
+    def _enable_python(self) -> None:
+        # Registering imports NumPy, which costs as much as the rest of a small run.
+        if not self._has_python:
+            self._has_python = True
+            self.connection.create_function(
+                "run_text_operation",
+                lambda operation, text: TEXT_OPERATIONS[operation](text),
+                ["VARCHAR", "VARCHAR"],
+                "VARCHAR",
+            )
+            self.connection.execute(
+                "CREATE OR REPLACE MACRO python_text(operation, x)"
+                " AS run_text_operation(operation, x)"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException as error:
+            raise OnefoldError(
+                f"out of memory or spill space; raise --memory, or free some disk ({_gist(error)})"
+            ) from error
+        except (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError) as error:
+            if "No space left" in str(error) or "File too large" in str(error):
+                raise OnefoldError(f"the disk is full ({_gist(error)})") from error
+            raise QueryError(_gist(error)) from error
+
+
+def _gist(error: Exception) -> str:
+    return str(error).partition("\n")[0].partition("Error: ")[2] or str(error)

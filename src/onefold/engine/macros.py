@@ -1,0 +1,54 @@
+"""Functions whose SQL differs between engines, or that SQL's namesakes get wrong.
+
+Queries call these by name. Each gives Python's answer: ASCII text stays in the engine, and the
+rest goes through `python_text`.
+"""
+
+from __future__ import annotations
+
+import json.encoder
+import re
+import unicodedata
+from collections.abc import Callable
+
+from onefold.engine.sql import literal
+
+WHITE_SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace())
+
+TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
+    "casefold": str.casefold,
+    "lower": str.lower,
+    "capitalize": str.capitalize,
+    "nfkc": lambda text: unicodedata.normalize("NFKC", text),
+    "words": lambda text: " ".join(re.findall(r"[^\W_]+", text)),
+    "json": json.encoder.encode_basestring_ascii,
+    "json_unescaped": json.encoder.encode_basestring,
+}
+
+_SPACES = literal(WHITE_SPACE)
+_SPACE_CLASS = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in WHITE_SPACE) + "]"
+_PADDED = literal(f"^{_SPACE_CLASS}|{_SPACE_CLASS}$")
+
+MACROS = {
+    "is_ascii(x)": "strlen(x) = length(x)",
+    # Trimming is slow and seldom needed, so cheaper tests come first.
+    "strip(x)": f"""CASE
+        WHEN x >= '!' AND is_ascii(x) AND ord(x[-1]) > 32 THEN x
+        WHEN x >= '!' AND NOT regexp_matches(x, {_PADDED}) THEN x
+        WHEN NOT regexp_matches(trim(x, ' '), {_PADDED}) THEN trim(x, ' ')
+        ELSE trim(x, {_SPACES}) END""",
+    "strip_chars(x, chars)": "trim(x, chars)",
+    "nfc(x)": "nfc_normalize(x)",
+    "nfkc(x)": "CASE WHEN is_ascii(x) THEN x ELSE python_text('nfkc', x) END",
+    "casefold(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('casefold', x) END",
+    "lower_text(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('lower', x) END",
+    "capitalize(x)": """CASE WHEN is_ascii(x) THEN upper(x[1]) || lower(x[2:])
+        ELSE python_text('capitalize', x) END""",
+    "words(x)": """CASE WHEN is_ascii(x)
+        THEN trim(regexp_replace(x, '[^A-Za-z0-9]+', ' ', 'g'), ' ')
+        ELSE python_text('words', x) END""",
+    "json_ascii(x)": r"""CASE WHEN NOT regexp_matches(x, '[^ !#-\[\]-~]') THEN '"' || x || '"'
+        WHEN x IS NOT NULL THEN python_text('json', x) END""",
+    "json_quote(x)": r"""CASE WHEN NOT regexp_matches(x, '[\x00-\x1f"\\]') THEN '"' || x || '"'
+        WHEN x IS NOT NULL THEN python_text('json_unescaped', x) END""",
+}

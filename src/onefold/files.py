@@ -1,0 +1,42 @@
+"""Output files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from onefold.errors import OnefoldError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a path to write to; it takes the place of `path` if the block ends well."""
+    named = Path(path)
+    if named.is_dir():
+        raise OnefoldError(f"{named} is a folder; name a file to write")
+    if named.exists() and not named.is_file():
+        yield named  # a device or a pipe cannot be renamed over
+        return
+    target = named.resolve()
+    if not target.parent.is_dir():
+        raise OnefoldError(f"cannot write {named}: the folder {named.parent} does not exist")
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        sync(draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's bytes are on the disk."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
