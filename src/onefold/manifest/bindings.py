@@ -1,0 +1,93 @@
+"""Where each resource's records come from."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from onefold.manifest.model import Model, Name, Names, Texts
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"unknown encoding {name!r}; try utf-8, utf-16 or windows-1252") from None
+    return name
+
+
+def _pattern(regex: str) -> str:
+    try:
+        re.compile(regex)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"{regex!r} is not a regular expression ({error})") from None
+    return regex
+
+
+def _one_character(delimiter: str) -> str:
+    delimiter = {"\\t": "\t", "tab": "\t"}.get(delimiter, delimiter)
+    if len(delimiter) != 1 or delimiter in '"\r\n\0':
+        raise ValueError("write one character other than a quote or a line break")
+    return delimiter
+
+
+Encoding = Annotated[str, AfterValidator(_text_encoding)]
+
+
+class Connector(Model):
+    """Files in a folder, or a table in a database."""
+
+    spellings: ClassVar = {"table": "table_name", "schema": "schema_name"}
+    unbuilt: ClassVar = {
+        "filters": [],
+        "joins": [],
+        "select_columns": None,
+        "view": None,
+        "time_filter": None,
+    }
+
+    name: Name | None = None
+    resource_name: Name | None = None
+
+    regex: Annotated[str, AfterValidator(_pattern)] | None = None
+    sub_path: str = "."
+    format: Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"] | None = None
+    delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
+    columns: Names = ()
+    null_values: Texts = ()
+    encoding: Encoding | None = None
+    sheet: Name | None = None
+    skip_rows: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    decimal: Literal[".", ","] | None = None
+    date_format: Name | None = None
+
+    table_name: Name | None = None
+    schema_name: Name | None = None
+
+
+class ResourceConnector(Model):
+    resource: Name
+    connector: Name
+
+
+class ConnectorConnection(Model):
+    """Names the connection, supplied at run time, that a table connector uses."""
+
+    connector: Name
+    conn_proxy: Name
+
+
+class Bindings(Model):
+    connectors: tuple[Connector, ...] = ()
+    resource_connector: tuple[ResourceConnector, ...] = ()
+    connector_connection: tuple[ConnectorConnection, ...] = ()
+
+    def connectors_of(self, resource: str) -> tuple[Connector, ...]:
+        named = {pair.connector for pair in self.resource_connector if pair.resource == resource}
+        return tuple(c for c in self.connectors if c.resource_name == resource or c.name in named)
+
+    def connection_of(self, connector: Connector) -> str | None:
+        proxies = (c.conn_proxy for c in self.connector_connection if c.connector == connector.name)
+        return next(proxies, None)

@@ -1,0 +1,67 @@
+"""The manifest as a whole."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import Field, PrivateAttr
+
+from onefold.manifest.bindings import Bindings
+from onefold.manifest.model import Model
+from onefold.manifest.pipeline import Call, NamedTransform, OnAmbiguous, Resource
+from onefold.manifest.schema import Edge, Schema, Vertex
+
+
+class IngestionModel(Model):
+    edges_on_duplicate: Literal["ignore", "upsert"] = "ignore"
+    endpoints_on_ambiguous: OnAmbiguous = "all"
+    transforms: tuple[NamedTransform, ...] = ()
+    resources: tuple[Resource, ...] = ()
+
+    def resolved(self, call: Call) -> Call:
+        """A call, completed from the named transform that it uses."""
+        named = next((entry for entry in self.transforms if entry.name == call.use), None)
+        if named is None:
+            return call
+        return call.but(**{k: getattr(named, k) for k, v in call if v is None or v == ()})
+
+
+class Manifest(Model):
+    """A graph's schema, how records map onto it, and where they come from."""
+
+    spellings: ClassVar = {"graph_schema": "schema"}
+
+    schema_: Schema = Field(default_factory=Schema, alias="schema")
+    ingestion_model: IngestionModel = Field(default_factory=IngestionModel)
+    bindings: Bindings = Field(default_factory=Bindings)
+
+    _folder: Path = PrivateAttr(default=Path())
+
+    @property
+    def folder(self) -> Path:
+        """What connectors' paths are relative to: the folder that the manifest was read from."""
+        return self._folder
+
+    def in_folder(self, folder: Path) -> Manifest:
+        moved = self.but()
+        moved._folder = folder
+        return moved
+
+    @property
+    def name(self) -> str | None:
+        return self.schema_.metadata.name if self.schema_.metadata else None
+
+    @property
+    def vertices(self) -> dict[str, Vertex]:
+        """Vertex types by name. Each use builds the dict, so keep it across a loop."""
+        return {vertex.name: vertex for vertex in self.schema_.graph.vertex_config.vertices}
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return self.schema_.graph.edge_config.edges
+
+    @property
+    def resources(self) -> dict[str, Resource]:
+        """Resources by name, in the order that they fold in."""
+        return {resource.name: resource for resource in self.ingestion_model.resources}

@@ -1,0 +1,264 @@
+"""Resources and the steps of their pipelines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationInfo,
+)
+
+from onefold.errors import unknown
+from onefold.manifest.bindings import Encoding
+from onefold.manifest.document import Located
+from onefold.manifest.model import Model, Name, Names, Params, listed, refusal
+
+OnAmbiguous = Literal["all", "first", "skip", "error"]
+
+
+class _Extraction(Model):
+    """What vertex steps and routers share."""
+
+    spellings: ClassVar = {"from_doc": "from"}
+
+    role: Name | None = None
+    from_: dict[Name, Name] = Field(default={}, alias="from")
+    keep_fields: Names | None = None
+    extraction_scope: Literal["full", "mapped_only"] = "full"
+
+
+class VertexStep(_Extraction):
+    """Make a vertex from each record."""
+
+    vertex: Name
+    lookup_only: bool = False
+    find: Name | None = None
+
+
+class RouterStep(_Extraction):
+    """Let a field choose each record's vertex type."""
+
+    unbuilt: ClassVar = {"vertex_types": None}
+
+    type_field: Name
+    type_map: dict[str, Name] = Field(default={})
+    type_map_only: bool = False
+    vertex_from_map: dict[Name, dict[Name, Name]] = Field(default={})
+    lookup_only: bool | tuple[Name, ...] = Field(default=False, union_mode="left_to_right")
+    find: dict[Name, Name] = Field(default={})
+
+    def routes(self, types: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """For each of the types that it can reach, the values of `type_field` that do."""
+        values: dict[str, list[str]] = {name: [] for name in types}
+        for value, name in self.type_map.items():
+            values.get(name, []).append(value)
+        for name in values:
+            if not self.type_map_only and name not in self.type_map:
+                values[name].append(name)
+        return {name: tuple(sorted(found)) for name, found in values.items() if found}
+
+    def step_for(self, vertex: str) -> VertexStep:
+        """The step that rows routed to one type go through."""
+        lookups = self.lookup_only
+        return VertexStep.model_construct(
+            vertex=vertex,
+            role=self.role or self.type_field,
+            from_=self.vertex_from_map.get(vertex, self.from_),
+            keep_fields=self.keep_fields,
+            extraction_scope=self.extraction_scope,
+            lookup_only=lookups if isinstance(lookups, bool) else vertex in lookups,
+            find=self.find.get(vertex),
+        )
+
+
+class EdgeStep(Model):
+    """Join vertices of the same record."""
+
+    spellings: ClassVar = {
+        "source": "from",
+        "target": "to",
+        "source_type_field": "source_role",
+        "target_type_field": "target_role",
+    }
+    unbuilt: ClassVar = {
+        "match": None,
+        "exclude_source": None,
+        "exclude_target": None,
+        "relation_from_key": False,
+        "emit_inverse": False,
+        "vertex_weights": [],
+    }
+
+    source: Name | None = Field(default=None, alias="from")
+    target: Name | None = Field(default=None, alias="to")
+    source_role: Name | None = None
+    target_role: Name | None = None
+    relation: Name | None = None
+    relation_field: Name | None = None
+    relation_map: dict[str, Name] = Field(default={})
+    relation_map_only: bool = False
+    source_match: Name | tuple[Name, ...] | None = None
+    target_match: Name | tuple[Name, ...] | None = None
+    on_ambiguous: OnAmbiguous | None = None
+    match_source: Name | None = None
+    match_target: Name | None = None
+    links: tuple[EdgeStep, ...] = ()
+
+    def each(self) -> tuple[EdgeStep, ...]:
+        """The step itself, or its links with what the step sets for all of them."""
+        shared = {name: getattr(self, name) for name in self.model_fields_set - {"links"}}
+        links = [
+            link.but(**{k: v for k, v in shared.items() if k not in link.model_fields_set})
+            for link in self.links
+        ]
+        return tuple(links) or (self,)
+
+
+class Dress(Model):
+    """Turn a column into a pair of its name and its value."""
+
+    key: Name
+    value: Name
+
+
+class Call(Model):
+    """A function from fields to fields."""
+
+    unbuilt: ClassVar = {"input_groups": [], "output_groups": [], "target": "values", "keys": None}
+
+    use: Name | None = None
+    module: Name | None = None
+    foo: Name | None = None
+    params: Params | None = None
+    input: Names = ()
+    output: Names = ()
+    dress: Dress | None = None
+    strategy: Literal["single", "each", "all"] | None = None
+
+
+class NamedTransform(Call):
+    """A call that steps `use` by name."""
+
+    name: Name
+
+
+class When(Model):
+    """Run a step only where a field has one of these values."""
+
+    field: Name
+    in_: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(alias="in")
+
+
+class TransformStep(Model):
+    """Rename fields, or compute some."""
+
+    rename: dict[Name, Name] = Field(default={})
+    call: Call | None = None
+    when: When | None = None
+
+
+class DescendStep(Model):
+    """Run a pipeline on a nested object, or on each item of a list."""
+
+    spellings: ClassVar = {"apply": "pipeline"}
+
+    key: Name | None = None
+    any_key: bool = False
+    pipeline: Pipeline = ()
+
+
+Step = VertexStep | RouterStep | EdgeStep | TransformStep | DescendStep
+
+STEP_KINDS: dict[str, type[Step]] = {
+    "vertex": VertexStep,
+    "vertex_router": RouterStep,
+    "edge": EdgeStep,
+    "create_edge": EdgeStep,
+    "transform": TransformStep,
+    "descend": DescendStep,
+}
+_TELLING_KEYS = {
+    "vertex": ("vertex",),
+    "vertex_router": ("type_field",),
+    "descend": ("pipeline", "apply"),
+    "transform": ("rename", "call"),
+    "edge": ("to", "target", "target_role", "target_type_field", "source_role", "links"),
+}
+
+
+def _read_step(data: Any, info: ValidationInfo) -> Step:
+    if isinstance(data, Step):
+        return data
+    if not isinstance(data, dict) or not data:
+        raise ValueError(f"a step is a mapping, such as {{vertex: person}}, not {data!r}")
+    place = data if isinstance(data, Located) else Located(None, None).like(data)
+    body = place.like(data)
+    kind = body.pop("type", None)
+    for wrapper in STEP_KINDS:
+        if isinstance(body.get(wrapper), dict):
+            kind, inner = wrapper, body.pop(wrapper)
+            body.update(inner)
+            body.lines.update(getattr(inner, "lines", {}))
+    told = (name for name, keys in _TELLING_KEYS.items() if body.keys() & keys)
+    kind = str(kind or next(told, None) or next(iter(body), ""))
+    if kind not in STEP_KINDS or (kind in body and kind != "vertex"):
+        choices = [*STEP_KINDS, "rename", "call"]
+        problem = f"{kind!r} takes a mapping" if kind in choices else unknown("step", kind, choices)
+        raise refusal(place.fault(problem), info)
+    return STEP_KINDS[kind].model_validate(body, context=info.context)
+
+
+def _write_step(step: Step, info: SerializationInfo) -> Any:
+    data = step.model_dump(mode="json", exclude_defaults=info.exclude_defaults)
+    if isinstance(step, VertexStep):
+        return {"vertex": step.vertex, **data}
+    if isinstance(step, RouterStep):
+        data = {"type_field": step.type_field, **data}
+    return {next(name for name, kind in STEP_KINDS.items() if isinstance(step, kind)): data}
+
+
+Pipeline = Annotated[
+    tuple[Annotated[Step, PlainValidator(_read_step), PlainSerializer(_write_step)], ...],
+    BeforeValidator(listed),
+]
+
+
+def walk(pipeline: Iterable[Step]) -> Iterator[Step]:
+    """Every step of a pipeline, at any depth."""
+    for step in pipeline:
+        yield step
+        if isinstance(step, DescendStep):
+            yield from walk(step.pipeline)
+
+
+class EdgeSelector(Model):
+    """Declared edges between two types: one relation, or all."""
+
+    source: Name
+    target: Name
+    relation: Name | None = None
+
+    def selects(self, source: str, target: str, relation: str | None) -> bool:
+        return (self.source, self.target) == (source, target) and self.relation in (None, relation)
+
+
+class Resource(Model):
+    """One kind of record, and the pipeline that maps it."""
+
+    spellings: ClassVar = {"apply": "pipeline"}
+    unbuilt: ClassVar = {"fail_fast": False, "tolerate_transform_errors": True}
+
+    name: Name
+    infer_edges: bool = True
+    infer_edge_only: tuple[EdgeSelector, ...] = ()
+    infer_edge_except: tuple[EdgeSelector, ...] = ()
+    drop_trivial_input_fields: bool = False
+    types: dict[Name, Literal["int", "float", "str", "bool"]] = Field(default={})
+    encoding: Encoding | None = None
+    pipeline: Pipeline

@@ -1,0 +1,229 @@
+"""The graph's shape: vertex types, their identities, and edges."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import BeforeValidator, Field, field_validator, model_serializer
+
+from onefold.errors import unknown
+from onefold.manifest.model import Free, Model, Name, Names, Texts
+
+GENERAL_PLACEHOLDERS = ("null", "\\n", "n/a", "#n/a")
+FUNNEL_PLACEHOLDERS = (*GENERAL_PLACEHOLDERS, "none", "unknown", "-")
+
+
+def _upper(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
+
+
+PropertyType = Annotated[
+    Literal["INT", "UINT", "FLOAT", "DOUBLE", "BOOL", "STRING", "DATETIME", "UUID", "LIST"],
+    BeforeValidator(_upper),
+]
+KeepRule = Literal["first", "last", "longest", "min", "max", "most_frequent", "all"]
+
+
+class Keep(Model):
+    """Which of a property's values survives: a rule's name, `{latest: …}` or `{prefer: …}`."""
+
+    rule: KeepRule | None = None
+    latest: Name | None = None
+    prefer: Names = ()
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        if data not in get_args(KeepRule):
+            raise ValueError(unknown("rule", data, get_args(KeepRule)))
+        return {"rule": data}
+
+    @model_serializer(mode="wrap")
+    def _shorten(self, dump: Any) -> Any:
+        return self.rule or dump(self)
+
+
+class Property(Model):
+    """A name, or a name with a type and a `keep` rule."""
+
+    name: Name
+    type: PropertyType | None = None
+    item_type: PropertyType | None = None
+    keep: Keep | None = None
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @model_serializer(mode="wrap")
+    def _shorten(self, dump: Any) -> Any:
+        data = dump(self)
+        return self.name if list(data) == ["name"] else data
+
+
+class Branch(Model):
+    """One way to identify a record."""
+
+    id: Name
+    fields: Annotated[Names, Field(min_length=1)]
+    when_all_present: Names = ()
+    link: bool = False
+    limit: Annotated[int, Field(ge=1, lt=2**63)] = 1
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return self.when_all_present or self.fields
+
+
+class Funnel(Model):
+    """Identifiers in order of trust."""
+
+    branches: Annotated[tuple[Branch, ...], Field(min_length=1)]
+    include_branch_id: bool = True
+    digest: Literal["sha256"] = "sha256"
+
+
+class SecondaryIdentity(Model):
+    """Fields that find a vertex, and never fuse two."""
+
+    name: Name
+    fields: Annotated[Names, Field(min_length=1)]
+
+
+class Vertex(Model):
+    """A vertex type."""
+
+    unbuilt: ClassVar = {"assigned": False, "blank": False, "filters": []}
+
+    name: Name
+    properties: tuple[Property, ...] = ()
+    identity: Names = ()
+    hash_identity_properties: Names = ()
+    identity_funnel: Funnel | None = None
+    secondary_identities: tuple[SecondaryIdentity, ...] = ()
+    placeholders: Texts | None = None
+
+    @field_validator("secondary_identities", mode="before")
+    @classmethod
+    def _name_secondaries(cls, entries: Any) -> Any:
+        if not isinstance(entries, list):
+            return entries
+        named = []
+        for index, entry in enumerate(entries):
+            entry = {"fields": entry} if isinstance(entry, list) else entry
+            if isinstance(entry, dict):
+                entry.setdefault("name", f"secondary_{index}")
+            named.append(entry)
+        return named
+
+    @property
+    def mode(self) -> Literal["natural", "hashed", "funnel"]:
+        if self.identity_funnel:
+            return "funnel"
+        return "hashed" if self.hash_identity_properties else "natural"
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return self.identity_funnel.branches if self.identity_funnel else ()
+
+    @property
+    def digest_field(self) -> str | None:
+        """The property that stands for the digest, and so takes no value from a source."""
+        return None if self.mode == "natural" else (*self.identity, "id")[0]
+
+    @property
+    def primary_fields(self) -> tuple[str, ...]:
+        """The fields that ids are made from."""
+        if self.branches:
+            return tuple(dict.fromkeys(f for branch in self.branches for f in branch.fields))
+        declared = tuple(prop.name for prop in self.properties)
+        return self.hash_identity_properties or self.identity or declared
+
+    @property
+    def key_fields(self) -> tuple[str, ...]:
+        """The fields of any identity, primary or secondary."""
+        secondary = (f for identity in self.secondary_identities for f in identity.fields)
+        return tuple(dict.fromkeys((*self.primary_fields, *secondary)))
+
+    @property
+    def fields(self) -> dict[str, Property]:
+        """What a record can fill: the properties, then keys that declare themselves."""
+        fields = {prop.name: prop for prop in self.properties if prop.name != self.digest_field}
+        return fields | {f: Property(name=f) for f in self.key_fields if f not in fields}
+
+    def placeholders_of(self, field: str) -> tuple[str, ...]:
+        """The case-folded texts that count as no value in one key field."""
+        if self.placeholders is not None:
+            return tuple(sorted({text.strip().casefold() for text in self.placeholders}))
+        in_funnel = self.branches and field in self.primary_fields
+        return FUNNEL_PLACEHOLDERS if in_funnel else GENERAL_PLACEHOLDERS
+
+    def secondary(self, selector: str | tuple[str, ...]) -> SecondaryIdentity | None:
+        """The secondary identity meant by a name, a field list, or `secondary` for the only one."""
+        for identity in self.secondary_identities:
+            same_fields = isinstance(selector, tuple) and set(selector) == set(identity.fields)
+            if same_fields or selector == identity.name:
+                return identity
+        if selector == "secondary" and len(self.secondary_identities) == 1:
+            return self.secondary_identities[0]
+        return None
+
+
+class Edge(Model):
+    """An edge type."""
+
+    unbuilt: ClassVar = {"directed": True}
+
+    source: Name
+    target: Name
+    relation: Name | None = None
+    properties: tuple[Property, ...] = ()
+    identities: tuple[Names, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        return (self.source, self.target, self.relation)
+
+    @property
+    def label(self) -> str:
+        return f"{self.source} -{self.relation or ''}-> {self.target}"
+
+    @property
+    def identity_fields(self) -> tuple[str, ...]:
+        """The properties that tell apart two edges between the same vertices."""
+        first = self.identities[0] if self.identities else ()
+        return tuple(field for field in first if field not in ("source", "target", "relation"))
+
+    @property
+    def fields(self) -> dict[str, Property]:
+        fields = {prop.name: prop for prop in self.properties}
+        return fields | {f: Property(name=f) for f in self.identity_fields if f not in fields}
+
+
+class VertexConfig(Model):
+    vertices: tuple[Vertex, ...] = ()
+
+
+class EdgeConfig(Model):
+    unbuilt: ClassVar = {"inverses": []}
+
+    edges: tuple[Edge, ...] = ()
+
+
+class GraphSchema(Model):
+    vertex_config: VertexConfig = Field(default_factory=VertexConfig)
+    edge_config: EdgeConfig = Field(default_factory=EdgeConfig)
+
+
+class Metadata(Model):
+    name: Name
+    version: str | None = None
+
+
+class Schema(Model):
+    spellings: ClassVar = {"core_schema": "graph"}
+
+    metadata: Metadata | None = None
+    graph: GraphSchema = Field(default_factory=GraphSchema)
+    db_profile: Free = None
