@@ -1,0 +1,1 @@
+"""Whole processes, timed beside their peers. Run `python -m benchmarks --help`."""
