@@ -7,10 +7,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from onefold.errors import OnefoldError
 
 StrPath = str | os.PathLike[str]
+Output = StrPath | BinaryIO
 
 
 @contextmanager
@@ -34,6 +36,17 @@ def replacing(path: StrPath) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_to(output: Output) -> Iterator[BinaryIO]:
+    """An open stream as it is, or a file that is replaced when the block ends well."""
+    if isinstance(output, str | os.PathLike):
+        with replacing(output) as draft, draft.open("wb") as file:
+            yield file
+    else:
+        yield output
+        output.flush()
 
 
 def sync(path: Path) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import duckdb
 from duckdb.func import ARROW, SPECIAL
@@ -42,9 +42,11 @@ class Engine:
         self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
         self.connection = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
         self._serial = itertools.count()
+        self._tables: dict[str, None] = {}
         self._has_python = False
+        self.on_query: Callable[[str], object] = lambda sql: None
         self.connection.execute(
-            "SET enable_progress_bar = false;"
+            "SET enable_progress_bar = false; SET TimeZone = 'UTC';"
             f"CREATE MACRO python_text(operation, x) AS error('{_NEEDS_PYTHON}');"
             + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
         )
@@ -65,6 +67,7 @@ class Engine:
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run a statement, and fetch its small result."""
+        self.on_query(sql)
         with self._explained():
             try:
                 return self.connection.execute(sql).fetchall()
@@ -84,16 +87,42 @@ class Engine:
         """Keep a query's rows, in order, and return the name that they go by."""
         name = self.name(hint)
         self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
+        self._tables[name] = None
         return name
+
+    def items(self, parents: str, carried: Sequence[str], items: str) -> str:
+        """A query with a row for each `_item` of a list, and its `_index` from 0."""
+        listed = f"SELECT {', '.join(carried)}, {items} AS _items FROM {parents}"
+        return (
+            f"SELECT {', '.join(carried)}, unnest(_items) AS _item,"
+            f" unnest(range(len(_items))) AS _index FROM ({listed})"
+        )
 
     def drop(self, *tables: str) -> None:
         for table in tables:
-            self.rows(f"DROP TABLE {table}")
+            del self._tables[table]
+            self.connection.execute(f"DROP TABLE {table}")
+
+    @contextmanager
+    def temporary(self) -> Iterator[None]:
+        """Drop the tables that a block makes when it ends."""
+        earlier = set(self._tables)
+        yield
+        self.drop(*(self._tables.keys() - earlier))
 
     def write(self, sql: str, path: Path) -> int:
         """Write a query's rows to a Parquet file, and count them."""
         options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
         return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
+
+    def write_lines(self, sql: str, out: BinaryIO) -> None:
+        """Write a query's one column of text as lines."""
+        path = self.scratch / self.name("lines")
+        options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'"
+        self.rows(f"COPY ({sql}) TO {literal(str(path))} ({options})")
+        with path.open("rb") as lines:
+            shutil.copyfileobj(lines, out, 2**20)
+        path.unlink()
 
     def arrow(self, sql: str) -> pa.Table:
         self._enable_python()

@@ -12,6 +12,7 @@ import unicodedata
 from collections.abc import Callable
 
 from onefold.engine.sql import literal
+from onefold.engine.values import Kind
 
 WHITE_SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace())
 
@@ -21,6 +22,7 @@ TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
     "capitalize": str.capitalize,
     "nfkc": lambda text: unicodedata.normalize("NFKC", text),
     "words": lambda text: " ".join(re.findall(r"[^\W_]+", text)),
+    "digits": lambda text: re.sub(r"\d", lambda digit: str(int(digit[0])), text),
     "json": json.encoder.encode_basestring_ascii,
     "json_unescaped": json.encoder.encode_basestring,
 }
@@ -47,8 +49,35 @@ MACROS = {
     "words(x)": """CASE WHEN is_ascii(x)
         THEN trim(regexp_replace(x, '[^A-Za-z0-9]+', ' ', 'g'), ' ')
         ELSE python_text('words', x) END""",
+    "ascii_digits(x)": "CASE WHEN is_ascii(x) THEN x ELSE python_text('digits', x) END",
     "json_ascii(x)": r"""CASE WHEN NOT regexp_matches(x, '[^ !#-\[\]-~]') THEN '"' || x || '"'
         WHEN x IS NOT NULL THEN python_text('json', x) END""",
     "json_quote(x)": r"""CASE WHEN NOT regexp_matches(x, '[\x00-\x1f"\\]') THEN '"' || x || '"'
         WHEN x IS NOT NULL THEN python_text('json_unescaped', x) END""",
+    # 42.0 reads "42", so that it is the same key as 42.
+    "number_text(x)": """CASE
+        WHEN x = trunc(x) AND abs(x) < 1e16 THEN CAST(CAST(x AS BIGINT) AS VARCHAR)
+        WHEN NOT isnan(x) THEN CAST(x AS VARCHAR) END""",
+    "rounded(x, digits)": "CAST(printf('%.' || digits || 'f', x) AS DOUBLE)",
+    "time_text(x)": "replace(CAST(CAST(x AS TIMESTAMP) AS VARCHAR), ' ', 'T')",
+    "parse_time(x, formats)": "try_strptime(x, formats)",
+    # These take JSON text without padding, whose first character tells its type.
+    "json_kind(j)": f"""CAST(CASE
+        WHEN j < '#' THEN {Kind.TEXT:d}
+        WHEN j < ':' AND NOT (contains(j, '.') OR contains(j, 'e') OR contains(j, 'E')
+            OR contains(j, 'I')) THEN {Kind.INT:d}
+        WHEN j < '[' THEN {Kind.FLOAT:d}
+        WHEN j < 'a' THEN {Kind.LIST:d}
+        WHEN j < '{{' THEN {Kind.BOOL:d}
+        ELSE {Kind.OBJECT:d} END AS SMALLINT)""",
+    "json_text(j)": f"""CASE
+        WHEN j < '#' THEN CASE WHEN j <> '""' THEN json_extract_string(j, '$') END
+        WHEN json_kind(j) = {Kind.FLOAT:d} THEN number_text(CAST(j AS DOUBLE))
+        WHEN j <> 'null' THEN j END""",
+    "json_members(j, pointers)": "CAST(json_extract(j, pointers) AS VARCHAR[])",
+    "json_items(j)": "CAST(json_extract(j, '$[*]') AS VARCHAR[])",
+    "json_values(j)": "CAST(json_extract(j, '$.*') AS VARCHAR[])",
+    "best(value, merit)": "arg_max(value, merit)",  # of the values that are not NULL
+    "first_of_each(items)": "list_filter(items, lambda item, i: list_position(items, item) = i)",
+    "shuffled(number, salt)": "hash(xor(hash(number), salt))",
 }
