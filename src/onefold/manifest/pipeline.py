@@ -20,6 +20,8 @@ from onefold.manifest.document import Located
 from onefold.manifest.model import Model, Name, Names, Params, listed, refusal
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
+NO_FIELD = "(none)"
+"""In `from`, this says that nothing fills a property."""
 
 
 class _Extraction(Model):
@@ -108,6 +110,7 @@ class EdgeStep(Model):
     on_ambiguous: OnAmbiguous | None = None
     match_source: Name | None = None
     match_target: Name | None = None
+    keep_fields: Names | None = None
     links: tuple[EdgeStep, ...] = ()
 
     def each(self) -> tuple[EdgeStep, ...]:

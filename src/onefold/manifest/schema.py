@@ -52,6 +52,10 @@ class Property(Model):
     item_type: PropertyType | None = None
     keep: Keep | None = None
 
+    @property
+    def gathers(self) -> bool:
+        return bool(self.keep and self.keep.rule == "all")
+
     @classmethod
     def expand(cls, data: Any) -> Any:
         return {"name": data} if isinstance(data, str) else data

@@ -1,0 +1,1 @@
+"""Compile a pipeline into fragment queries, and run them."""

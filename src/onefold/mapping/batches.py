@@ -1,0 +1,124 @@
+"""Map a resource's sources to fragment files, reading those of one layout together."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+
+from onefold.engine import Engine
+from onefold.engine.sql import values
+from onefold.errors import Fault, SourceError
+from onefold.manifest import Manifest
+from onefold.mapping.fragments import FragmentQueries
+from onefold.mapping.headers import header_faults, obtainable
+from onefold.mapping.plan import ROOT, Plan, plan_resource
+from onefold.mapping.staging import Stage
+from onefold.mapping.survey import Survey, bad_rows, respell, survey, unrouted
+from onefold.mapping.user_functions import UserFunctions
+from onefold.sources import Reader, Source
+from onefold.sources.reader import MOST_FAULTS, bad_rows_error
+from onefold.store import Content, Part
+
+MOST_LISTED = 10_000
+"""Bad rows are all counted, and this many of a batch are listed."""
+
+
+@dataclass
+class Mapped:
+    contents: dict[int, Content] = field(default_factory=dict)
+    """By origin."""
+    parts: list[Part] = field(default_factory=list)
+    bad_rows: list[Fault] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    header: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mapper:
+    engine: Engine
+    manifest: Manifest
+    functions: UserFunctions
+    new_file: Callable[[], Path]
+    skip_bad_rows: bool = False
+
+    def map(self, plan: Plan, sources: Mapping[int, Source]) -> Mapped:
+        """Map sources, given by the number of their origin."""
+        mapped, wanted = Mapped(), plan.columns()
+        batches: dict[Hashable, dict[int, Reader]] = defaultdict(dict)
+        for origin, source in sources.items():
+            reader = source.open(self.engine, wanted)
+            spelling = (source.options.decimal, source.options.date_format)
+            batches[type(reader), reader.layout(), spelling][origin] = reader
+            mapped.header |= dict.fromkeys(reader.header)
+        for batch in batches.values():
+            with self.engine.temporary():
+                stage = Stage(list(batch.values()), self.functions)
+                self._map_batch(stage, plan, list(batch), mapped)
+        return mapped
+
+    def _map_batch(self, stage: Stage, plan: Plan, origins: Sequence[int], mapped: Mapped) -> None:
+        stage.load(plan)
+        respell(stage, plan, is_stated=True)
+        first = found = survey(stage, plan)
+        surveyed = zip(stage.batch, first.files, strict=True)
+        if faults := [f for reader, seen in surveyed for f in header_faults(plan, reader, seen)]:
+            raise SourceError([*stage.batch[0].bad_rows[:1], *faults[:MOST_FAULTS]])
+        written, spread = plan, plan
+        if first.lists:
+            spread = plan_resource(self.manifest, plan.resource, first.lists)
+            stage.load(spread)
+            found = survey(stage, spread)
+        before = [0, *accumulate(seen.rows.get(ROOT, 0) for seen in first.files)]
+        bad_table, skipped = self._set_aside(stage, spread, found, before, mapped)
+        mapped.notices += unrouted(stage, spread)
+
+        places = values(
+            zip(range(len(origins)), origins, before, strict=False), "_file", "_origin", "_before"
+        )
+        placed = f"JOIN {self.engine.table('origins', f'SELECT * FROM {places}')} USING (_file)"
+        queries = FragmentQueries(stage, spread, placed, bad_table)
+        for shape, query in queries:
+            path = self.new_file()
+            if rows := self.engine.write(query, path):
+                mapped.parts.append(Part(path.name, shape, tuple(origins), rows))
+        for origin, seen, count in zip(origins, first.files, skipped, strict=True):
+            able = obtainable(written, seen.found)
+            judged = [f for f in written.expected if f in able or seen.rows.get(f.level)]
+            mapped.contents[origin] = Content(
+                rows=seen.rows.get(ROOT, 0),
+                skipped=count,
+                width=queries.width,
+                stride=queries.stride,
+                has={f.recipe: f in able for f in judged},
+            )
+
+    def _set_aside(
+        self, stage: Stage, plan: Plan, found: Survey, before: list[int], mapped: Mapped
+    ) -> tuple[str | None, list[int]]:
+        """Refuse bad rows or note them. Gives their table, and how many each file has."""
+        faults = [fault for reader in stage.batch for fault in reader.bad_rows]
+        counts, table = [len(reader.bad_rows) for reader in stage.batch], None
+        if found.has_faults:
+            respell(stage, plan, is_stated=False)
+            table = bad_rows(stage, plan)
+            for file, count in self.engine.rows(f"SELECT _file, count(*) FROM {table} GROUP BY 1"):
+                counts[file] += count
+            faults += self._placed(stage, table, before)
+        faults.sort(key=lambda fault: (fault.file if fault.line else "", fault.line or 0))
+        if faults and not self.skip_bad_rows:
+            raise bad_rows_error(faults, sum(counts), "--skip-bad-rows sets such rows aside.")
+        mapped.bad_rows += faults[:MOST_LISTED]
+        return table, counts
+
+    def _placed(self, stage: Stage, table: str, before: list[int]) -> Iterator[Fault]:
+        most = MOST_LISTED if self.skip_bad_rows else MOST_FAULTS
+        messages: dict[int, dict[int, str]] = defaultdict(dict)
+        for file, row, fault in self.engine.rows(
+            f"SELECT * FROM {table} ORDER BY _row LIMIT {most}"
+        ):
+            messages[file][row - before[file] + 1] = fault
+        for file, by_row in messages.items():
+            yield from stage.batch[file].faults(by_row)

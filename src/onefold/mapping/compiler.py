@@ -1,0 +1,113 @@
+"""The fields of one level as columns of one query."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from onefold.engine.layers import Layers
+from onefold.engine.sql import NO_TEXT, all_of, case, literal, literals
+from onefold.engine.values import NESTED, NO_VALUE, Kind, Value, either, first_value, json_value
+from onefold.mapping.conversions import as_json
+from onefold.mapping.fields import (
+    Applied,
+    Choice,
+    Column,
+    Constant,
+    Contents,
+    Field,
+    First,
+    Item,
+    Member,
+    Typed,
+)
+from onefold.mapping.functions import compile_call
+from onefold.mapping.user_functions import UserFunctions
+from onefold.sources import Reader
+from onefold.sources.json_records import pointer
+
+
+def has_value(value: Value, among: tuple[str, ...] | None) -> str:
+    if among is None:
+        return f"{value.text} IS NOT NULL"
+    return f"coalesce({value.text}, '') IN ({literals(among)})" if among else "FALSE"
+
+
+class Compiler:
+    """Compiles each field after its inputs. `record` is the JSON text of the row, if it has one."""
+
+    def __init__(
+        self,
+        layers: Layers,
+        columns: Mapping[str, Value],
+        record: str | None,
+        reader: Reader,
+        functions: UserFunctions,
+    ) -> None:
+        self.layers = layers
+        self.columns = columns
+        self.record = record
+        self.reader = reader
+        self.functions = functions
+        self.values: dict[Field, Value] = {}
+        self.failures: list[tuple[str, str]] = []
+        self._calls: dict[object, list[Value]] = {}
+
+    def add(self, field: Field) -> None:
+        value = self._value(field)
+        kind = self.layers.let(value.kind) if isinstance(value.kind, str) else value.kind
+        self.values[field] = Value(self.layers.let(value.text, getattr(field, "name", "")), kind)
+
+    def _value(self, field: Field) -> Value:
+        values = self.values
+        match field:
+            case Column():
+                return self.columns.get(field.name, NO_VALUE)
+            case Constant():
+                return Value(literal(field.text))
+            case Typed():
+                return values[field.value]
+            case First():
+                return first_value(values[option] for option in field.options)
+            case Choice():
+                holds = all_of(has_value(values[s], field.values) for s in field.subjects)
+                return either(holds, values[field.then], values[field.otherwise])
+            case Item():
+                is_item = "TRUE" if field.level.spreads else f"NOT starts_with({self.record}, '{{')"
+                return either(is_item, json_value(self.record or NO_TEXT))
+            case Member():
+                return self._member(values[field.of], field.path)
+            case Contents():
+                return self._contents()
+            case Applied():
+                return self._outputs(field)[field.output]
+        raise AssertionError(field)
+
+    def _member(self, parent: Value, path: tuple[str, ...]) -> Value:
+        if not parent.may_be(NESTED):
+            return NO_VALUE
+        found = f"json_members({parent.text}, [{literal(pointer(*path))}])[1]"
+        return json_value(self.layers.let(case([(parent.is_a(NESTED), found)])))
+
+    def _contents(self) -> Value:
+        listed = f"[{', '.join(map(as_json, self.columns.values())) or NO_TEXT}]"
+        found = f"json_values({self.record})" if self.record else listed
+        items = "CASE WHEN starts_with(j, '[') THEN json_items(j) ELSE [j] END"
+        flat = f"flatten(list_transform({found}, lambda j: {items}))"
+        return Value(f"'[' || array_to_string({flat}, ',') || ']'", Kind.LIST)
+
+    def _outputs(self, call: Applied) -> list[Value]:
+        key = (call.module, call.function, call.params, call.arguments, call.outputs)
+        if key not in self._calls:
+            arguments = [self.values[argument] for argument in call.arguments]
+            if all(argument.text == NO_TEXT for argument in arguments):
+                return [NO_VALUE] * call.outputs
+            if call.module:
+                compiled = self.functions.compile(self.reader.engine, self.layers, call, arguments)
+            else:
+                compiled = compile_call(
+                    self.layers, call.function, arguments, json.loads(call.params)
+                )
+            self._calls[key], failures = compiled
+            self.failures += failures
+        return self._calls[key]

@@ -1,0 +1,82 @@
+"""Text to a declared type. The engine's own casts are too forgiving: they read 1.5 as an INT."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from onefold.engine.sql import case
+from onefold.engine.values import NESTED, Kind, Value
+from onefold.manifest.schema import GENERAL_PLACEHOLDERS
+from onefold.mapping.placeholders import unless_placeholder
+
+_WHOLE = r"[+-]?\d+(\.00?)?"  # not 1.000, which may be a thousand
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?)?"
+_UUID = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+
+
+def _cast(text: str, shape: str, engine_type: str) -> str:
+    fits = rf"regexp_full_match({text}, ' *(?:{shape}) *')"
+    return case([(fits, f"TRY_CAST(trim({text}, ' ') AS {engine_type})")])
+
+
+def to_double(text: str) -> str:
+    number = f"TRY_CAST({text} AS DOUBLE)"
+    return case([(f"regexp_full_match({text}, ' *{_NUMBER} *') AND isfinite({number})", number)])
+
+
+def to_bool(text: str) -> str:
+    word = f"lower(trim({text}, ' '))"
+    yes, no = "('true', 't', 'yes', 'y', '1')", "('false', 'f', 'no', 'n', '0')"
+    return case([(f"{word} IN {yes}", "TRUE"), (f"{word} IN {no}", "FALSE")])
+
+
+def _to_time(text: str) -> str:
+    # ISO 8601 allows a zone after the minutes; the engine wants seconds there.
+    whole = rf"regexp_replace({text}, '([T ]\d\d:\d\d)(Z|[+-])', '\1:00\2')"
+    return f"CAST({_cast(whole, _TIME, 'TIMESTAMPTZ')} AS TIMESTAMP)"
+
+
+# For each declared type: the type that the graph holds, and the conversion, NULL where it fails.
+DECLARED: dict[str, tuple[str, Callable[[str], str]]] = {
+    "STRING": ("VARCHAR", lambda text: text),
+    "INT": ("BIGINT", lambda text: _cast(text, _WHOLE, "BIGINT")),
+    "UINT": ("UBIGINT", lambda text: _cast(text, _WHOLE, "UBIGINT")),
+    "FLOAT": ("DOUBLE", to_double),
+    "DOUBLE": ("DOUBLE", to_double),
+    "BOOL": ("BOOLEAN", to_bool),
+    "DATETIME": ("TIMESTAMP", _to_time),
+    "UUID": ("UUID", lambda text: _cast(text, _UUID, "UUID")),
+}
+
+
+def present(text: str) -> str:
+    """A value of a type other than STRING, where a placeholder is no value."""
+    return unless_placeholder(text, GENERAL_PLACEHOLDERS)
+
+
+def converted(text: str, declared: str, item_type: str | None = None, gathers: bool = False) -> str:
+    """`text` in its declared type. A list that `gathers` values takes a lone one as an item."""
+    if item_type is None:
+        return DECLARED[declared][1](text)
+    convert = DECLARED[item_type][1]
+    texts = f"list_transform(json_items({text}), lambda j: json_text(j))"
+    items = f"list_filter({texts}, lambda t: t IS NOT NULL)"
+    is_list = f"starts_with({text}, '[') AND json_valid({text})"
+    lone = [(f"{text} IS NOT NULL", f"[{convert(text)}]")] if gathers else []
+    return case([(is_list, f"list_transform({items}, lambda t: {convert('t')})"), *lone])
+
+
+def fails_to_convert(text: str, declared: str, item_type: str | None, gathers: bool) -> str:
+    result = converted(text, declared, item_type, gathers)
+    failed = f"{result} IS NULL"
+    if item_type:
+        failed = f"coalesce(list_count({result}) < len({result}), TRUE)"
+    return f"({present(text)} IS NOT NULL AND {failed})"
+
+
+def as_json(value: Value) -> str:
+    """A value as JSON text."""
+    is_bare = value.is_a(NESTED | Kind.INT | Kind.BOOL | Kind.FLOAT)
+    is_finite = f"{value.text} NOT IN ('inf', '-inf')"
+    return case([(f"{is_bare} AND {is_finite}", value.text)], f"json_quote({value.text})")

@@ -1,0 +1,162 @@
+"""How a field gets its value: a small graph of operations, apart from any SQL."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from onefold.manifest import Property
+
+
+@dataclass(frozen=True)
+class Level:
+    """The records of a source, or the items found under a field of another level's."""
+
+    parent: Level | None = None
+    under: Field | None = None
+    """The field that holds the items."""
+    spreads: bool = False
+    """Whether this is a list of keys, where a lone or empty value counts as one item."""
+
+    @cached_property
+    def lineage(self) -> tuple[Level, ...]:
+        """From the root down to this level."""
+        return (*self.parent.lineage, self) if self.parent else (self,)
+
+    @cached_property
+    def recipe(self) -> str:
+        parent, under = self.parent and self.parent.recipe, self.under and self.under.recipe
+        return digest((parent, under, self.spreads))
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Field:
+    """Fields are equal when they are computed the same way."""
+
+    level: Level
+
+    def __post_init__(self) -> None:
+        self.recipe  # noqa: B018  computed now, so that a long chain needs no recursion
+
+    @cached_property
+    def recipe(self) -> str:
+        parts = [getattr(self, spec.name) for spec in dataclasses.fields(self)[1:]]
+        return digest((type(self).__name__, self.level.recipe, parts))
+
+    @property
+    def inputs(self) -> Iterator[Field]:
+        for spec in dataclasses.fields(self):
+            part: Any = getattr(self, spec.name)
+            yield from (
+                p for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, Field)
+            )
+
+    @property
+    def alternatives(self) -> Iterable[Field]:
+        """The fields that this one may take its value from."""
+        return self.inputs
+
+    def __repr__(self) -> str:
+        return self.recipe
+
+    def __hash__(self) -> int:
+        return hash(self.recipe)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Field) and self.recipe == other.recipe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Column(Field):
+    """A field of the record, as the source has it."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Item(Field):
+    """The item itself, where it is not a record."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents(Field):
+    """One list of what the record holds under all its keys."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Member(Field):
+    """What a dotted path reaches inside another field."""
+
+    of: Field
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constant(Field):
+    text: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class First(Field):
+    """The first of the options that is not empty."""
+
+    options: tuple[Field, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choice(Field):
+    """`then` where each subject has one of the values, or any value if none are given."""
+
+    subjects: tuple[Field, ...]
+    values: tuple[str, ...] | None
+    then: Field
+    otherwise: Field
+
+    @property
+    def alternatives(self) -> Iterable[Field]:
+        return (self.then, self.otherwise)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Applied(Field):
+    """One output of a function. `module` is None for a built-in, and `params` is JSON."""
+
+    module: str | None
+    function: str
+    params: str
+    arguments: tuple[Field, ...]
+    output: int = 0
+    outputs: int = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Typed(Field):
+    """A value on its way to a property that declares its type."""
+
+    value: Field
+    prop: Property
+
+    @cached_property
+    def recipe(self) -> str:
+        return digest((self.value, self.prop.type, self.prop.item_type, self.prop.gathers))
+
+
+def with_inputs(fields: Iterable[Field]) -> list[Field]:
+    """The fields and all that they are made from, each after its inputs."""
+    ordered: dict[Field, None] = {}
+    pending = [(field, False) for field in reversed(list(fields))]
+    while pending:
+        field, is_ready = pending.pop()
+        if is_ready:
+            ordered[field] = None
+        elif field not in ordered:
+            pending += [(field, True), *((each, False) for each in field.inputs)]
+    return list(ordered)

@@ -1,0 +1,151 @@
+"""The queries that turn staged rows into fragments."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from onefold.engine.sql import NO_TEXT, all_of, case, column, literal, literals, select, union_all
+from onefold.engine.values import NO_VALUE, Kind, Value, first_value
+from onefold.mapping.fields import Field, Level
+from onefold.mapping.pairs import Pair, Relation
+from onefold.mapping.plan import Plan
+from onefold.mapping.slots import Slot
+from onefold.mapping.staging import Stage
+from onefold.store import End, Shape
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The fragments of one slot or pair."""
+
+    own: dict[str, str]
+    values: dict[str, Value]
+    relation: str
+    condition: str
+
+
+class FragmentQueries:
+    """`placed` joins a staged relation to `_origin` and `_before`, the rows of earlier files."""
+
+    def __init__(self, stage: Stage, plan: Plan, placed: str, bad_rows: str | None) -> None:
+        self.stage = stage
+        self.plan = plan
+        self.placed = placed
+        self.is_sound = f"_row NOT IN (SELECT _row FROM {bad_rows})" if bad_rows else "TRUE"
+        widths = [stage.levels[slot.level].width for slot in plan.slots]
+        self.width = max([1, *widths, *(self._pair_position(pair)[1] for pair in plan.pairs)])
+        self._pair_numbers: dict[Pair, int] = {}
+        counts: dict[object, int] = defaultdict(int)
+        for pair in plan.pairs:
+            self._pair_numbers[pair] = counts[pair.edge.key]
+            counts[pair.edge.key] += 1
+        steps = max([1, *counts.values(), *(slot.number + 1 for slot in plan.slots)])
+        self.stride = steps * self.width
+
+    def __iter__(self) -> Iterator[tuple[Shape, str]]:
+        groups: dict[Shape, list[_Rows]] = defaultdict(list)
+        for slot in self.plan.slots:
+            groups[Shape(_end(slot, slot.match if slot.use == "find" else ()))].append(
+                self._vertex(slot)
+            )
+        for pair in self.plan.pairs:
+            ends = _end(pair.source, pair.source_match), _end(pair.target, pair.target_match)
+            groups[Shape(*ends, pair.edge.relation, pair.on_ambiguous)].append(self._edge(pair))
+        for shape, members in groups.items():
+            filled = [
+                (n, v) for rows in members for n, v in rows.values.items() if v.text != NO_TEXT
+            ]
+            fields = tuple(dict.fromkeys(name for name, _ in filled))
+            with_kinds = tuple(dict.fromkeys(n for n, value in filled if value.kind != Kind.TEXT))
+            query = union_all(self._select(rows, fields, with_kinds) for rows in members)
+            yield shape.holding(fields, with_kinds), query
+
+    def _select(self, rows: _Rows, fields: tuple[str, ...], with_kinds: tuple[str, ...]) -> str:
+        columns = {"_origin": "_origin", "_row": "_row - _before + 1", **rows.own}
+        for name in fields:
+            value = rows.values.get(name, NO_VALUE)
+            columns[column(name)] = value.text
+            if name in with_kinds:
+                columns[column(name, "k")] = f"CAST({value.kind_sql} AS SMALLINT)"
+        condition = all_of(
+            c for c in (rows.condition, self.is_sound) if c not in ("TRUE", "(TRUE)")
+        )
+        return (
+            f"SELECT\n  {select(columns)}\nFROM {rows.relation}\n{self.placed}\nWHERE {condition}"
+        )
+
+    def _at(self, number: int, position: str) -> str:
+        return f"CAST({number * self.width} + {position} AS BIGINT)"
+
+    def _slot_at(self, slot: Slot) -> str:
+        return self._at(slot.number, self.stage.position(slot.level))
+
+    def _pair_position(self, pair: Pair) -> tuple[str, int]:
+        """Where an edge stands among its row's, and a number above any such place."""
+        a, b = pair.source.level, pair.target.level
+        stage = self.stage
+        if a in b.lineage or b in a.lineage:
+            deeper: Level = max(a, b, key=lambda level: len(level.lineage))
+            return stage.position(deeper), stage.levels[deeper].width
+        across = stage.levels[b].width
+        return f"{stage.position(a)} * {across} + {stage.position(b)}", stage.levels[
+            a
+        ].width * across
+
+    def _vertex(self, slot: Slot) -> _Rows:
+        filled = self.stage.filled(slot.fields.values())
+        read = [*filled, *(guard.field for guard in slot.guards)]
+        return _Rows(
+            {"_at": self._slot_at(slot)},
+            {
+                name: self.stage.values[field]
+                for name, field in slot.fields.items()
+                if field in filled
+            },
+            self.stage.joined([slot.level], read),
+            self.stage.holds(slot.guards),
+        )
+
+    def _edge(self, pair: Pair) -> _Rows:
+        stage, guards = self.stage, pair.source.guards + pair.target.guards
+        fields = {name: stage.filled(candidates) for name, candidates in pair.fields.items()}
+        read = [
+            *(f for candidates in fields.values() for f in candidates),
+            *(g.field for g in guards),
+        ]
+        conditions, relation = [stage.holds(guards)], literal(pair.edge.relation)
+        if pair.relation:
+            read += pair.relation.candidates
+            relation = _relation(pair.relation, stage.values)
+            conditions.append(_belongs(relation, pair.edge.relation, pair.relation.declared))
+        own = {
+            "_at": self._at(self._pair_numbers[pair], self._pair_position(pair)[0]),
+            "_source_at": self._slot_at(pair.source),
+            "_target_at": self._slot_at(pair.target),
+            "_relation": relation,
+        }
+        values = {
+            name: first_value(stage.values[f] for f in found) for name, found in fields.items()
+        }
+        joined = stage.joined([pair.source.level, pair.target.level], read)
+        return _Rows(own, values, joined, " AND ".join(conditions))
+
+
+def _end(slot: Slot, match: tuple[str, ...]) -> End:
+    return End(slot.vertex.name, slot.use, match)
+
+
+def _relation(relation: Relation, values: Mapping[Field, Value]) -> str:
+    named = first_value(values[field] for field in relation.candidates).text
+    mapped = [(f"{named} = {literal(old)}", literal(new)) for old, new in relation.mapping.items()]
+    unmapped = NO_TEXT if relation.mapped_only else named
+    return case([(f"{named} IS NULL", literal(relation.default)), *mapped], unmapped)
+
+
+def _belongs(relation: str, own: str | None, declared: tuple[str, ...]) -> str:
+    """An edge without a relation takes the rows that no other declared edge does."""
+    if own:
+        return f"{relation} = {literal(own)}"
+    return f"{relation} NOT IN ({literals(('', *declared))})"

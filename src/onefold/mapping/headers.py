@@ -1,0 +1,93 @@
+"""Refuse a source that lacks what its resource cannot do without."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from onefold.errors import Fault, listing, nearest
+from onefold.manifest import Vertex
+from onefold.mapping.fields import Applied, Column, Constant, Field, Item, Member, with_inputs
+from onefold.mapping.plan import ROOT, Plan
+from onefold.mapping.slots import Slot
+from onefold.mapping.survey import FileSurvey
+from onefold.sources import Reader
+
+
+def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
+    """The fields that can have a value, given the source's own."""
+    able: set[Field] = set()
+    for field in plan.fields:
+        if isinstance(field, Column | Member | Item):
+            is_able = field in found
+        elif isinstance(field, Constant):
+            is_able = field.text is not None
+        elif isinstance(field, Applied) and field.function != "coalesce_fields":
+            is_able = able.issuperset(field.arguments)
+        else:
+            is_able = any(option in able for option in field.alternatives)
+        if is_able:
+            able.add(field)
+    return able
+
+
+def header_faults(plan: Plan, reader: Reader, seen: FileSurvey) -> list[Fault]:
+    able = obtainable(plan, seen.found)
+    by_step: dict[int, list[Slot]] = defaultdict(list)
+    for slot in plan.slots:
+        has_rows = seen.rows.get(slot.level) or (
+            slot.level == ROOT and reader.has_header and reader.header
+        )
+        if has_rows:
+            by_step[id(slot.written)].append(slot)
+    messages = [
+        _no_key(slots[0], able, reader)
+        for slots in by_step.values()
+        if not any(not _lacking(slot, key, able) for slot in slots for key in _keys(slot.vertex))
+    ]
+    messages += [
+        f"no step takes the column {name!r}: {slot.vertex.name!r} has several steps, and one that "
+        f"maps its key with 'from' fills nothing by name; add 'keep_fields: [{name}]' to the step "
+        "that the column describes, or 'keep_fields: []' to each"
+        for field, (slot, name) in plan.withheld.items()
+        if field in able
+    ]
+    subject = f"resource {plan.resource.name!r}"
+    return [Fault(f"{subject}: {message}", reader.source.label) for message in messages]
+
+
+def absent(names: Iterable[str], header: Collection[str]) -> str:
+    """Name missing columns, each with the nearest that is there."""
+    hints = [(name, nearest(name, header)) for name in dict.fromkeys(names)]
+    text = ", ".join(
+        f"{name!r} (nearest: {hint!r})" if hint else repr(name) for name, hint in hints
+    )
+    return (
+        text if all(hint for _, hint in hints) else f"{text}; there are {listing(header) or 'none'}"
+    )
+
+
+def _keys(vertex: Vertex) -> list[tuple[str, ...]]:
+    """Each set of fields that is enough to key or find a vertex."""
+    primary = [branch.required for branch in vertex.branches] or [vertex.primary_fields]
+    if vertex.mode == "hashed":
+        primary = [(name,) for name in vertex.primary_fields]
+    return [*primary, *(identity.fields for identity in vertex.secondary_identities)]
+
+
+def _lacking(slot: Slot, key: tuple[str, ...], able: set[Field]) -> list[str]:
+    lacking = [name for name in key if slot.fields.get(name) not in able]
+    return lacking + [""] * sum(guard.field not in able for guard in slot.guards)
+
+
+def _no_key(slot: Slot, able: set[Field], reader: Reader) -> str:
+    keys = [name for key in _keys(slot.vertex) for name in _lacking(slot, key, able) if name]
+    fields = [*(guard.field for guard in slot.guards), *filter(None, map(slot.fields.get, keys))]
+    behind = with_inputs(field for field in fields if field not in able)
+    columns = [field.name for field in behind if isinstance(field, Column) and field not in able]
+    subject = f"nothing gives {slot.vertex.name!r} a key"
+    if not columns:
+        return (
+            f"{subject}; name {listing(dict.fromkeys(keys))} in its step's 'from' or 'keep_fields'"
+        )
+    return f"{subject}: there is no column {absent(columns, reader.header)}"

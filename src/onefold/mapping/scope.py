@@ -1,0 +1,132 @@
+"""What each name means at one place in a pipeline, as transforms change it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+
+from onefold.manifest import Call, TransformStep
+from onefold.manifest.signatures import BUILT_IN_MODULES
+from onefold.mapping.fields import (
+    Applied,
+    Choice,
+    Column,
+    Constant,
+    Field,
+    First,
+    Item,
+    Level,
+    Member,
+)
+
+
+@dataclass(frozen=True)
+class Dressing:
+    """The pair of fields that one dress step makes."""
+
+    key: str
+    value: Field
+    outputs: dict[str, Field]
+
+
+@dataclass(eq=False)
+class Scope:
+    level: Level
+    placeholders: dict[str, set[str]]
+    """Of the key that each name fills."""
+    parent: Scope | None = None
+    key: str | None = None
+    converted: dict[str, Field] = field(default_factory=dict)
+    outputs: dict[str, Field] = field(default_factory=dict)
+    dressings: list[Dressing] = field(default_factory=list)
+    required: dict[Field, str] = field(default_factory=dict)
+    """The fields that calls and gates read, under their written names."""
+
+    @property
+    def lineage(self) -> list[Scope]:
+        """From this scope up to the root."""
+        return [self, *self.parent.lineage] if self.parent else [self]
+
+    @property
+    def nothing(self) -> Field:
+        return Constant(self.level, None)
+
+    def named(self, name: str) -> Field:
+        return self.outputs.get(name) or self.converted.get(name) or Column(self.level, name)
+
+    def at_path(self, name: str) -> Field:
+        """A field by its whole name, else by the dotted path that the name spells."""
+        head, *path = name.split(".")
+        if not head or not path or name in self.outputs:
+            return self.named(name)
+        return First(
+            self.level, (self.named(name), Member(self.level, self.named(head), tuple(path)))
+        )
+
+    def needed(self, name: str) -> Field:
+        found = self.at_path(name)
+        self.required[found] = name
+        return found
+
+    def transform(self, step: TransformStep, call: Call | None) -> None:
+        gate = (self.needed(step.when.field), step.when.in_) if step.when else None
+
+        def gated(then: Field, otherwise: Field) -> Field:
+            return Choice(self.level, gate[:1], gate[1], then, otherwise) if gate else then
+
+        if call is None:
+            changes = self._renamed(step.rename)
+        else:
+            arguments = tuple(gated(argument, self.nothing) for argument in self._arguments(call))
+            changes = (
+                self._dressed(call, arguments) if call.dress else self._called(call, arguments)
+            )
+        self.outputs |= {name: gated(new, self.named(name)) for name, new in changes.items()}
+
+    def _renamed(self, renames: dict[str, str]) -> dict[str, Field]:
+        changes = dict.fromkeys(renames, self.nothing)
+        for old, new in renames.items():
+            changes[new] = First(self.level, (self.named(old), changes.get(new) or self.named(new)))
+        return changes
+
+    def _arguments(self, call: Call) -> list[Field]:
+        if call.strategy == "all":
+            return [self.at_path(name) for name in (call.params or {})["fields"]]
+        if self.parent is None or len(call.input) > 1:
+            return [self.needed(name) for name in call.input or call.output[:1]]
+        name = (call.input or call.output)[0]
+        argument = First(self.level, (self.at_path(name), Item(self.level)))
+        self.required[argument] = name
+        return [argument]
+
+    def _applied(
+        self, call: Call, arguments: tuple[Field, ...], output: int, outputs: int
+    ) -> Field:
+        module = None if call.module in BUILT_IN_MODULES else call.module
+        params, fills = dict(call.params or {}), (call.output or call.input)[0]
+        if module is None and call.foo == "tagged_key" and fills in self.placeholders:
+            params["placeholders"] = sorted(self.placeholders[fills])  # the tag would hide them
+        written = json.dumps(params, sort_keys=True, default=str)
+        return Applied(self.level, module, call.foo or "", written, arguments, output, outputs)
+
+    def _called(self, call: Call, arguments: tuple[Field, ...]) -> dict[str, Field]:
+        names, changes = call.output or call.input, {}
+        for place, name in enumerate(names):
+            result, before = self._applied(call, arguments, place, len(names)), self.named(name)
+            if name in call.input:
+                changes[name] = result
+            elif name in self.outputs or call.strategy == "all":
+                changes[name] = First(self.level, (result, before))
+            else:  # a call that ran hides the source's column, even if it gave nothing
+                changes[name] = Choice(self.level, arguments, None, result, before)
+        return changes
+
+    def _dressed(self, call: Call, arguments: tuple[Field, ...]) -> dict[str, Field]:
+        assert call.dress
+        value = self._applied(call, arguments, 0, 1) if call.foo else arguments[0]
+        pair = {call.dress.key: Constant(self.level, call.input[0]), call.dress.value: value}
+        self.dressings.append(Dressing(call.dress.key, value, pair))
+        return {
+            name: Choice(self.level, (value,), None, new, self.named(name))
+            for name, new in pair.items()
+        }

@@ -1,0 +1,146 @@
+"""Vertex steps and routers as slots: which field fills each property of one type."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
+from onefold.manifest.pipeline import NO_FIELD
+from onefold.mapping.fields import Field, Item, Level, Typed
+from onefold.mapping.scope import Scope
+
+Use = Literal["write", "lookup", "find"]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The records whose field has one of the values, or any value if none are given."""
+
+    field: Field
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One vertex that each record of a level may describe or name."""
+
+    vertex: Vertex
+    step: VertexStep
+    scope: Scope
+    level: Level
+    fields: dict[str, Field]
+    guards: tuple[Guard, ...] = ()
+    withheld: tuple[str, ...] = ()
+    """Properties that it would fill by name, if its type had no other step here."""
+    written: Step | None = None
+    number: int = 0
+    """Its place among the resource's slots of this type."""
+
+    @property
+    def use(self) -> Use:
+        return "lookup" if self.step.lookup_only else "find" if self.step.find else "write"
+
+    @property
+    def match(self) -> tuple[str, ...]:
+        """The fields that `find` looks its vertex up by."""
+        found = self.vertex.secondary(self.step.find) if self.step.find else None
+        return found.fields if found else ()
+
+
+def typed(value: Field, prop: Property) -> Field:
+    return raw(value) if prop.type in (None, "STRING") else Typed(value.level, raw(value), prop)
+
+
+def raw(field: Field) -> Field:
+    return field.value if isinstance(field, Typed) else field
+
+
+def level_slots(
+    scope: Scope, pipeline: Iterable[Step], vertices: Mapping[str, Vertex], lists: Collection[Field]
+) -> list[Slot]:
+    """The slots of one level's own steps. A natural key among `lists` gives a vertex per item."""
+    steps: list[tuple[VertexStep, tuple[Guard, ...], Step]] = []
+    for router in (step for step in pipeline if isinstance(step, RouterStep)):
+        chooser = scope.needed(router.type_field)
+        for name, values in router.routes(vertices).items():
+            steps.append((router.step_for(name), (Guard(chooser, values),), router))
+    steps += [(step, (), step) for step in pipeline if isinstance(step, VertexStep)]
+    rivals = Counter(step.vertex for step, _, _ in steps)
+    slots = []
+    for step, guards, written in steps:
+        is_shared = rivals[step.vertex] > 1 and any(
+            other is not step and other.vertex == step.vertex and not _exclusive(guards, theirs)
+            for other, theirs, _ in steps
+        )
+        for slot in _variants(scope, step, vertices[step.vertex], is_shared):
+            slots.append(
+                _spread(replace(slot, guards=guards + slot.guards, written=written), lists)
+            )
+    return slots
+
+
+def _exclusive(ours: tuple[Guard, ...], theirs: tuple[Guard, ...]) -> bool:
+    """Whether two routed steps never take the same row."""
+    return any(
+        a.field == b.field and not set(a.values or ()) & set(b.values or ())
+        for a in ours
+        for b in theirs
+    )
+
+
+def _variants(scope: Scope, step: VertexStep, vertex: Vertex, is_shared: bool) -> Iterator[Slot]:
+    keys = {step.from_.get(name, name) for name in vertex.primary_fields}
+    dressings = [dressing for dressing in scope.dressings if dressing.key in keys]
+    if not dressings:
+        yield _slot(scope, step, vertex, is_shared)
+    for dressing in dressings:
+        dressed = replace(scope, outputs=scope.outputs | dressing.outputs)
+        yield replace(
+            _slot(dressed, step, vertex, is_shared), scope=scope, guards=(Guard(dressing.value),)
+        )
+
+
+def _slot(scope: Scope, step: VertexStep, vertex: Vertex, is_shared: bool) -> Slot:
+    writes = not step.lookup_only and not step.find
+    keys = vertex.key_fields
+    mapped = {name for name, field in step.from_.items() if field != NO_FIELD}
+    maps_key = bool(mapped.intersection(vertex.primary_fields if writes else keys))
+    mapped_only = step.extraction_scope == "mapped_only"
+    stands_apart = is_shared and (maps_key or mapped_only)
+    fields, withheld = {}, []
+    for name, prop in vertex.fields.items():
+        is_listed = not mapped_only and name in (step.keep_fields or ())
+        is_open = not mapped_only and step.keep_fields is None
+        if step.from_.get(name) == NO_FIELD:
+            continue
+        if name in step.from_:
+            value = scope.at_path(step.from_[name])
+        elif is_listed or (not stands_apart and (is_open or name in scope.outputs)):
+            value = scope.named(name)
+        else:
+            withheld += [name] if is_open and not step.lookup_only else []
+            continue
+        fields[name] = value if name in keys or step.lookup_only else typed(value, prop)
+    return Slot(vertex, step, scope, scope.level, fields, withheld=tuple(withheld))
+
+
+def spreadable(slot: Slot) -> list[Field]:
+    """The fields that give a vertex per item if they hold lists."""
+    vertex = slot.vertex
+    names = list(vertex.primary_fields) if vertex.mode == "natural" else []
+    if slot.use != "write":  # a list of references
+        names += [name for identity in vertex.secondary_identities for name in identity.fields]
+    return [slot.fields[name] for name in names if name in slot.fields]
+
+
+def _spread(slot: Slot, lists: Collection[Field]) -> Slot:
+    listed = next((field for field in spreadable(slot) if field in lists), None)
+    if listed is None:
+        return slot
+    level = Level(slot.level, listed, spreads=True)
+    keys = slot.vertex.key_fields
+    items = {name: Item(level) for name in keys if slot.fields.get(name) == listed}
+    return replace(slot, level=level, fields=slot.fields | items)

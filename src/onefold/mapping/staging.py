@@ -1,0 +1,159 @@
+"""A batch of sources in the engine: a table for each level, with a column for each field."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from onefold.engine.layers import Layers
+from onefold.engine.sql import NO_TEXT, all_of, case
+from onefold.engine.values import NESTED, Kind, Value
+from onefold.mapping.compiler import Compiler, has_value
+from onefold.mapping.conversions import as_json
+from onefold.mapping.fields import Column, Contents, Field, Item, Level, Member, with_inputs
+from onefold.mapping.plan import ROOT, Plan
+from onefold.mapping.slots import Guard, raw
+from onefold.mapping.user_functions import UserFunctions
+from onefold.sources import Reader, Scan, load
+from onefold.sources.json_records import members
+
+
+@dataclass
+class Staged:
+    """One level's rows: `_file`, `_row` within the batch, a position for each list, and fields."""
+
+    number: int
+    table: str = ""
+    relation: str = ""
+    fault: str = NO_TEXT
+    """Why a call failed on the row."""
+    probes: dict[Field, str] = field(default_factory=dict)
+    """For fields that no header vouches for, whether the row has them."""
+    width: int = 1
+    """More than any position within one row."""
+
+
+class Stage:
+    def __init__(self, batch: Sequence[Reader], functions: UserFunctions) -> None:
+        self.batch = batch
+        self.engine = batch[0].engine
+        self.functions = functions
+        self.levels: dict[Level, Staged] = {}
+        self.values: dict[Field, Value] = {}
+        self.in_header: set[Field] = set()
+        self.empty: set[Field] = set()
+
+    def load(self, plan: Plan) -> None:
+        """Stage the levels of a plan that are not staged yet."""
+        for level in plan.levels:
+            if level not in self.levels:
+                self.levels[level] = Staged(len(self.levels))
+                self._load_items(plan, level) if level.parent else self._load_root(plan)
+
+    def position(self, level: Level) -> str:
+        return f"_position{self.levels[level].number}" if level.parent else "0"
+
+    def path(self, level: Level) -> list[str]:
+        """The columns that tell a level's rows apart."""
+        return ["_file", "_row", *map(self.position, level.lineage[1:])]
+
+    def filled(self, fields: Iterable[Field]) -> list[Field]:
+        """The fields that have a value somewhere in the batch, as far as is known."""
+        return [f for f in fields if self.values[f].text != NO_TEXT and raw(f) not in self.empty]
+
+    def holds(self, guards: Iterable[Guard]) -> str:
+        return all_of(has_value(self.values[guard.field], guard.values) for guard in guards)
+
+    def joined(self, levels: Iterable[Level], fields: Iterable[Field]) -> str:
+        """Each combination of rows that share their lists' items, with the fields at hand."""
+        read = {field.level for field in fields if self.values[field].text != NO_TEXT}
+        levels = list(levels)
+        leaves = [a for a in levels if not any(a in b.lineage[:-1] for b in levels)]
+        ancestors = [level for level in self.levels if level in read]
+        first, *others = dict.fromkeys([*leaves, *ancestors])
+        relation, known = f"{self.levels[first].relation} AS level_a", set(self.path(first))
+        for place, level in enumerate(others):
+            shared = ", ".join(column for column in self.path(level) if column in known)
+            relation += f"\nJOIN {self.levels[level].relation} AS level_{place} USING ({shared})"
+            known.update(self.path(level))
+        return relation
+
+    def _load_root(self, plan: Plan) -> None:
+        reader, staged = self.batch[0], self.levels[ROOT]
+        names = plan.columns(ROOT)
+        if reader.has_header and Contents(ROOT) in plan.fields:
+            names = list(dict.fromkeys([*names, *reader.header]))
+
+        def query(scan: Scan) -> str:
+            record = None if reader.has_header else "_record"
+            if reader.has_header:
+                self.in_header = {Column(ROOT, name) for name in scan.values}
+            compiler = Compiler(scan.layers, scan.values, record, reader, self.functions)
+            return self._query(plan, ROOT, compiler, {"_file": "_file"})
+
+        staged.table = load(self.batch, names, query)
+        staged.relation = f"(SELECT rowid AS _row, * FROM {staged.table})"
+
+    def _load_items(self, plan: Plan, level: Level) -> None:
+        assert level.parent and level.under
+        staged, parent, holder = (
+            self.levels[level],
+            self.levels[level.parent],
+            self.values[level.under],
+        )
+        lone = f"coalesce({as_json(holder)}, 'null')"
+        is_list = f"{holder.is_a(Kind.LIST)} AND {holder.text} IS NOT NULL"
+        items = case([(is_list, f"json_items({holder.text})")], f"[{lone}]")
+        carried = self.path(level.parent)
+        rows = self.engine.items(parent.relation, carried, items)
+        if isinstance(level.under, Contents) and Item(level) not in plan.fields:
+            rows = f"SELECT * FROM ({rows}) WHERE starts_with(_item, '{{')"
+        elif not level.spreads:
+            rows = f"SELECT * FROM ({rows}) WHERE _item <> 'null'"
+        position = "_index"
+        if parent.width > 1:
+            order = f"{self.position(level.parent)}, _index"
+            position = f"row_number() OVER (PARTITION BY _row ORDER BY {order}) - 1"
+        layers, reader = Layers(rows), self.batch[0]
+        columns = members(layers, "_item", plan.columns(level), reader.spellings)
+        compiler = Compiler(layers, columns, "_item", reader, self.functions)
+        path = {name: name for name in carried} | {self.position(level): position}
+        staged.relation = staged.table = self.engine.table(
+            "items", self._query(plan, level, compiler, path)
+        )
+        (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.table}")
+        staged.width = (last or 0) + 1
+
+    def _query(self, plan: Plan, level: Level, compiler: Compiler, path: dict[str, str]) -> str:
+        staged, columns = self.levels[level], dict(path)
+        names: dict[str, str] = {}
+
+        def kept(sql: str) -> str:
+            if sql != NO_TEXT and sql not in names:
+                names[sql] = f"l{staged.number}_{compiler.layers.let(sql)}"
+                columns[names[sql]] = compiler.layers.let(sql)
+            return names.get(sql, sql)
+
+        fields = [field for field in plan.fields if field.level == level]
+        outputs = [field for field in (*plan.outputs, *plan.withheld) if field.level == level]
+        for each in with_inputs(
+            [*outputs, *(f for f in fields if isinstance(f, Column | Member | Item))]
+        ):
+            compiler.add(each)
+        for output in outputs:
+            value = compiler.values[output]
+            kind = kept(value.kind) if isinstance(value.kind, str) else value.kind
+            self.values[output] = Value(kept(value.text), kind)
+        staged.probes = {}
+        for each in fields:
+            is_vouched = isinstance(each, Column) and compiler.record is None
+            if isinstance(each, Column | Member | Item) and not is_vouched:
+                text = compiler.values[each].text
+                staged.probes[each] = (
+                    f"{names[text]} IS NOT NULL" if text in names else kept(f"{text} IS NOT NULL")
+                )
+        staged.fault = kept(case(compiler.failures, NO_TEXT))
+        return compiler.layers.query(columns)
+
+    def may_be_nested(self, field: Field) -> bool:
+        return self.values[field].may_be(NESTED)

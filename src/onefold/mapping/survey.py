@@ -1,0 +1,125 @@
+"""Look over a staged batch: what each file has, and which rows are bad."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from onefold.engine.sql import NO_TEXT, case, coalesce, literals, union_all
+from onefold.engine.values import Kind
+from onefold.errors import counted, listing
+from onefold.manifest import Property, RouterStep
+from onefold.mapping import spellings
+from onefold.mapping.fields import Column, Field, Level, Typed
+from onefold.mapping.plan import Plan
+from onefold.mapping.row_faults import Failure, key_faults, type_faults
+from onefold.mapping.slots import Guard, spreadable
+from onefold.mapping.staging import Stage
+
+
+@dataclass
+class FileSurvey:
+    rows: dict[Level, int] = field(default_factory=dict)
+    found: set[Field] = field(default_factory=set)
+    """The source's own fields that it has."""
+
+
+@dataclass
+class Survey:
+    files: list[FileSurvey]
+    lists: set[Field] = field(default_factory=set)
+    has_faults: bool = False
+
+
+def survey(stage: Stage, plan: Plan) -> Survey:
+    result = Survey([FileSurvey(found=set(stage.in_header)) for _ in stage.batch])
+    keys = {key for slot in plan.slots for key in spreadable(slot) if stage.may_be_nested(key)}
+    for level, fault in _faults(stage, plan).items():
+        staged = stage.levels[level]
+        listed = [key for key in keys if key.level == level and not level.spreads]
+        tests = [*staged.probes.values(), *(stage.values[key].is_a(Kind.LIST) for key in listed)]
+        answers = ", ".join(f"bool_or({test})" for test in (f"{fault} IS NOT NULL", *tests))
+        query = f"SELECT _file, count(*), {answers} FROM {staged.relation} GROUP BY _file"
+        for file, rows, has_faults, *flags in stage.engine.rows(query):
+            reader, seen = stage.batch[file], result.files[file]
+            seen.rows[level] = rows
+            result.has_faults |= has_faults
+            for probed, has_value in zip(staged.probes, flags, strict=False):
+                if has_value or (isinstance(probed, Column) and reader.is_blank(probed.name)):
+                    seen.found.add(probed)
+            holds_lists = flags[len(staged.probes) :]
+            result.lists.update(key for key, flag in zip(listed, holds_lists, strict=True) if flag)
+        stage.empty |= set(staged.probes).difference(*(seen.found for seen in result.files))
+    return result
+
+
+def bad_rows(stage: Stage, plan: Plan) -> str:
+    """A table of each bad `_row`, with its `_file` and a `_fault`."""
+    faults = union_all(
+        f"SELECT _file, _row, {fault} AS _fault FROM {stage.levels[level].relation}"
+        for level, fault in _faults(stage, plan).items()
+    )
+    query = f"SELECT _file, _row, min(_fault) AS _fault FROM ({faults}) WHERE _fault IS NOT NULL"
+    return stage.engine.table("bad_rows", f"{query} GROUP BY _file, _row")
+
+
+def respell(stage: Stage, plan: Plan, is_stated: bool) -> None:
+    """Standardise typed columns: those whose spelling the connector states, or the others."""
+    options = stage.batch[0].source.options
+    for typed in plan.outputs:
+        if isinstance(typed, Typed) and spellings.is_stated(typed.prop.type, options) == is_stated:
+            rows, value = stage.levels[typed.level].relation, stage.values[typed]
+            for failed, _ in type_faults(value, typed.prop):
+                if is_stated or stage.engine.rows(f"SELECT 1 FROM {rows} WHERE {failed} LIMIT 1"):
+                    stage.values[typed] = spellings.respelt(
+                        stage.engine, rows, value, typed.prop.type, options
+                    )
+
+
+def unrouted(stage: Stage, plan: Plan) -> list[str]:
+    """A notice for each field whose value leaves some rows without a vertex type."""
+    known: dict[Field, set[str]] = defaultdict(set)
+    for slot in plan.slots:
+        if isinstance(slot.written, RouterStep):
+            known[slot.guards[0].field].update(slot.guards[0].values or ())
+    notices = []
+    for chooser, values in known.items():
+        text = f"coalesce({stage.values[chooser].text}, '')"
+        top = stage.engine.rows(
+            f"SELECT {text} AS name, sum(count(*)) OVER ()"
+            f" FROM {stage.levels[chooser.level].relation}"
+            f" WHERE {text} NOT IN ({literals(sorted(values))})"
+            f" GROUP BY {text} ORDER BY count(*) DESC, name LIMIT 3"
+        )
+        if top:
+            notices.append(
+                f"resource {plan.resource.name!r}: {plan.required[chooser]!r} names no vertex type"
+                f" in {counted(top[0][1], 'row')}, such as {listing(name for name, _ in top)}"
+            )
+    return notices
+
+
+def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
+    """For each level, SQL for what is wrong with a row."""
+    failures: dict[Level, dict[Failure, None]] = {level: {} for level in plan.levels}
+
+    def check(value: Field, prop: Property, is_key: bool, guards: tuple[Guard, ...]) -> None:
+        if is_key or isinstance(value, Typed):
+            applies = stage.holds(guard for guard in guards if guard.field.level == value.level)
+            for failed, message in (key_faults if is_key else type_faults)(
+                stage.values[value], prop
+            ):
+                failures[value.level][f"{applies} AND {failed}", message] = None
+
+    for slot in plan.slots:
+        properties, keys = slot.vertex.fields, slot.vertex.key_fields
+        for name, value in slot.fields.items():
+            check(value, properties[name], name in keys, slot.guards)
+    for pair in plan.pairs:
+        for name, prop in pair.edge.fields.items():
+            for value in pair.fields.get(name, ()):
+                check(value, prop, False, pair.source.guards + pair.target.guards)
+    return {
+        level: coalesce([stage.levels[level].fault, case(found, NO_TEXT)])
+        for level, found in failures.items()
+    }

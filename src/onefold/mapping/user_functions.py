@@ -1,0 +1,100 @@
+"""Functions from modules that the user has allowed. They run on Arrow batches."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import json
+import sys
+from collections.abc import Callable, Collection, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from onefold.engine import Engine
+from onefold.engine.layers import Layers
+from onefold.engine.sql import all_of, case, literal
+from onefold.engine.values import Kind, Value, json_value
+from onefold.errors import OnefoldError, unknown
+from onefold.mapping.fields import Applied
+from onefold.sources.frames import to_json
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_READERS: dict[int, Callable[[str], Any]] = {
+    Kind.TEXT: str,
+    Kind.FLOAT: float,
+    Kind.DECIMAL: Decimal,
+    Kind.DATE: date.fromisoformat,
+    Kind.TIMESTAMP: datetime.fromisoformat,
+    Kind.INSTANT: datetime.fromisoformat,
+}
+
+
+class UserFunctions:
+    def __init__(self, allowed: Collection[str], folder: Path) -> None:
+        self._allowed = [allowed] if isinstance(allowed, str) else allowed
+        self._folder = folder
+
+    def module(self, name: str) -> ModuleType:
+        if name not in self._allowed:
+            raise OnefoldError(
+                f"the manifest calls the Python module {name!r}, which could do anything; "
+                f"if you trust it, pass --allow-module {name}"
+            )
+        sys.path.append(str(self._folder.absolute()))
+        try:
+            return importlib.import_module(name)
+        except Exception as error:
+            raise OnefoldError(f"cannot import the module {name!r}: {error!r}") from error
+        finally:
+            sys.path.remove(str(self._folder.absolute()))
+
+    def fingerprint(self, name: str) -> str:
+        """Changes with the module's own source."""
+        file = Path(getattr(self.module(name), "__file__", None) or "")
+        return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else name
+
+    def compile(
+        self, engine: Engine, q: Layers, call: Applied, arguments: Sequence[Value]
+    ) -> tuple[list[Value], list[tuple[str, str]]]:
+        """The call's outputs and its failure, as `compile_call` gives them for a built-in."""
+        module = self.module(call.module or "")
+        function = getattr(module, call.function, None)
+        if not callable(function):
+            names = [name for name, value in vars(module).items() if callable(value)]
+            raise OnefoldError(unknown(f"function of {call.module!r}", call.function, names))
+        name = engine.function(_on_batches(function, json.loads(call.params)), 2 * len(arguments))
+        cells = ", ".join(f"{v.text}, CAST({v.kind_sql} AS VARCHAR)" for v in arguments)
+        filled = all_of(f"{value.text} IS NOT NULL" for value in arguments)
+        answer = q.let(case([(filled, f"{name}({cells})")]))
+        results = q.let(f"json_items({answer})")
+        outputs = [json_value(q.let(f"{results}[{i + 1}]")) for i in range(call.outputs)]
+        message = f"{literal(f'{call.module}.{call.function} raised ')} || json_text({answer})"
+        return outputs, [(f"starts_with({answer}, '\"')", message)]
+
+
+def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callable[..., pa.Array]:
+    """Each answer is JSON: a list of outputs, or a string that tells of an exception."""
+
+    def answer(cells: tuple[str, ...]) -> str:
+        try:
+            pairs = zip(cells[::2], cells[1::2], strict=True)
+            result = function(
+                *(_READERS.get(int(k), json.loads)(text) for text, k in pairs), **params
+            )
+            return to_json(result if isinstance(result, list | tuple) else [result])
+        except Exception as error:  # noqa: BLE001  any failure of the user's code is a bad row
+            return to_json(ascii(error))
+
+    def run(*columns: pa.Array) -> pa.Array:
+        import pyarrow as pa
+
+        rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+        answers = {cells: answer(cells) for cells in dict.fromkeys(rows)}
+        return pa.array(map(answers.get, rows), pa.string())
+
+    return run
