@@ -1,1 +1,44 @@
-"""Turn records from many sources into a graph with one vertex per real thing."""
+"""Turn records from many sources into a graph with one vertex per real thing.
+
+Each name is imported on first use, so that a program pays only for what it calls.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
+
+if TYPE_CHECKING:
+    from onefold.graph.graph import Graph
+    from onefold.manifest import Manifest, dump_manifest, load_manifest
+
+_HOMES = {
+    "Graph": "graph.graph",
+    "Manifest": "manifest",
+    "dump_manifest": "manifest",
+    "load_manifest": "manifest",
+}
+
+__all__ = [
+    "Graph",
+    "Manifest",
+    "ManifestError",
+    "OnefoldError",
+    "SourceError",
+    "StoreError",
+    "dump_manifest",
+    "load_manifest",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

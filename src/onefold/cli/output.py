@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
@@ -57,3 +60,17 @@ def print_json(data: object) -> None:
 def say(message: str) -> None:
     """Print a message on stderr."""
     click.echo(message, err=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], object]]:
+    """Show what a long run is doing: with a spinner on a terminal, else line by line."""
+    if not sys.stderr.isatty():
+        start = time.monotonic()
+        yield lambda message: say(printable(message)) if time.monotonic() - start > 5 else None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda message: status.update(Text(printable(message)))

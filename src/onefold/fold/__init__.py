@@ -1,0 +1,1 @@
+"""Fragments to vertices and edges; which value survives."""

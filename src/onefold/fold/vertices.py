@@ -1,0 +1,109 @@
+"""Fold one type's records into its vertices, and count what happened to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from onefold.engine.sql import column, parquet, select
+from onefold.fold.keep import folded
+from onefold.fold.types import typed_values
+from onefold.identity.keys import id_of, readable_key
+from onefold.identity.linking import has_links, link
+from onefold.identity.records import Records
+from onefold.store import Table
+
+CROWDED_AT = 20
+CROWDED_RATIO = 10
+_MOST_CROWDED = 5
+
+
+def fold_vertices(records: Records, new_file: Callable[[], Path], signature: str) -> Table:
+    """Write `_id`, a column for each property, `_branch`, and `_records`, the number behind it."""
+    engine, vertex = records.engine, records.vertex
+    counts: dict[str, Any] = {"records": sum(part.rows for part in records.parts())}
+    counts |= link_records(records, new_file)
+    for end, parts in records.finders.items():
+        records.refuse_ambiguous(end, None, records.keyed(parts), "_seq")
+    rows, fields = records.folding(), vertex.fields
+    values = typed_values(
+        engine, rows, fields, vertex.key_fields, records.parts() + records.parts("find")
+    )
+    tallies = {"_branch": "min(_branch)", "_records": "count(_branch)"}
+    query, types = folded(rows, {"_key": "_key"}, fields, values, "last", tallies)
+    columns = {"_id": id_of(vertex, "_key")} | {
+        name: name for name in (*map(column, fields), *tallies)
+    }
+    path = new_file()
+    counts["vertices"] = engine.write(f"SELECT {select(columns)} FROM ({query})", path)
+
+    by_branch = (
+        f"SELECT _branch, sum(_records), max(_records) FROM {parquet([path])} GROUP BY _branch"
+    )
+    found = engine.rows(by_branch)
+    largest = max((most for _, _, most in found), default=0)
+    if counts.get("joins"):
+        found = engine.rows(
+            f"SELECT _branch, count(*), 0 FROM ({records.keyed(records.parts())})"
+            " WHERE _branch IS NOT NULL GROUP BY _branch"
+        )
+    keyed = {number: count for number, count, _ in found}
+    counts["branches"] = {branch.id: keyed.get(i, 0) for i, branch in enumerate(vertex.branches)}
+    counts["dropped"] = counts["records"] - sum(keyed.values())
+    counts["crowded"] = _crowded(records, path) if largest >= CROWDED_AT else {}
+    counts |= _found_counts(records)
+    extras = {name: file.name for name, file in records.link_files.items()}
+    return Table(vertex.name, None, None, path.name, types, counts, signature, extras)
+
+
+def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, int]:
+    """Work out a type's links, so that its queries follow them."""
+    if not has_links(records.vertex):
+        return {}
+    engine = records.engine
+    keyed = records.keyed(records.parts())
+    with engine.temporary():
+        links = link(engine, records.vertex, keyed)
+        files = {"joins": new_file(), "refusals": new_file()}
+        joins = engine.write(links.joins, files["joins"])
+        engine.write(links.refusals, files["refusals"])
+    records.link_files = files
+    contested, refused = engine.row(
+        "SELECT count(*) - count(_set), count(DISTINCT concat(_branch, '/') || _set)"
+        f" FROM {parquet([files['refusals']])}"
+    )
+    return {"joins": joins, "contested": contested, "refused_sets": refused}
+
+
+def _found_counts(records: Records) -> dict[str, int]:
+    counts = {"attached": 0, "unresolved": 0, "empty_finds": 0}
+    for end, parts in records.finders.items():
+        keyed, attached = records.engine.row(
+            "SELECT count(DISTINCT _seq), count(DISTINCT CASE WHEN _id IS NOT NULL THEN _seq END)"
+            f" FROM ({records.keyed(parts)}) JOIN {records.matches(end, None)} USING (_seq)"
+        )
+        counts["attached"] += attached
+        counts["unresolved"] += keyed - attached
+        counts["empty_finds"] += sum(part.rows for part in parts) - keyed
+    return counts
+
+
+def _crowded(records: Records, vertices: Path) -> dict[str, int]:
+    """The few key values that each gather far more records than any of the others."""
+
+    def standing_out(query: str) -> list[tuple[Any, ...]]:
+        top = records.engine.rows(f"{query} ORDER BY 2 DESC, 1 LIMIT {_MOST_CROWDED + 1}")
+        sizes = [size for _, size in top]
+        gaps = [
+            i
+            for i in range(1, len(top))
+            if sizes[i - 1] >= max(CROWDED_AT, CROWDED_RATIO * sizes[i])
+        ]
+        return top[: max(gaps, default=0)]
+
+    if not standing_out(f"SELECT _id, _records FROM {parquet([vertices])}"):
+        return {}
+    keyed = f"({records.keyed(records.parts())}) WHERE _own_key IS NOT NULL"
+    top = standing_out(f"SELECT _own_key, count(*) FROM {keyed} GROUP BY _own_key")
+    return {readable_key(records.vertex, key): size for key, size in top}

@@ -1,0 +1,1 @@
+"""The `Graph` class, and the operations that it wires the stages into."""

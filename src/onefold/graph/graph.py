@@ -1,0 +1,137 @@
+"""The graph in one store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from onefold.engine import Engine
+from onefold.engine.sql import parquet
+from onefold.errors import OnefoldError, listing
+from onefold.files import Output, StrPath, writing_to
+from onefold.graph.origins import origins_named
+from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
+from onefold.store import Snapshot, Store
+from onefold.targets.export import export
+from onefold.targets.view import GraphView, view_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from onefold.manifest import ManifestLike
+    from onefold.sources import Connections, Input
+
+
+class Graph:
+    """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
+
+    `memory`, such as "700MB", bounds each operation. Nothing is opened until one runs.
+    """
+
+    def __init__(self, store: StrPath | None = None, *, memory: str | int | None = None) -> None:
+        self._store = Store(store)
+        self._memory = memory
+
+    def ingest(
+        self,
+        manifest: ManifestLike,
+        inputs: Mapping[str, Input] | None = None,
+        *,
+        connections: Connections | None = None,
+        allow_modules: Collection[str] = (),
+        skip_bad_rows: bool = False,
+        prune: bool = False,
+        fresh: bool = False,
+        rekey: bool = False,
+        progress: Callable[[str], object] | None = None,
+    ) -> Summary:
+        """Load what changed, fold it and commit. `inputs` stand in for resources' bindings."""
+        from onefold.graph.loading import Reading
+        from onefold.graph.revision import Revision
+        from onefold.manifest import load_manifest
+
+        loaded = load_manifest(manifest)
+        reading = Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows)
+        with self._store.writing() as draft, Engine(self._memory, draft.scratch) as engine:
+            revision = Revision(engine, draft, loaded, fresh, progress)
+            revision.refuse_other_schema()
+            revision.refuse_rekey({} if rekey else revision.rekeyed_types())
+            revision.load(reading, prune)
+            revision.fold()
+            revision.refuse_rekey({} if rekey else revision.moved_by_mapping())
+            self._store.commit(draft, revision.after)
+            return revision.summary()
+
+    def drop(self, *names: str) -> Summary:
+        """Take origins or whole resources out, and fold what is left."""
+        from onefold.graph.revision import Revision
+
+        self.origins()  # refuses a folder that holds no graph, before the lock would make it one
+        with self._store.writing() as draft, Engine(self._memory, draft.scratch) as engine:
+            revision = Revision(engine, draft, None)
+            named = {o.id: o for name in names for o in origins_named(draft.commit.origins, name)}
+            revision.removed = list(named.values())
+            revision.fold()
+            self._store.commit(draft, revision.after)
+            return revision.summary()
+
+    def origins(self) -> list[OriginSummary]:
+        """What is loaded."""
+        with self._store.reading() as snapshot:
+            return origin_summaries(snapshot.commit)
+
+    def summary(self) -> Summary:
+        """The counts of the current commit."""
+        with self._store.reading() as snapshot:
+            return summarise(snapshot.commit)
+
+    def export(self, output: Output, format: str = "jsonl", *, types: Collection[str] = ()) -> None:
+        """Write the graph, or some vertex types and relations, to a path or a binary stream."""
+        with self._view() as view:
+            export(view.only(types), output, format)
+
+    def vertices(self, type: str) -> pa.Table:
+        """One type's vertices: `_id` and a column for each property."""
+        return self._table(type, is_edge=False)
+
+    def edges(self, relation: str) -> pa.Table:
+        """One relation's edges: `_source`, `_target` and a column for each property.
+
+        Where it joins several pairs of types, name one as `source__relation__target`.
+        """
+        return self._table(relation, is_edge=True)
+
+    def id_map(self) -> pa.Table:
+        """`type`, `old_id` and `new_id`, for the last commit that moved any id."""
+        with self._reading() as (engine, snapshot):
+            return engine.arrow(_id_map(snapshot))
+
+    def export_id_map(self, output: Output) -> None:
+        """Write `id_map` as JSON Lines."""
+        with self._reading() as (engine, snapshot), writing_to(output) as out:
+            engine.write_lines(f"SELECT to_json(moves) FROM ({_id_map(snapshot)}) AS moves", out)
+
+    def _table(self, name: str, is_edge: bool) -> pa.Table:
+        with self._view() as view:
+            found = [e for e in view.only([name]).elements if e.is_edge == is_edge]
+            if len(found) != 1:
+                choices = listing(e.name for e in found or view.elements if e.is_edge == is_edge)
+                raise OnefoldError(f"{name!r} is not one table; choose from {choices}")
+            return view.engine.arrow(found[0].named())
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Engine, Snapshot]]:
+        with self._store.reading() as snapshot, Engine(self._memory) as engine:
+            yield engine, snapshot
+
+    @contextmanager
+    def _view(self) -> Iterator[GraphView]:
+        with self._reading() as (engine, snapshot):
+            yield view_of(engine, snapshot)
+
+
+def _id_map(snapshot: Snapshot) -> str:
+    if snapshot.commit.id_map is None:
+        return "SELECT '' AS type, '' AS old_id, '' AS new_id WHERE FALSE"
+    return f"SELECT * FROM {parquet([snapshot.path(snapshot.commit.id_map)])} ORDER BY ALL"

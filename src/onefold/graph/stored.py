@@ -1,0 +1,126 @@
+"""Carry stored fragments into the next commit, and check them against its manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from onefold.engine import Engine
+from onefold.engine.sql import NO_TEXT, case, column, literals, parquet
+from onefold.engine.values import Value
+from onefold.errors import Fault, SourceError, StoreError, listing
+from onefold.identity.fragments import Fragments
+from onefold.manifest import Edge, Manifest, Vertex
+from onefold.mapping.plan import Plan
+from onefold.mapping.row_faults import key_faults, type_faults
+from onefold.sources.reader import MOST_FAULTS
+from onefold.store import Commit, Draft, Origin, Part
+
+
+def stored_manifest(commit: Commit) -> Manifest:
+    return Manifest.model_validate(commit.manifest)
+
+
+def parts_without(
+    engine: Engine, draft: Draft, parts: Iterable[Part], gone: Collection[int]
+) -> list[Part]:
+    """The parts, with no trace of some origins."""
+    kept = []
+    for part in parts:
+        staying = tuple(origin for origin in part.origins if origin not in gone)
+        if staying == part.origins:
+            kept.append(part)
+        elif staying:
+            path, leaving = draft.new_file(), literals(set(part.origins) - set(staying))
+            query = (
+                f"SELECT * FROM {parquet([draft.path(part.file)])} WHERE _origin NOT IN ({leaving})"
+            )
+            if rows := engine.write(query, path):
+                kept.append(replace(part, file=path.name, origins=staying, rows=rows))
+    return kept
+
+
+def with_leftover_types(
+    manifest: Manifest, old: Manifest, origins: Iterable[Origin], parts: Iterable[Part]
+) -> Manifest:
+    """A resource that has left the manifest stays in the graph, so its types stay declared."""
+    resources = manifest.resources
+    orphans = {origin.id for origin in origins if origin.resource not in resources}
+    shapes = [part.shape for part in parts if orphans.intersection(part.origins)]
+    types = {shape.source.type for shape in shapes} - manifest.vertices.keys()
+    keys = {shape.edge_key for shape in shapes} - {edge.key for edge in manifest.edges}
+    graph = manifest.schema_.graph
+    vertices = (
+        *graph.vertex_config.vertices,
+        *(v for v in old.vertices.values() if v.name in types),
+    )
+    edges = (*manifest.edges, *(edge for edge in old.edges if edge.key in keys))
+    graph = graph.but(
+        vertex_config=graph.vertex_config.but(vertices=vertices),
+        edge_config=graph.edge_config.but(edges=edges),
+    )
+    return manifest.but(schema_=manifest.schema_.but(graph=graph))
+
+
+def require_key_fields(
+    before: Commit,
+    absent: Collection[Origin],
+    plans: Mapping[str, Plan],
+    old: Manifest,
+    new: Manifest,
+) -> None:
+    """Refuse a key that needs what an origin never stored, if its source is not at hand."""
+    was, vertices = old.vertices, new.vertices
+    recipes = {name: plan.recipes() for name, plan in plans.items()} if absent else {}
+    for origin in absent:
+        for name, stored in before.recipes[origin.mapping].items():
+            if name not in vertices or name not in was:
+                continue
+            needed = vertices[name].primary_fields
+            wanted = recipes.get(origin.resource, {}).get(name)
+            if wanted is None:
+                lacking = [f for f in needed if f not in stored and f not in was[name].fields]
+            else:
+                lacking = [f for f in needed if wanted.get(f) != stored.get(f)]
+            if lacking:
+                raise StoreError(
+                    f"the key of {name!r} needs {listing(lacking)}, which was never stored that "
+                    f"way for {origin.name}, and that source is gone; bring it back, or run "
+                    f"'onefold drop {origin.name}'"
+                )
+
+
+def check_stored_values(
+    fragments: Fragments, kept: Collection[Part], old: Manifest, new: Manifest
+) -> None:
+    """Values that were not read again must fit the keys and types that are new for them."""
+    files = {part.file for part in kept}
+    earlier = [*old.vertices.values(), *old.edges]
+    owners: list[Vertex | Edge] = [*new.vertices.values(), *new.edges]
+    for owner in owners:
+        if isinstance(owner, Vertex):
+            keys = owner.key_fields
+            parts = [p for use in ("write", "find") for p in fragments.of_vertex(owner.name, use)]
+        else:
+            keys, parts = (), fragments.of_edge(owner)
+        parts = [part for part in parts if part.file in files]
+        if not parts or owner in earlier:
+            continue
+        failures = [
+            failure
+            for name, prop in owner.fields.items()
+            for failure in (key_faults if name in keys else type_faults)(
+                Value(column(name), column(name, "k")), prop
+            )
+        ]
+        rows = f"SELECT _name, _row, _seq, {case(failures, NO_TEXT)} AS fault"
+        rows += f" FROM ({fragments.select(parts, owner.fields)})"
+        found = fragments.engine.rows(
+            f"SELECT fault, _name, _row FROM ({rows}) WHERE fault IS NOT NULL"
+            f" ORDER BY _seq LIMIT {MOST_FAULTS}"
+        )
+        if found:
+            faults = [Fault(fault, f"{name}, row {row}") for fault, name, row in found]
+            raise SourceError(
+                faults, "These values are in the store; mend their source, or drop it."
+            )

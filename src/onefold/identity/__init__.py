@@ -1,0 +1,1 @@
+"""Key text, digests, funnels, links and lookups."""

@@ -1,0 +1,1 @@
+"""Exports and database sync, one module for each."""

@@ -1,0 +1,58 @@
+"""Exports of several files: their names, and a folder that appears whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from onefold.errors import OnefoldError
+from onefold.targets.view import Elements, GraphView
+
+_LISTING = ".onefold-export"
+
+
+def file_names(view: GraphView, folder: Path, suffix: str) -> Iterator[tuple[Elements, Path]]:
+    """A file for each kind of element, whose name is safe and distinct on any system."""
+    taken: set[str] = set()
+    for elements in view.elements:
+        stem = name = re.sub(r"[^\w-]", "_", elements.name)[:60]
+        while name.casefold() in taken:
+            name = f"{stem}-{len(taken)}" if name == stem else f"{name}_"
+        taken.add(name.casefold())
+        parent = folder / ("edges" if elements.is_edge else "vertices")
+        parent.mkdir(exist_ok=True)
+        yield elements, parent / f"{name}{suffix}"
+
+
+@contextmanager
+def replacing_folder(named: Path) -> Iterator[Path]:
+    """Yield a folder to fill. It replaces `named`, which may hold only an earlier export."""
+    target = named.resolve()
+    if target.exists():
+        listing = target / _LISTING
+        ours = listing.read_text("utf-8").splitlines() if listing.is_file() else []
+        if (
+            not target.is_dir()
+            or not set(_files(target)) <= {_LISTING, *ours}
+            or target == Path.cwd()
+        ):
+            raise OnefoldError(f"{named} holds something other than an export; name a new folder")
+    draft, old = (target.with_name(f".{target.name}.{os.urandom(4).hex()}.part") for _ in "12")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        (draft / _LISTING).write_text("\n".join(_files(draft)), "utf-8")
+        if target.exists():
+            target.rename(old)
+        draft.rename(target)
+    finally:
+        for leftover in (draft, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
