@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.sql import parquet
-from onefold.errors import OnefoldError, listing
 from onefold.files import Output, StrPath, writing_to
 from onefold.graph.origins import origins_named
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
 from onefold.store import Snapshot, Store
-from onefold.targets.export import export
+from onefold.targets.delivery import Deliverable
 from onefold.targets.view import GraphView, view_of
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from onefold.sources import Connections, Input
 
 
-class Graph:
+class Graph(Deliverable):
     """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
 
     `memory`, such as "700MB", bounds each operation. Nothing is opened until one runs.
@@ -86,22 +85,6 @@ class Graph:
         with self._store.reading() as snapshot:
             return summarise(snapshot.commit)
 
-    def export(self, output: Output, format: str = "jsonl", *, types: Collection[str] = ()) -> None:
-        """Write the graph, or some vertex types and relations, to a path or a binary stream."""
-        with self._view() as view:
-            export(view.only(types), output, format)
-
-    def vertices(self, type: str) -> pa.Table:
-        """One type's vertices: `_id` and a column for each property."""
-        return self._table(type, is_edge=False)
-
-    def edges(self, relation: str) -> pa.Table:
-        """One relation's edges: `_source`, `_target` and a column for each property.
-
-        Where it joins several pairs of types, name one as `source__relation__target`.
-        """
-        return self._table(relation, is_edge=True)
-
     def id_map(self) -> pa.Table:
         """`type`, `old_id` and `new_id`, for the last commit that moved any id."""
         with self._reading() as (engine, snapshot):
@@ -111,14 +94,6 @@ class Graph:
         """Write `id_map` as JSON Lines."""
         with self._reading() as (engine, snapshot), writing_to(output) as out:
             engine.write_lines(f"SELECT to_json(moves) FROM ({_id_map(snapshot)}) AS moves", out)
-
-    def _table(self, name: str, is_edge: bool) -> pa.Table:
-        with self._view() as view:
-            found = [e for e in view.only([name]).elements if e.is_edge == is_edge]
-            if len(found) != 1:
-                choices = listing(e.name for e in found or view.elements if e.is_edge == is_edge)
-                raise OnefoldError(f"{name!r} is not one table; choose from {choices}")
-            return view.engine.arrow(found[0].named())
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Engine, Snapshot]]:
