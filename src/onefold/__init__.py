@@ -12,13 +12,17 @@ from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
 
 if TYPE_CHECKING:
     from onefold.graph.graph import Graph
+    from onefold.graph.inspection import inspect
+    from onefold.graph.planning import plan
     from onefold.manifest import Manifest, dump_manifest, load_manifest
 
 _HOMES = {
     "Graph": "graph.graph",
     "Manifest": "manifest",
     "dump_manifest": "manifest",
+    "inspect": "graph.inspection",
     "load_manifest": "manifest",
+    "plan": "graph.planning",
 }
 
 __all__ = [
@@ -29,7 +33,9 @@ __all__ = [
     "SourceError",
     "StoreError",
     "dump_manifest",
+    "inspect",
     "load_manifest",
+    "plan",
 ]
 
 if not TYPE_CHECKING:

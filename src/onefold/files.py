@@ -49,6 +49,11 @@ def writing_to(output: Output) -> Iterator[BinaryIO]:
         output.flush()
 
 
+def pieces(path: Path) -> list[Path]:
+    """A Parquet file, or the files of the folder that several workers wrote in its place."""
+    return sorted(path.glob("[!._]*.parquet")) if path.is_dir() else [path]
+
+
 def sync(path: Path) -> None:
     """Wait until a file's bytes are on the disk."""
     with path.open("rb+") as file:

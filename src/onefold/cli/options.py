@@ -24,6 +24,12 @@ memory = click.option(
     metavar="SIZE",
     help="Spill to disk rather than use more than this, such as 700MB.",
 )
+engine = click.option(
+    "--engine",
+    metavar="NAME",
+    help="duckdb, spark, or the URL of a Spark master or Connect server.  "
+    "[default: $ONEFOLD_ENGINE, else duckdb]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON on stdout.")
 
 
@@ -32,7 +38,8 @@ def graph(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_graph(store: Path | None, memory: str | None, **options: Any) -> None:
-        command(onefold.Graph(store, memory=memory), **options)
+        engine = options.pop("engine", None)
+        command(onefold.Graph(store, memory=memory, engine=engine), **options)
 
     return store(memory(with_graph))
 
@@ -82,3 +89,13 @@ allow_modules = click.option(
 skip_bad_rows = click.option(
     "--skip-bad-rows", is_flag=True, help="Set bad rows aside and list them, rather than refuse."
 )
+
+
+def limit(default: int, meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--limit",
+        type=click.IntRange(min=0),
+        default=default,
+        show_default=True,
+        help=f"{meaning}; 0 for all.",
+    )

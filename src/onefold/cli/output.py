@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -74,3 +75,8 @@ def progress() -> Iterator[Callable[[str], object]]:
 
     with Console(stderr=True).status("Starting") as status:
         yield lambda message: status.update(Text(printable(message)))
+
+
+def short_id(id: str | None) -> str | None:
+    """A digest by its first digits, which `explain` takes too."""
+    return id[:12] if id and re.fullmatch("[0-9a-f]{64}", id) else id

@@ -127,13 +127,13 @@ class Engine:
     def arrow(self, sql: str) -> pa.Table:
         self._enable_python()
         with self._explained():
-            return self.connection.execute(sql).to_arrow_table()
+            return self.connection.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, rows: int = 50_000) -> Iterator[pa.RecordBatch]:
         """Stream a result. Run nothing else on this engine until it ends."""
         self._enable_python()
         with self._explained():
-            yield from self.connection.execute(sql).to_arrow_reader(rows) or ()
+            yield from self.connection.sql(sql).to_arrow_reader(rows)
 
     def register(self, hint: str, data: pa.Table | pa.RecordBatchReader) -> str:
         """Offer Arrow data to queries, and return the name that it goes by."""

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from onefold.files import pieces
+
 NO_TEXT = "CAST(NULL AS VARCHAR)"
 
 
@@ -91,5 +93,6 @@ def paths(files: Iterable[Path]) -> str:
 
 
 def parquet(files: Iterable[Path]) -> str:
-    """The rows of Parquet files that have the same columns."""
+    """The rows of Parquet files that have the same columns. A folder stands for those in it."""
+    files = [each for file in files for each in pieces(file)]
     return f"read_parquet({paths(files)}, hive_partitioning = false)"

@@ -20,6 +20,8 @@ from onefold.manifest.changes import rekey_reason
 from onefold.mapping.fields import digest
 from onefold.store import Commit, Draft, Origin
 
+REMAPPED = "its key fields are filled in another way"
+
 
 class Revision:
     def __init__(
@@ -163,7 +165,7 @@ class Revision:
     def moved_by_mapping(self) -> dict[str, str]:
         """The types whose ids did move because their keys are now computed another way."""
         return {
-            name: "its key fields are computed in another way"
+            name: REMAPPED
             for name in self.remapped_keys()
             if name in self.moves and self.engine.count(f"({moved_ids(self.moves[name])})")
         }

@@ -110,7 +110,7 @@ class Commit:
     tables: tuple[Table, ...] = ()
     id_map: str | None = None
     checksums: dict[str, int] = field(default_factory=dict)
-    """The CRC-32 of each file."""
+    """The CRC-32 of each file; for a folder, the sum over its files."""
 
     @property
     def files(self) -> set[str]:

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from onefold.errors import StoreError
-from onefold.files import StrPath, sync
+from onefold.files import StrPath, pieces, sync
 from onefold.store import locks
 from onefold.store.catalog import read_commit, write_commit
 from onefold.store.commit import Commit
@@ -124,20 +124,21 @@ class Store:
                 kept = (read_commit(self._catalog) or Commit()).files
                 for path in self._data.glob(f"*{_SUFFIX}"):
                     if path.name not in kept:
-                        path.unlink()
+                        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _seal(path: Path) -> int:
-    sync(path)
+    for piece in pieces(path):
+        sync(piece)
     return _checksum(path)
 
 
 def _checksum(path: Path) -> int:
     try:
-        status = path.stat()
+        stamps = [(piece.absolute(), piece.stat()) for piece in pieces(path)]
     except FileNotFoundError:
         return -1
-    return _crc(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return sum(_crc(piece, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for piece, s in stamps)
 
 
 @lru_cache(maxsize=4096)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--fresh", is_flag=True, help="Replace all that the store holds.")
 @click.option("--rekey", is_flag=True, help="Accept a changed identity, and move the ids.")
 @options.as_json
+@options.engine
 @options.graph
 def ingest(graph: Graph, manifest: Path, as_json: bool, **settings: Any) -> None:
     """Load what changed, fold it into the graph, and commit."""
@@ -51,6 +52,7 @@ def origins(graph: Graph, as_json: bool) -> None:
 @click.command()
 @click.argument("names", metavar="ORIGIN...", nargs=-1, required=True)
 @options.as_json
+@options.engine
 @options.graph
 def drop(graph: Graph, names: tuple[str, ...], as_json: bool) -> None:
     """Take an origin or a resource out of the graph.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.store import Origin
+from onefold.store.commit import Origin
 
 
 def origins_named(origins: Sequence[Origin], name: str) -> list[Origin]:

@@ -1,0 +1,19 @@
+schema:
+  metadata: {name: library}
+  graph:
+    vertex_config:
+      vertices:
+        - name: reader
+          properties: [email, phone, {name: name, keep: longest}, town]
+          identity_funnel:
+            branches:
+              - {id: phone, fields: [phone]}
+              - {id: email, fields: [email]}
+ingestion_model:
+  resources:
+    - {name: members, pipeline: [{vertex: reader}]}
+    - {name: desk, pipeline: [{vertex: reader}]}
+bindings:
+  connectors:
+    - {resource_name: members, regex: '^members\.csv$'}
+    - {resource_name: desk, regex: '^desk\.csv$'}

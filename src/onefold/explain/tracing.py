@@ -1,0 +1,102 @@
+"""Where each record and each edge went, and why, as queries over a commit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from onefold.engine.sql import NO_TEXT, case, column, literal, select, union_all
+from onefold.fold.edges import landings
+from onefold.identity.keys import id_of
+from onefold.identity.records import Records
+from onefold.manifest import Edge, Vertex
+
+RECORD_COLUMNS = ("origin", "row", "type", "branch", "key", "id", "note")
+EDGE_COLUMNS = (
+    "origin",
+    "row",
+    "source_type",
+    "source",
+    "relation",
+    "target_type",
+    "target",
+    "note",
+)
+
+
+def _spelt(fields: tuple[str, ...]) -> str:
+    pairs = (f"{literal(f'{field}=')} || {column(field)}" for field in fields)
+    return f"nullif(concat_ws(' ', {', '.join(pairs)}), '')"
+
+
+def _why_dropped(vertex: Vertex) -> str:
+    empty = (
+        case([(f"{column(field)} IS NULL", literal(field))]) for field in vertex.primary_fields
+    )
+    start = (
+        "dropped: no branch is complete; no value in "
+        if vertex.branches
+        else "dropped: no value in "
+    )
+    return f"{literal(start)} || concat_ws(', ', {', '.join(empty)})"
+
+
+def record_trace(records: Records) -> str:
+    """`_seq` and `RECORD_COLUMNS` for each record that makes or finds a vertex."""
+    vertex = records.vertex
+    branches = [(f"_branch = {i}", branch) for i, branch in enumerate(vertex.branches)]
+    place = {"_seq": "_seq", "origin": "_name", "row": "_row", "type": literal(vertex.name)}
+    made = {
+        "branch": case(((test, literal(branch.id)) for test, branch in branches), NO_TEXT),
+        "key": case(
+            ((test, _spelt(b.fields)) for test, b in branches), _spelt(vertex.primary_fields)
+        ),
+        "id": id_of(vertex, "_key"),
+        "note": case(
+            [("_key IS NULL", _why_dropped(vertex)), ("_key <> _own_key", "'linked'")], NO_TEXT
+        ),
+    }
+    queries = [f"SELECT {select(place | made)} FROM ({records.written()})"]
+    for end, parts in records.finders.items():
+        notes = [
+            ("_matches IS NULL", "'dropped: nothing to find a vertex by'"),
+            ("_matches = 0", "'unresolved: no vertex has this key'"),
+            ("_id IS NULL", "'unresolved: several vertices have this key'"),
+        ]
+        found = {
+            "branch": "'find'",
+            "key": _spelt(end.match),
+            "id": "_id",
+            "note": case(notes, NO_TEXT),
+        }
+        queries.append(
+            f"SELECT {select(place | found)} FROM ({records.keyed(parts, end.match)})"
+            f" LEFT JOIN {records.matches(end, None)} USING (_seq)"
+        )
+    return union_all(queries)
+
+
+def edge_trace(edge: Edge, records: Mapping[str, Records]) -> str:
+    """`_seq` and `EDGE_COLUMNS` for each record of an edge."""
+    sides = (("source", edge.source), ("target", edge.target))
+    notes = [
+        (f"_{side} IS NULL AND _{side}_value IS NULL", literal(f"dropped: the {side} is empty"))
+        for side, _ in sides
+    ] + [
+        (
+            f"_{side} IS NULL",
+            f"{literal(f'unresolved: no single {name} has the key ')} || _{side}_value",
+        )
+        for side, name in sides
+    ]
+    columns = {
+        "_seq": "_seq",
+        "origin": "_name",
+        "row": "_row",
+        "source_type": literal(edge.source),
+        "source": "_source",
+        "relation": "_relation",
+        "target_type": literal(edge.target),
+        "target": "_target",
+        "note": case(notes, NO_TEXT),
+    }
+    return f"SELECT {select(columns)} FROM ({landings(edge, records, with_empty=True)})"
