@@ -1,0 +1,116 @@
+"""The result as one manifest: its name and version, its policies and its bindings."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from onefold.manifest import Bindings, Manifest
+from onefold.manifest.schema import Metadata, Schema
+from onefold.union.draft import Draft, Side
+from onefold.union.pipelines import named_transforms
+from onefold.union.reading import graph_schema
+from onefold.union.schema import remarks
+
+
+def assemble(draft: Draft) -> Manifest:
+    manifests = [side.manifest for side in draft.sides]
+    schemas = [manifest.schema_ for manifest in manifests]
+    schema = Schema(
+        metadata=_metadata(draft),
+        graph=graph_schema((group.vertex for group in draft.groups), draft.edges),
+        db_profile=_db_profile(draft),
+    )
+    ingestion = draft.left.manifest.ingestion_model.but(
+        transforms=named_transforms(draft), resources=tuple(draft.resources)
+    )
+    left, right = map(_bindings, draft.sides)
+    bindings = Bindings(
+        connectors=left.connectors + right.connectors,
+        resource_connector=left.resource_connector + right.resource_connector,
+        connector_connection=left.connector_connection + right.connector_connection,
+    )
+    schema = schema.but(**remarks(schemas))
+    return Manifest(schema=schema, ingestion_model=ingestion, bindings=bindings).but(
+        **remarks(manifests)
+    )
+
+
+def _metadata(draft: Draft) -> Metadata | None:
+    known = [m for side in draft.sides if (m := side.manifest.schema_.metadata)]
+    parts = dict.fromkeys(part for metadata in known for part in metadata.name.split("+"))
+    if not (name := draft.op.name or "+".join(parts)):
+        return None
+    numbers = (
+        re.match(r"v?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?", m.version or "") for m in known
+    )
+    versions = [[int(part) for part in found.groups("0")] for found in numbers if found]
+    version = None
+    if versions:
+        major, minor, patch = max(versions)
+        version = f"{major}.{minor + 1}.{patch}"
+    return Metadata(name=name, version=version).but(**remarks(known))
+
+
+def _db_profile(draft: Draft) -> Any:
+    def united(left: Any, right: Any, path: str) -> Any:
+        if isinstance(left, dict) and isinstance(right, dict):
+            return {k: united(left.get(k), right.get(k), f"{path}.{k}") for k in left | right}
+        if isinstance(left, list) and isinstance(right, list):
+            return left + [item for item in right if item not in left]
+        if left is not None and right is not None and left != right:
+            message = f"{path} is {left!r} on the left and {right!r} on the right"
+            draft.refuse("db-profile-conflict", message, "make the manifests agree on it")
+        return right if left is None else left
+
+    left, right = (side.manifest.schema_.db_profile for side in draft.sides)
+    if namespace := draft.op.target_namespace:
+        left, right = (
+            (profile if isinstance(profile, dict) else {}) | {"target_namespace": namespace}
+            for profile in (left, right)
+        )
+    return united(left, right, "db_profile")
+
+
+def _bindings(side: Side) -> Bindings:
+    bindings = relocated(side.manifest, Path()).bindings
+
+    def resource(name: str | None) -> str | None:
+        return name and side.resources.get(name, name)
+
+    return bindings.but(
+        connectors=tuple(
+            c.but(name=c.name and side.connectors[c.name], resource_name=resource(c.resource_name))
+            for c in bindings.connectors
+        ),
+        resource_connector=tuple(
+            pair.but(resource=resource(pair.resource), connector=side.connectors[pair.connector])
+            for pair in bindings.resource_connector
+        ),
+        connector_connection=tuple(
+            pair.but(connector=side.connectors[pair.connector])
+            for pair in bindings.connector_connection
+        ),
+    )
+
+
+def relocated(manifest: Manifest, folder: Path) -> Manifest:
+    """The manifest as it must read in another folder to find the same files."""
+    # Resolved, since `..` leaves a linked folder by way of its real place.
+    start = folder.resolve()
+
+    def moved(sub_path: str) -> str:
+        if Path(sub_path).is_absolute():
+            return sub_path
+        path = manifest.folder.resolve() / sub_path
+        return Path(
+            os.path.relpath(path.resolve() if ".." in path.parts else path, start)
+        ).as_posix()
+
+    connectors = tuple(
+        c if c.table_name else c.but(sub_path=moved(c.sub_path))
+        for c in manifest.bindings.connectors
+    )
+    return manifest.but(bindings=manifest.bindings.but(connectors=connectors)).in_folder(folder)

@@ -1,0 +1,217 @@
+"""A merge in progress: what each pass reads, and fills in for the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from onefold.errors import Fault
+from onefold.manifest import (
+    Call,
+    Edge,
+    EdgeStep,
+    Manifest,
+    Resource,
+    RouterStep,
+    Vertex,
+    VertexStep,
+)
+from onefold.manifest.model import Findings, Model
+from onefold.manifest.pipeline import When
+from onefold.mapping.pairs import Pair
+from onefold.mapping.plan import Plan
+from onefold.mapping.slots import Slot
+from onefold.union.merge_file import Equivalence, MergeFile, SideName, VertexEquivalence
+from onefold.union.outcome import Conflict, Declaration, Note, TypeName
+
+Level = tuple[int, ...]
+"""A place in a pipeline: the positions of the descend steps that lead to it."""
+
+
+@dataclass(eq=False)
+class Cluster:
+    """The types, or the relations, that end under one name."""
+
+    names: list[TypeName]
+    name: str = ""
+    via: str = ""
+    equivalences: list[Equivalence] = field(default_factory=list)
+    listed: set[TypeName] = field(default_factory=set)
+    """Those that an equivalence names; a vocabulary folded in the rest."""
+
+    def of(self, side: SideName) -> tuple[str, ...]:
+        return tuple(name for its_side, name in self.names if its_side == side)
+
+
+@dataclass(eq=False)
+class Member:
+    """One side's vertex type."""
+
+    side: Side
+    vertex: Vertex
+    group: Group
+    properties: dict[str, str]
+    """Each property's name in the result."""
+    secondaries: dict[str, str] = field(default_factory=dict)
+    """Each secondary identity's name in the result."""
+    lookup: str | None = None
+    """The secondary identity that finds its records, once its own key is not the identity."""
+    is_looked_up: bool = False
+    """Whether an edge or an attached resource finds its records by the identity that it had."""
+
+    def __str__(self) -> str:
+        return f"{self.side.name} {self.vertex.name!r}"
+
+    def renamed(self, properties: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(self.properties.get(name, name) for name in properties)
+
+    @property
+    def own_key(self) -> tuple[str, ...]:
+        """The fields that identified it, under their new names. A funnel has no one key."""
+        return () if self.vertex.branches else self.renamed(self.vertex.primary_fields)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a step computes a key. A written `when` takes the place of a router's guard."""
+
+    call: Call
+    when: When | None = None
+    tag: str | None = None
+    """A local key's tag as the user wrote it, or left it to default; empty for a bare value."""
+
+
+@dataclass(eq=False)
+class Use:
+    """One step that makes or names a member's vertices. A router has one for each of its types."""
+
+    member: Member
+    resource: str
+    level: Level
+    written: VertexStep | RouterStep
+    step: VertexStep
+    values: tuple[str, ...]
+    """The values of a router's field that lead here."""
+    columns: dict[str, str]
+    """The field that fills each property, under the property's old name."""
+    derived: dict[str, Recipe] = field(default_factory=dict)
+    attached: bool = False
+
+    @property
+    def fills(self) -> dict[str, str]:
+        return {self.member.properties[name]: column for name, column in self.columns.items()}
+
+    @property
+    def writes(self) -> bool:
+        """Whether it creates vertices."""
+        return not (self.step.lookup_only or self.step.find or self.attached)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """An edge step, or inference if `step` is None, and the pairs of steps that it joins."""
+
+    level: Level
+    written: EdgeStep | None
+    step: EdgeStep | None
+    pairs: Sequence[Pair]
+
+
+@dataclass(eq=False)
+class Reading:
+    """What one resource did before the merge."""
+
+    side: Side
+    resource: Resource
+    plan: Plan
+    uses: dict[Slot, Use]
+    joints: list[Joint]
+    outputs: dict[Level, set[str]]
+    """The fields that its transforms make."""
+
+
+@dataclass(eq=False)
+class Group:
+    """One vertex type of the result."""
+
+    cluster: Cluster
+    vertex: Vertex
+    members: list[Member] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.cluster.name
+
+    @property
+    def equivalences(self) -> list[VertexEquivalence]:
+        return [e for e in self.cluster.equivalences if isinstance(e, VertexEquivalence)]
+
+    @property
+    def keyed_by(self) -> VertexEquivalence | None:
+        """The equivalence that gives it a new identity."""
+        return next((e for e in self.equivalences if e.identity), None)
+
+
+@dataclass(eq=False)
+class Side:
+    """One of the two manifests, and the new name of everything in it."""
+
+    name: SideName
+    manifest: Manifest
+    label: str
+    members: dict[str, Member] = field(default_factory=dict)
+    relations: dict[str, str] = field(default_factory=dict)
+    resources: dict[str, str] = field(default_factory=dict)
+    connectors: dict[str, str] = field(default_factory=dict)
+    transforms: dict[str, str] = field(default_factory=dict)
+
+    def type(self, name: str) -> str:
+        return self.members[name].group.name
+
+    def relation(self, name: str | None) -> str | None:
+        return name and self.relations.get(name, name)
+
+
+@dataclass(eq=False)
+class Draft:
+    op: MergeFile
+    places: Findings
+    left: Side
+    right: Side
+    groups: list[Group] = field(default_factory=list)
+    relations: list[Cluster] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    resources: list[Resource] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return (self.left, self.right)
+
+    def note(self, kind: str, message: str) -> None:
+        self.notes.append(Note(kind, message))
+
+    def refuse(
+        self,
+        kind: str,
+        message: str,
+        remedy: str | Declaration,
+        at: Model | tuple[Model, str] | None = None,
+        about: Group | Sequence[TypeName] = (),
+        repair: Declaration | None = None,
+    ) -> None:
+        """Note a conflict and go on. `at` is its declaration, `about` its group or its types."""
+        fault = Fault(message)
+        if isinstance(about, Group):
+            at = at or next(iter(about.equivalences), None)
+            about = about.cluster.names
+        if at is not None:
+            model, key = at if isinstance(at, tuple) else (at, None)
+            self.places.add(model, key, message)
+            fault = self.places.faults.pop()
+        remedy = remedy if isinstance(remedy, str) else f"declare {remedy}"
+        conflict = Conflict(kind, fault, remedy, tuple(about), repair)
+        self.conflicts.append(conflict)

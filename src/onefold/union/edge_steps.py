@@ -1,0 +1,107 @@
+"""Edge steps, written again so that each joins the vertices that it did."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from onefold.manifest import EdgeStep
+from onefold.mapping.pairs import Pair
+from onefold.union.draft import Draft, Joint, Reading, Use
+from onefold.union.reading import Planner
+
+T = TypeVar("T")
+
+
+def _common(values: Iterable[T]) -> T | None:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def finder(use: Use, match: tuple[str, ...]) -> str | None:
+    """The secondary identity that an edge's end goes by now, given the fields that it went by."""
+    member = use.member
+    if found := member.vertex.secondary(match):
+        return member.secondaries[found.name]
+    return None if use.writes else member.lookup
+
+
+class EdgeWriter:
+    def __init__(self, draft: Draft, reading: Reading, planner: Planner) -> None:
+        self.side, self.uses, self.planner = reading.side, reading.uses, planner
+        left, own = (
+            s.manifest.ingestion_model.endpoints_on_ambiguous for s in (draft.left, self.side)
+        )
+        self.on_ambiguous = None if own == left else own
+
+    def as_written(self, joint: Joint) -> list[EdgeStep]:
+        """The step with new names, and with what its lookups need."""
+        if not (step := joint.step):
+            return []
+        source, target = (end and self.side.type(end) for end in (step.source, step.target))
+        return [self.completed(step.but(source=source, target=target), joint.pairs)]
+
+    def spelt_out(self, joint: Joint, roles: Mapping[Use, str]) -> list[EdgeStep]:
+        """One step for each pair of vertex steps, which leaves nothing to be inferred."""
+        step = (joint.step or EdgeStep()).but(match_source=None, match_target=None)
+        alike = defaultdict(list)
+        for pair in joint.pairs:
+            relation = None if step.relation_field else pair.edge.relation
+            alike[self.uses[pair.source], self.uses[pair.target], relation].append(pair)
+        steps: dict[str, EdgeStep] = {}
+        for (source, target, _), pairs in alike.items():
+            ends = step.but(
+                source=source.member.group.name,
+                target=target.member.group.name,
+                source_role=roles.get(source),
+                target_role=roles.get(target),
+            )
+            completed = self.completed(ends, pairs)
+            steps[repr(completed)] = completed
+        return list(steps.values())
+
+    def completed(self, step: EdgeStep, pairs: Sequence[Pair]) -> EdgeStep:
+        side = self.side
+        ends = {(side.type(pair.edge.source), side.type(pair.edge.target)) for pair in pairs}
+        declared = [edge for end in ends for edge in self.planner.between(*end)]
+        own = {side.relation(pair.edge.relation) for pair in pairs}
+        relation = side.relation(step.relation)
+        if step.relation_field:
+            step = self.with_relation_map(step, pairs, {edge.relation for edge in declared} <= own)
+        elif not relation and len(declared) > len(ends):
+            relation = _common(own)
+        filled = dict.fromkeys(name for pair in pairs for name in pair.fields)
+        gains = any(n not in filled for e in declared if e.relation in own for n in e.fields)
+        sources = [(self.uses[pair.source], pair.source_match) for pair in pairs]
+        targets = [(self.uses[pair.target], pair.target_match) for pair in pairs]
+        source_match, target_match = (
+            _common(finder(*end) for end in found) for found in (sources, targets)
+        )
+        on_ambiguous = self.on_ambiguous if source_match or target_match else None
+        return step.but(
+            relation=relation,
+            source_match=source_match,
+            target_match=target_match,
+            on_ambiguous=step.on_ambiguous or on_ambiguous,
+            keep_fields=tuple(filled) if gains else step.keep_fields,
+        )
+
+    def with_relation_map(self, step: EdgeStep, pairs: Sequence[Pair], is_alone: bool) -> EdgeStep:
+        """Keep each value of `relation_field` on its relation, and off the other side's."""
+        own = dict.fromkeys(pair.edge.relation for pair in pairs)
+        is_bounded = None not in own
+        renames = any(self.side.relation(name) != name for name in own)
+        is_closed = step.relation_map_only or (
+            is_bounded and (not is_alone or bool(step.source) or renames)
+        )
+        mapping = dict(step.relation_map)
+        for name in filter(None, () if step.relation_map_only else own):
+            if is_closed or self.side.relation(name) != name:
+                mapping.setdefault(name, name)
+        renamed = {
+            value: self.side.relation(name)
+            for value, name in mapping.items()
+            if name in own or not (is_bounded and is_closed)
+        }
+        return step.but(relation_map=renamed, relation_map_only=is_closed)

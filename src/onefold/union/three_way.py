@@ -1,0 +1,163 @@
+"""Two people's changes to one manifest, combined."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from onefold.errors import Fault, ManifestError
+from onefold.files import StrPath
+from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
+from onefold.manifest.document import parse_yaml
+from onefold.union.line_merge import merge_lines
+from onefold.union.merge_file import SideName
+from onefold.union.outcome import MergeError
+
+_ABSENT: Any = object()
+
+_IDENTITY = ("identity", "hash_identity_properties", "identity_funnel")
+"""These say one thing together, so edits to two of them are rivals."""
+_WHOLE = ("identity", "keep", "params")
+_ITEM_NAMES = {
+    "vertices": ("name",),
+    "properties": ("name",),
+    "secondary_identities": ("name",),
+    "edges": ("source", "relation", "target"),
+    "resources": ("name",),
+    "transforms": ("name",),
+    "connectors": ("name", "resource_name"),
+    "resource_connector": ("resource", "connector"),
+    "connector_connection": ("connector",),
+}
+"""The lists that merge item by item, each with the keys that name an item."""
+
+
+def merge3(
+    base: ManifestLike, left: ManifestLike, right: ManifestLike, take: SideName | None = None
+) -> Manifest:
+    """Combine two versions of `base`. Rival edits are refused, unless `take` picks a side."""
+    versions = [load_manifest(version) for version in (base, left, right)]
+    merger = _Merger(take)
+    data = merger.merge("", "", *(version.to_data() for version in versions))
+    if merger.rivals:
+        advice = "Make the two versions agree there, or settle them all with --take left|right."
+        raise MergeError(merger.rivals, advice)
+    try:
+        return load_manifest(data).in_folder(versions[1].folder)
+    except ManifestError as error:
+        faults = [Fault(f"the edits do not fit together: {f.message}") for f in error.faults]
+        raise MergeError(faults) from error
+
+
+def merge3_text(base: StrPath, left: StrPath, right: StrPath, take: SideName | None = None) -> str:
+    """The same as text, in the files' own layout and with their comments where lines allow it."""
+    contents = [Path(path).read_bytes() for path in (base, left, right)]
+    # Git gives an empty base for a file that both branches added.
+    merged = merge3(base if contents[0].strip() else {}, left, right, take)
+    with suppress(ManifestError, UnicodeDecodeError):
+        old, ours, theirs = (content.decode().splitlines(keepends=True) for content in contents)
+        text = "".join(merge_lines(old, ours, theirs, take))
+        if _same(load_manifest(parse_yaml(text) or {}).to_data(), merged.to_data()):
+            return text
+    return dump_manifest(merged)
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equal, and of equal types: `1` is not `true`."""
+    return len({json.dumps(value, sort_keys=True, default=id) for value in (one, other)}) == 1
+
+
+class _Merger:
+    def __init__(self, take: SideName | None) -> None:
+        self.take = take
+        self.rivals: list[Fault] = []
+
+    def merge(self, path: str, key: str, base: Any, left: Any, right: Any) -> Any:
+        if _same(left, right) or _same(base, right):
+            return left
+        if _same(base, left):
+            return right
+        present = [value for value in (base, left, right) if value is not _ABSENT]
+        if key in _ITEM_NAMES and all(isinstance(value, list) for value in present):
+            return self.items(path, key, *([] if v is _ABSENT else v for v in (base, left, right)))
+        # An empty mapping is left out, so only an item of a list can have been removed.
+        is_removed = not key and len(present) < 3 and base is not _ABSENT
+        if key not in _WHOLE and not is_removed and all(isinstance(v, dict) for v in present):
+            return self.mapping(path, *({} if v is _ABSENT else v for v in (base, left, right)))
+        return self.rival(path, base, left, right)
+
+    def mapping(self, path: str, *versions: dict[str, Any]) -> dict[str, Any]:
+        merged = {}
+        for key in versions[1] | versions[2]:
+            values = (version.get(key, _ABSENT) for version in versions)
+            merged[key] = self.merge(f"{path}.{key}".lstrip("."), key, *values)
+        return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+    def items(self, path: str, key: str, *lists: list[Any]) -> list[Any]:
+        base, left, right = versions = [_by_name(key, items) for items in lists]
+        merged = {}
+        for name in left | right:
+            values = (version.get(name, _ABSENT) for version in versions)
+            if (item := self.merge(f"{path}[{name}]", "", *values)) is not _ABSENT:
+                merged[name] = item
+        ordered = (merged[name] for name in self.order(path, base, left, right, merged))
+        return [_with_identity_spread(item) if key == "vertices" else item for item in ordered]
+
+    def order(self, path: str, *versions: Mapping[str, Any]) -> list[str]:
+        """The order of the side that changed it, with the other's new items where it put them."""
+        *sides, merged = versions
+        kept = [[name for name in side if all(name in s for s in sides)] for side in sides]
+        chosen = self.merge(f"the order of {path}", "", *kept)
+        leader, follower = (sides[1], sides[2]) if chosen == kept[1] else (sides[2], sides[1])
+        return [name for name in _interleaved(list(leader), list(follower)) if name in merged]
+
+    def rival(self, path: str, base: Any, left: Any, right: Any) -> Any:
+        def edit(value: Any) -> str:
+            if value is _ABSENT:
+                return "removes it"
+            text = json.dumps(value, ensure_ascii=False)
+            verb = "adds" if base is _ABSENT else "changes"
+            return f"makes it {text}" if len(text) <= 60 else f"{verb} it"
+
+        if not self.take:
+            self.rivals.append(Fault(f"{path}: the left {edit(left)}, the right {edit(right)}"))
+        return right if self.take == "right" else left
+
+
+def _by_name(key: str, items: Sequence[Any]) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for item in items:
+        item = {"name": item} if isinstance(item, str) else item
+        parts = [str(item[part]) for part in _ITEM_NAMES[key] if part in item]
+        name = ", ".join(parts[:1] if key == "connectors" else parts)
+        while name in named:  # a resource may have several connectors without names
+            name += "+"
+        named[name] = _with_identity_gathered(item) if key == "vertices" else item
+    return named
+
+
+def _with_identity_gathered(vertex: dict[str, Any]) -> dict[str, Any]:
+    identity = {key: vertex[key] for key in _IDENTITY if key in vertex}
+    return {k: v for k, v in vertex.items() if k not in identity} | {"identity": identity}
+
+
+def _with_identity_spread(vertex: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in vertex.items() if k != "identity"} | dict(vertex["identity"])
+
+
+def _interleaved(leader: list[str], follower: list[str]) -> list[str]:
+    """The leader's names, with each of the follower's others before the shared one it precedes."""
+    shared = set(leader)
+    before: dict[Hashable, list[str]] = defaultdict(list)
+    upcoming = None
+    for name in reversed(follower):
+        if name in shared:
+            upcoming = name
+        else:
+            before[upcoming].append(name)
+    ordered = [each for name in leader for each in (*reversed(before[name]), name)]
+    return [*ordered, *reversed(before[None])]
