@@ -257,3 +257,61 @@ def test_renames_are_simultaneous():
     vertices, edges = graph()
     assert vertices["B", "1"] == {"k": "1", "y": "3", "x": "4"}
     assert set(edges) == {(("B", "1"), "to", ("A", "2"))}
+
+
+def test_a_union_takes_in_a_third_manifest():
+    shutil.copytree(EXAMPLES / "union", ".", dirs_exist_ok=True)
+    onefold("merge", "workshop.yaml", "telemetry.yaml", "--op", "merge.yaml", "-o", "two.yaml")
+    tables(leases="lease,serial L1,KX-5510 L2,")
+    op = """
+    vertex_equivalences:
+      - left: Machine
+        right: Lease
+        into: Machine
+        identity:
+          - {name: serial_key, sources: {leases: {input: serial}}}
+          - local_key: {leases: {field: lease}}
+    """
+    leases = side("finance", {"Lease": "lease"}, {"leases": "vertex: Lease"})
+    merge(Path("two.yaml").read_text(), leases, op)
+    (before, edges_before), (vertices, edges) = graph("two.yaml"), graph()
+    assert vertices.keys() == {*before, machine(local_key="finance:L2")}
+    assert vertices[machine(serial_key="kx-5510")]["lease"] == "L1"
+    assert edges == edges_before
+
+
+def test_a_list_of_own_keys_still_gives_an_edge_for_each():
+    tables(assets="no,serial 1,S1 2,", devices="device,sn d1,s1")
+    write("jobs.jsonl", json.dumps({"job": "j1", "assets": ["1", "2"]}))
+    lookup = "[vertex: Job, {vertex: Asset, from: {no: assets}, lookup_only: true}]"
+    resources = {"assets": "vertex: Asset", "jobs": lookup}
+    left = side("shop", {"Asset": "no serial", "Job": "job"}, resources, ["Job on Asset"])
+    left["bindings"]["connectors"][1]["regex"] = "jobs.jsonl"
+    merge(left, DEVICES, by_serial("Asset", "assets", "{input: serial}", "{field: no}"))
+    assert {target for *_, target in graph()[1]} == {machine(key="s1"), machine(local_key="shop:2")}
+
+
+def test_a_shared_property_as_the_key_with_old_secondaries_and_the_rights_policy():
+    tables(books="mark,isbn m1,11", stock="sku,ean,bin s1,11,A s2,22,A s3,33,B")
+    tables(picks="pick,bin p1,A p2,B")
+    left = side("a", {"Title": "mark isbn"}, {"books": "vertex: Title"})
+    product = {"properties": ["ean"], "identity": "sku", "secondary_identities": [["bin"]]}
+    picks = """
+    - vertex: Pick
+    - {vertex: Product, lookup_only: true}
+    - {from: Pick, to: Product, target_match: secondary}
+    """
+    types, resources = (
+        {"Product": product, "Pick": "pick"},
+        {"stock": "vertex: Product", "picks": picks},
+    )
+    right = side("b", types, resources, ["Pick of Product"], endpoints_on_ambiguous="skip")
+    op = """
+    vertex_equivalences:
+      - {left: Title, right: Product, into: Book, identity: [isbn],
+         properties: [{right: ean, into: isbn}, {right: bin, into: shelf}]}
+    """
+    merge(left, right, op)
+    vertices, edges = graph()
+    assert vertices["Book", "11"] == {"mark": "m1", "isbn": "11", "sku": "s1", "shelf": "A"}
+    assert set(edges) == {(("Pick", "p2"), "of", ("Book", "33"))}

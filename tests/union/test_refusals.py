@@ -142,6 +142,13 @@ def test_edges_that_are_told_apart_differently():
         merge_manifests(*sides, {"name_conflict": "union_right"})
 
 
+def test_a_new_identity_that_would_lose_dressed_vertices():
+    steps = [{"call": {"input": c, "dress": {"key": "no", "value": "serial"}}} for c in "ab"]
+    left = side("shop", {"Asset": "no serial"}, {"assets": [*steps, {"vertex": "Asset"}]})
+    with pytest.raises(MergeError, match="unfaithful-step"):
+        merge_manifests(left, RIGHT, data(keyed(OWN)))
+
+
 FAULTY = """\
 renames: {left: {vertices: {Job: Site}}}
 vertex_equivalences:

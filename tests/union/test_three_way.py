@@ -43,6 +43,7 @@ RIVALS = ("1.2.0", "1.3.0"), ("1.2.0", "2.0.0")
     ("left", "right"),
     [
         (COLOUR, ("task]", "task, due]")),
+        (COLOUR, ("[asset_no, serial", "[site, asset_no, serial")),
         (new_type("Site"), new_type("Room")),
         (COLOUR, ("identity: [asset_no]", "identity: [serial_number]")),
     ],
@@ -52,8 +53,15 @@ def test_disjoint_edits_combine_and_comments_stay(left, right):
 
 
 def test_edits_to_one_line_combine():
-    merged = load_manifest(data(run(COLOUR, WEIGHT).stdout))
-    assert merged == load_manifest(data(edited(("label]", "label, colour, weight]"))))
+    assert run(COLOUR, WEIGHT).stdout == edited(("label]", "label, colour, weight]"))
+
+
+def test_edits_that_combine_only_as_data_say_that_comments_are_gone():
+    done = run(COLOUR, ("label]", "label, colour, weight]"))
+    assert load_manifest(data(done.stdout)) == load_manifest(
+        data(edited(("label]", "label, colour, weight]")))
+    )
+    assert "no comments" in done.stderr
 
 
 @pytest.mark.parametrize(

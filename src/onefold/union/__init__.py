@@ -4,12 +4,13 @@ from onefold.union.merge import merge_manifests, preview_merge, save_manifest
 from onefold.union.outcome import Conflict, Destination, MergeError, Note, Preview
 from onefold.union.plot import plot_merge
 from onefold.union.suggest import suggest_merge_file
-from onefold.union.three_way import merge3, merge3_text
+from onefold.union.three_way import MergedText, merge3, merge3_text
 
 __all__ = [
     "Conflict",
     "Destination",
     "MergeError",
+    "MergedText",
     "Note",
     "Preview",
     "merge3",

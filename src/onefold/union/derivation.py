@@ -175,12 +175,10 @@ class _Deriver:
         for use in (use for use in uses if use.writes):
             keys = self.fillable(use)
             if len(keys) > 1:
-                self.draft.note(
-                    "lookup_demotion",
-                    f"{member} can fill several branches, so one value of its own key may name "
-                    f"two {self.group.name!r} vertices; a lookup then finds both",
-                )
-            if self.identity.local_name not in use.derived and member.own_key not in keys:
+                message = f"{member} fills several branches, so one own key may name two vertices"
+                self.draft.note("lookup_demotion", message)
+            has_local_key = self.identity.local_name in {*use.derived, *use.fills}
+            if not has_local_key and member.own_key not in keys:
                 fields = " or ".join(repr("+".join(key)) for key in keys)
                 self.draft.note(
                     "no_fallback",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from onefold.errors import listing, unknown
 from onefold.manifest import Branch, Call
 from onefold.manifest.check_ingestion import call_faults
 from onefold.manifest.schema import Funnel
-from onefold.union.draft import Draft, Group
+from onefold.union.draft import Draft, Group, Member
 from onefold.union.merge_file import (
     EVERY_MEMBER,
     Derivation,
@@ -55,10 +55,18 @@ class Identity:
     def is_natural(self) -> bool:
         return len(self.keys) == 1 and not self.derived.keys() & self.keys[0]
 
-    def funnel(self, has_local_key: bool) -> Funnel:
+    def funnel(self, members: Iterable[Member], has_local_key: bool) -> Funnel:
         local = (self.local_name,)
         keys = [key for key in self.keys if key != local or not has_local_key]
-        branches = [Branch(id="_".join(key), fields=key) for key in keys]
+        linking = {
+            frozenset(member.renamed(branch.fields)): {"link": branch.link, "limit": branch.limit}
+            for member in members
+            for branch in member.vertex.branches
+        }
+        branches = [
+            Branch(id="_".join(key), fields=key).but(**linking.get(frozenset(key), {}))
+            for key in keys
+        ]
         if has_local_key:
             # So that a record without the shared key joins one that has it under its own key.
             branches.append(Branch(id=self.local_name, fields=local, link=True))
@@ -111,7 +119,8 @@ def _check_entries(draft: Draft, group: Group, identity: Identity) -> None:
 
 def _check_name(draft: Draft, group: Group, name: str) -> None:
     for member in group.members:
-        if name in member.renamed(member.vertex.key_fields):
+        # A funnel's fields may be named: that is how a union takes in a third manifest.
+        if not member.vertex.branches and name in member.renamed(member.vertex.key_fields):
             message = f"the derived key {name!r} would replace a key of {member}"
             draft.refuse("derived-identity", message, "give it another `name`", about=group)
 

@@ -60,7 +60,8 @@ class Planner:
             elif (call := getattr(step, "call", None)) and call.use:
                 used.append(self.transforms[call.use])
         vertices = {name: self.vertices[name] for name in types}
-        edges = (edge for s in vertices for t in vertices for edge in self.between(s, t))
+        ends = ((s, t) for s in vertices for t in sorted(self.edges[s].keys() & vertices.keys()))
+        edges = (edge for end in ends for edge in self.between(*end))
         return Manifest(
             schema=Schema(graph=graph_schema(vertices.values(), edges)),
             ingestion_model=IngestionModel(transforms=tuple(used)),

@@ -50,7 +50,7 @@ def _identified(group: Group) -> Vertex:
     return Vertex(
         name=group.name,
         identity=(group.keyed_by.digest_field,),
-        identity_funnel=identity.funnel(has_local_key),
+        identity_funnel=identity.funnel(group.members, has_local_key),
     )
 
 

@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
 from onefold.manifest.document import parse_yaml
-from onefold.union.line_merge import merge_lines
 from onefold.union.merge_file import SideName
 from onefold.union.outcome import MergeError
+from onefold.union.text_merge import merge_text
 
 _ABSENT: Any = object()
 
@@ -53,17 +54,26 @@ def merge3(
         raise MergeError(faults) from error
 
 
-def merge3_text(base: StrPath, left: StrPath, right: StrPath, take: SideName | None = None) -> str:
-    """The same as text, in the files' own layout and with their comments where lines allow it."""
+@dataclass(frozen=True)
+class MergedText:
+    text: str
+    keeps_comments: bool
+    """False if the edits did not combine as text, so that the manifest was written afresh."""
+
+
+def merge3_text(
+    base: StrPath, left: StrPath, right: StrPath, take: SideName | None = None
+) -> MergedText:
+    """`merge3` of three files, in their own layout and with their comments where that can be."""
     contents = [Path(path).read_bytes() for path in (base, left, right)]
     # Git gives an empty base for a file that both branches added.
     merged = merge3(base if contents[0].strip() else {}, left, right, take)
     with suppress(ManifestError, UnicodeDecodeError):
-        old, ours, theirs = (content.decode().splitlines(keepends=True) for content in contents)
-        text = "".join(merge_lines(old, ours, theirs, take))
+        old, ours, theirs = (content.decode() for content in contents)
+        text = merge_text(old, ours, theirs, take)
         if _same(load_manifest(parse_yaml(text) or {}).to_data(), merged.to_data()):
-            return text
-    return dump_manifest(merged)
+            return MergedText(text, keeps_comments=True)
+    return MergedText(dump_manifest(merged), keeps_comments=False)
 
 
 def _same(one: Any, other: Any) -> bool:

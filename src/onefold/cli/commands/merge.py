@@ -121,11 +121,13 @@ def merge3(
     """
     from onefold.union import merge3_text
 
-    text = merge3_text(base, left, right, take)
+    merged = merge3_text(base, left, right, take)
     if output:
-        _write(output, text)
+        _write(output, merged.text)
     else:
-        click.echo(text, nl=False)
+        click.echo(merged.text, nl=False)
+    if not merged.keeps_comments:
+        say("The edits did not combine as text, so the manifest has a new layout and no comments.")
 
 
 def _write(path: Path, text: str) -> None:

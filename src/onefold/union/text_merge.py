@@ -1,0 +1,44 @@
+"""A three-way merge of text, whose result counts only if it reads as the right manifest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from onefold.union.merge_file import SideName
+
+_LINES, _WORDS = r"[^\n]*\n|[^\n]+", r"\w+|\W"
+
+
+def merge_text(base: str, left: str, right: str, take: SideName | None, unit: str = _LINES) -> str:
+    """Both sides' edits, line by line, and word by word where both changed the same lines."""
+    merged = []
+    for old, ours, theirs in _stretches(*(re.findall(unit, text) for text in (base, left, right))):
+        if ours == old or theirs in (old, ours):
+            merged.append(theirs if ours == old else ours)
+        elif not old:
+            merged += [ours, theirs]
+        elif unit == _LINES:
+            merged.append(merge_text(old, ours, theirs, take, _WORDS))
+        else:
+            merged.append(theirs if take == "right" else ours)
+    return "".join(merged)
+
+
+def _stretches(base: list[str], left: list[str], right: list[str]) -> Iterator[list[str]]:
+    """The three versions of each piece that all have kept, and of what lies between those."""
+    in_left, in_right = _kept(base, left), _kept(base, right)
+    anchors = [(place, in_left[place], in_right[place]) for place in in_left if place in in_right]
+    start = [0, 0, 0]
+    for end in (*anchors, (len(base), len(left), len(right))):
+        spans = zip((base, left, right), start, end, strict=True)
+        yield ["".join(pieces[first:last]) for pieces, first, last in spans]
+        yield ["".join(base[end[0] : end[0] + 1])] * 3
+        start = [place + 1 for place in end]
+
+
+def _kept(base: list[str], version: list[str]) -> dict[int, int]:
+    """Where each piece of `base` that a version kept stands in it."""
+    blocks = SequenceMatcher(None, base, version).get_matching_blocks()
+    return {old + step: new + step for old, new, size in blocks for step in range(size)}
