@@ -8,6 +8,7 @@ INSTALLED := .venv/installed-$(EXTRAS)
 $(INSTALLED): pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo: $(INSTALLED)
@@ -15,7 +16,7 @@ demo: $(INSTALLED)
 	$(BIN)/onefold export --store examples/funnel/.onefold
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist loadgroup
 
 lint:
 	$(MAKE) EXTRAS=dev .venv/installed-dev

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ONEFOLD = Path(sys.executable).with_name("onefold")
@@ -41,6 +41,9 @@ class Bench:
 
     def size(self, usual: int) -> int:
         return max(10, int(usual * self.scale))
+
+    def once(self) -> "Bench":
+        return replace(self, repeat=1)
 
     def folder(self, name: str) -> Path:
         """An empty folder for one job."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import importlib
 import io
 import pkgutil
@@ -42,4 +43,9 @@ for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    cli(prog_name="onefold")
+    # Imports make most of a short run's objects, and none of those is garbage.
+    gc.set_threshold(200_000)
+    try:
+        cli(prog_name="onefold")
+    finally:
+        gc.freeze()

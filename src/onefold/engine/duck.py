@@ -113,7 +113,17 @@ class Engine:
     def write(self, sql: str, path: Path) -> int:
         """Write a query's rows to a Parquet file, and count them."""
         options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
-        return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
+        with self._in_any_order():
+            return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
+
+    @contextmanager
+    def _in_any_order(self) -> Iterator[None]:
+        """Rows stream through without being held back for their turn. ORDER BY still holds."""
+        self.connection.execute("SET preserve_insertion_order = false")
+        try:
+            yield
+        finally:
+            self.connection.execute("SET preserve_insertion_order = true")
 
     def write_lines(self, sql: str, out: BinaryIO) -> None:
         """Write a query's one column of text as lines."""

@@ -50,9 +50,12 @@ MACROS = {
         THEN trim(regexp_replace(x, '[^A-Za-z0-9]+', ' ', 'g'), ' ')
         ELSE python_text('words', x) END""",
     "ascii_digits(x)": "CASE WHEN is_ascii(x) THEN x ELSE python_text('digits', x) END",
-    "json_ascii(x)": r"""CASE WHEN NOT regexp_matches(x, '[^ !#-\[\]-~]') THEN '"' || x || '"'
-        WHEN x IS NOT NULL THEN python_text('json', x) END""",
-    "json_quote(x)": r"""CASE WHEN NOT regexp_matches(x, '[\x00-\x1f"\\]') THEN '"' || x || '"'
+    # DuckDB's own escapes differ from Python's. `json_ascii` quotes NULL as "".
+    "needs_no_escape(x)": "strlen(CAST(to_json(x) AS VARCHAR)) = strlen(x) + 2",
+    "json_ascii(x)": """CASE
+        WHEN x IS NULL OR is_ascii(x) AND needs_no_escape(x) AND NOT contains(x, chr(127))
+        THEN concat('"', x, '"') ELSE python_text('json', x) END""",
+    "json_quote(x)": """CASE WHEN needs_no_escape(x) THEN concat('"', x, '"')
         WHEN x IS NOT NULL THEN python_text('json_unescaped', x) END""",
     # 42.0 reads "42", so that it is the same key as 42.
     "number_text(x)": """CASE

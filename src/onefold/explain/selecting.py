@@ -123,10 +123,7 @@ class StoredGraph:
         ]
 
     def _where(self, records: Records, condition: str) -> list[Hit]:
-        rows = records.written()
-        if records.finders:
-            dropped = f"SELECT * FROM ({rows}) WHERE _key IS NULL"
-            rows = f"{records.folding()} UNION ALL {dropped}"
+        rows = records.folding(with_dropped=True)
         found = self.engine.rows(
             "SELECT _key, arg_min(_own_key, _seq), arg_min(concat(_name, ', row ', _row), _seq)"
             f" FROM ({rows}) WHERE {condition} GROUP BY _key"

@@ -89,9 +89,9 @@ def _common_type(engine: Engine, rows: str, value: Value, kinds: Kind, digits: i
             and not item.is_list
             and not (item.type == "VARCHAR" and engine.rows(others))
         ):
-            return Typed(f"CAST({texts} AS {item.type}[])", f"{item.type}[]")
+            return Typed(f"TRY_CAST({texts} AS {item.type}[])", f"{item.type}[]")
     if kinds in NESTED:
-        return Typed(f"CAST({as_json(value)} AS JSON)", "JSON")
+        return Typed(f"TRY_CAST({as_json(value)} AS JSON)", "JSON")
     if kinds == Kind.INT | Kind.FLOAT and digits <= 15:
         engine_type = "DOUBLE"
     elif kinds == Kind.INT and digits <= 18:
@@ -109,4 +109,4 @@ def _common_type(engine: Engine, rows: str, value: Value, kinds: Kind, digits: i
             f"SELECT 1 FROM ({rows}) WHERE contains({x}, 'n') LIMIT 1"
         ):
             engine_type = f"DECIMAL(38,{scale})"
-    return Typed(x if engine_type == "VARCHAR" else f"CAST({x} AS {engine_type})", engine_type)
+    return Typed(x if engine_type == "VARCHAR" else f"TRY_CAST({x} AS {engine_type})", engine_type)

@@ -23,38 +23,41 @@ def fold_vertices(records: Records, new_file: Callable[[], Path], signature: str
     """Write `_id`, a column for each property, `_branch`, and `_records`, the number behind it."""
     engine, vertex = records.engine, records.vertex
     counts: dict[str, Any] = {"records": sum(part.rows for part in records.parts())}
+    if has_links(vertex):
+        records.held = engine.table("records", records.keyed(records.parts()))
     counts |= link_records(records, new_file)
     for end, parts in records.finders.items():
         records.refuse_ambiguous(end, None, records.keyed(parts), "_seq")
-    rows, fields = records.folding(), vertex.fields
-    values = typed_values(
-        engine, rows, fields, vertex.key_fields, records.parts() + records.parts("find")
-    )
-    tallies = {"_branch": "min(_branch)", "_records": "count(_branch)"}
-    query, types = folded(rows, {"_key": "_key"}, fields, values, "last", tallies)
-    columns = {"_id": id_of(vertex, "_key")} | {
-        name: name for name in (*map(column, fields), *tallies)
-    }
     path = new_file()
-    counts["vertices"] = engine.write(f"SELECT {select(columns)} FROM ({query})", path)
+    query, types = _vertices(records)
+    counts["vertices"] = engine.write(query, path)
 
-    by_branch = (
-        f"SELECT _branch, sum(_records), max(_records) FROM {parquet([path])} GROUP BY _branch"
-    )
-    found = engine.rows(by_branch)
-    largest = max((most for _, _, most in found), default=0)
-    if counts.get("joins"):
-        found = engine.rows(
-            f"SELECT _branch, count(*), 0 FROM ({records.keyed(records.parts())})"
-            " WHERE _branch IS NOT NULL GROUP BY _branch"
-        )
-    keyed = {number: count for number, count, _ in found}
+    stored = parquet([path])
+    tally = f"count(*) FROM {records.held}" if records.held else f"sum(_records) FROM {stored}"
+    keyed = dict(engine.rows(f"SELECT _branch, {tally} WHERE _branch IS NOT NULL GROUP BY _branch"))
     counts["branches"] = {branch.id: keyed.get(i, 0) for i, branch in enumerate(vertex.branches)}
     counts["dropped"] = counts["records"] - sum(keyed.values())
-    counts["crowded"] = _crowded(records, path) if largest >= CROWDED_AT else {}
+    counts["crowded"] = _crowded(records, path)
     counts |= _found_counts(records)
+    if records.held:
+        engine.drop(records.held)
+        records.held = None
     extras = {name: file.name for name, file in records.link_files.items()}
     return Table(vertex.name, None, None, path.name, types, counts, signature, extras)
+
+
+def _vertices(records: Records) -> tuple[str, dict[str, str]]:
+    vertex, parts = records.vertex, records.parts() + records.parts("find")
+    values = typed_values(
+        records.engine, records.folding(), vertex.fields, vertex.key_fields, parts
+    )
+    tallies = {"_branch": "min(_branch)", "_records": "count(_branch)"}
+    # Dropped records form one group that goes afterwards: a filter would compute each key twice.
+    rows = records.folding(with_dropped=True)
+    query, types = folded(rows, {"_key": "_key"}, vertex.fields, values, "last", tallies)
+    columns = {name: name for name in (*map(column, vertex.fields), *tallies)}
+    columns = {"_id": id_of(vertex, "_key")} | columns
+    return f"SELECT {select(columns)} FROM ({query}) WHERE _records > 0", types
 
 
 def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, int]:
@@ -62,7 +65,7 @@ def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, in
     if not has_links(records.vertex):
         return {}
     engine = records.engine
-    keyed = records.keyed(records.parts())
+    keyed = records.held or f"({records.keyed(records.parts())})"
     with engine.temporary():
         links = link(engine, records.vertex, keyed)
         files = {"joins": new_file(), "refusals": new_file()}

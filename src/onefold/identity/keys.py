@@ -18,9 +18,12 @@ Texts = Mapping[str, str]
 """SQL for the key text of each field."""
 
 
-def key_text(layers: Layers, raw: str, placeholders: Sequence[str], hint: str = "") -> str:
+def key_text(
+    layers: Layers, raw: str, placeholders: Sequence[str], is_trimmed: bool = False
+) -> str:
     """Trimmed and in NFC; NULL if that leaves nothing or a placeholder."""
-    return layers.let(unless_placeholder(layers.let(f"nfc(strip({raw}))"), placeholders), hint)
+    text = layers.let(f"nfc({raw})" if is_trimmed else f"nfc(strip({raw}))")
+    return layers.let(unless_placeholder(text, placeholders))
 
 
 def is_complete(fields: Sequence[str], texts: Texts) -> str:
@@ -36,7 +39,7 @@ def natural_key(fields: Sequence[str], texts: Texts) -> str:
 
 def _hashed_key(fields: Sequence[str], texts: Texts, branch: str | None = None) -> str:
     """What `json.dumps(values, sort_keys=True)` gives."""
-    values = {field: f"coalesce(json_ascii({texts[field]}), '\"\"')" for field in fields}
+    values = {field: f"json_ascii({texts[field]})" for field in fields}
     pieces, constant = [], "{"
     for name in sorted({*fields, *(["_branch"] if branch else [])}):
         constant += f"{json.dumps(name)}: "

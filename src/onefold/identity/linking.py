@@ -26,7 +26,7 @@ class Links:
 
 
 def link(engine: Engine, vertex: Vertex, records: str) -> Links:
-    """`records` is a query with `_seq`, `_branch`, and the key text of each field."""
+    """`records` is a relation with `_seq`, `_branch`, and the key text of each field."""
     linker = _Linker(engine, vertex, records)
     for number, branch in enumerate(vertex.branches):
         if branch.link and number:  # the first branch's values are its groups already
@@ -38,6 +38,11 @@ def has_links(vertex: Vertex) -> bool:
     return any(branch.link for branch in vertex.branches[1:])
 
 
+def _carried(members: str, number: int) -> str:
+    """Each `cluster` with each `value` of a branch that its records carry, repeats included."""
+    return f"SELECT cluster, v{number} AS value FROM {members} WHERE v{number} IS NOT NULL"
+
+
 class _Linker:
     def __init__(self, engine: Engine, vertex: Vertex, records: str) -> None:
         self.engine = engine
@@ -45,11 +50,7 @@ class _Linker:
         last = max(number for number, branch in enumerate(vertex.branches) if branch.link)
         self.branches = vertex.branches[: last + 1]
         self.texts = {field: column(field) for branch in self.branches for field in branch.fields}
-        self.records = engine.table(
-            "linkable",
-            f"SELECT _seq, _branch, {', '.join(self.texts.values())}"
-            f" FROM ({records}) WHERE _branch <= {last}",
-        )
+        self.records = records
         self.numbered = engine.table("numbered", self._numbered())
         self.clusters: str | None = None
         self.refusals: list[str] = []
@@ -76,21 +77,21 @@ class _Linker:
             number = f"coalesce(first{i}, _seq) * {len(self.branches)} + {i}"
             numbers.append(f"{case([(complete, number)])} AS v{i}")
         rows = f"SELECT {', '.join(numbers)} FROM {self.records} {' '.join(joins)}"
+        rows += f" WHERE _branch < {len(self.branches)}"
         node = coalesce(f"v{i}" for i in range(len(self.branches)))
         return f"SELECT {node} AS node, * FROM ({rows})"
 
-    def _carried(self, number: int) -> str:
-        """Each `cluster` with each `value` of a branch that its records carry, repeats included."""
-        cluster, relation = "node", self.numbered
-        if self.clusters:
-            cluster = "coalesce(cluster, node)"
-            relation += f" LEFT JOIN {self.clusters} USING (node)"
-        columns = f"{cluster} AS cluster, v{number} AS value"
-        return f"SELECT {columns} FROM {relation} WHERE v{number} IS NOT NULL"
-
     def follow(self, number: int) -> None:
         table = self.engine.table
-        carried = self._carried(number)
+        members = f"(SELECT node AS cluster, * FROM {self.numbered})"
+        if self.clusters:
+            values = ", ".join(f"v{i}" for i in range(number + 1))
+            members = table(
+                "members",
+                f"SELECT coalesce(cluster, node) AS cluster, {values}"
+                f" FROM {self.numbered} LEFT JOIN {self.clusters} USING (node)",
+            )
+        carried = _carried(members, number)
         shared = table(
             "shared",
             f"SELECT value, min(cluster) AS hub FROM ({carried})"
@@ -100,13 +101,12 @@ class _Linker:
             "touches",
             f"SELECT DISTINCT value, hub, cluster FROM ({carried}) JOIN {shared} USING (value)",
         )
+        involved = table(
+            "involved", f"SELECT * FROM {members} WHERE cluster IN (SELECT cluster FROM {touches})"
+        )
         held = [
-            table(
-                "held",
-                f"SELECT DISTINCT cluster, value FROM ({self._carried(trusted)})"
-                f" WHERE cluster IN (SELECT cluster FROM {touches})",
-            )
-            for trusted in range(number)
+            table("held", f"SELECT DISTINCT * FROM ({_carried(involved, i)})")
+            for i in range(number)
         ]
         contested = self._over_limit(f"SELECT value AS part_of, cluster FROM {touches}", held)
         free = f"SELECT * FROM {touches} WHERE value NOT IN (SELECT part_of FROM {contested})"
@@ -139,7 +139,7 @@ class _Linker:
                 f" FROM {self.clusters} x FULL JOIN ({allowed}) y ON y.node = x.cluster"
             )
         self.clusters = table("clusters", allowed)
-        self.engine.drop(shared, touches, contested, sets, refused, *held)
+        self.engine.drop(shared, touches, involved, contested, sets, refused, *held)
 
     def _over_limit(self, members: str, held: list[str]) -> str:
         """A table of the sets of clusters that may not be joined, and the first branch against it.
@@ -185,10 +185,15 @@ class _Linker:
     def result(self) -> Links:
         assert self.clusters
         joined = self.engine.table("joined", self._spelt(self.clusters, "node"))
-        best = f"SELECT cluster, min(_branch) AS _branch FROM {joined} GROUP BY cluster"
+        sizes = f"SELECT cluster, _branch, count(*) AS size FROM {joined} GROUP BY cluster, _branch"
+        best = (
+            "SELECT cluster, min(_branch) AS _branch, arg_min(size, _branch) > 1 AS tied"
+            f" FROM ({sizes}) GROUP BY cluster"
+        )
         rivals = f"SELECT * FROM {joined} JOIN ({best}) USING (cluster, _branch)"
-        smallest = f"arg_min(_text, {id_of(self.vertex, '_text')})"
-        roots = f"SELECT cluster, {smallest} AS _key FROM ({rivals}) GROUP BY cluster"
+        # A digest is needed only where a cluster has several groups of its best branch.
+        digest = case([("tied", id_of(self.vertex, "_text"))], "''")
+        roots = f"SELECT cluster, arg_min(_text, {digest}) AS _key FROM ({rivals}) GROUP BY cluster"
         refused = "(" + union_all(f"SELECT * FROM {table}" for table in self.refusals) + ")"
         return Links(
             f"SELECT _text AS _own_key, _key FROM {joined} JOIN ({roots}) USING (cluster)"

@@ -30,6 +30,8 @@ class Records:
         self.vertex = vertex
         self.on_ambiguous = on_ambiguous
         self.link_files: Mapping[str, Path] = {}
+        self.held: str | None = None
+        """A table of the keyed records, while several steps need them."""
         self._tables: dict[object, str] = {}
 
     def parts(self, use: str = "write") -> list[Part]:
@@ -43,8 +45,11 @@ class Records:
         """Fragments before links. `match` are further fields to read as keys."""
         vertex = self.vertex
         layers = Layers(self.fragments.select(parts, dict.fromkeys([*vertex.fields, *match])))
+        padded = {f for part in parts for f in part.shape.fields if f not in part.shape.trimmed}
         texts = {
-            field: keys.key_text(layers, column(field), vertex.placeholders_of(field), field)
+            field: keys.key_text(
+                layers, column(field), vertex.placeholders_of(field), field not in padded
+            )
             for field in (*vertex.key_fields, *match)
         }
         branch = layers.let(f"CAST({keys.branch_number(vertex, texts)} AS INTEGER)")
@@ -56,6 +61,8 @@ class Records:
     def written(self, match: Sequence[str] = ()) -> str:
         """The records that make vertices, dropped ones included."""
         rows = f"({self.keyed(self.parts(), match)}) AS records"
+        if self.held and set(match) <= set(self.vertex.key_fields):
+            rows = f"{self.held} AS records"
         if "joins" not in self.link_files:
             return f"SELECT *, _own_key AS _key FROM {rows}"
         return (
@@ -63,12 +70,12 @@ class Records:
             f" LEFT JOIN {parquet([self.link_files['joins']])} AS joins USING (_own_key)"
         )
 
-    def folding(self, match: Sequence[str] = ()) -> str:
+    def folding(self, match: Sequence[str] = (), with_dropped: bool = False) -> str:
         """All that is said of vertices: keyed records, and `find` rows, whose `_branch` is NULL."""
         names = self.columns(match)
         queries = [
             f"SELECT {', '.join(names)}, _branch, _own_key, _key FROM ({self.written(match)})"
-            " WHERE _key IS NOT NULL"
+            + ("" if with_dropped else " WHERE _key IS NOT NULL")
         ]
         # A row that only finds a vertex cannot contradict its id.
         fixed = () if self.vertex.branches else self.vertex.primary_fields

@@ -9,7 +9,6 @@ from itertools import accumulate
 from pathlib import Path
 
 from onefold.engine import Engine
-from onefold.engine.sql import values
 from onefold.errors import Fault, SourceError
 from onefold.manifest import Manifest
 from onefold.mapping.fragments import FragmentQueries
@@ -75,11 +74,9 @@ class Mapper:
         bad_table, skipped = self._set_aside(stage, spread, found, before, mapped)
         mapped.notices += unrouted(stage, spread)
 
-        places = values(
-            zip(range(len(origins)), origins, before, strict=False), "_file", "_origin", "_before"
+        queries = FragmentQueries(
+            stage, spread, dict(zip(origins, before, strict=False)), bad_table
         )
-        placed = f"JOIN {self.engine.table('origins', f'SELECT * FROM {places}')} USING (_file)"
-        queries = FragmentQueries(stage, spread, placed, bad_table)
         for shape, query in queries:
             path = self.new_file()
             if rows := self.engine.write(query, path):

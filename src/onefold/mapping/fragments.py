@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from onefold.engine.sql import NO_TEXT, all_of, case, column, literal, literals, select, union_all
+from onefold.engine.sql import (
+    NO_TEXT,
+    all_of,
+    case,
+    column,
+    literal,
+    literals,
+    select,
+    union_all,
+    values,
+)
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
 from onefold.mapping.fields import Field, Level
 from onefold.mapping.pairs import Pair, Relation
@@ -24,15 +34,24 @@ class _Rows:
     values: dict[str, Value]
     relation: str
     condition: str
+    trimmed: Collection[str] = ()
 
 
 class FragmentQueries:
-    """`placed` joins a staged relation to `_origin` and `_before`, the rows of earlier files."""
+    """`origins` gives each file of the batch its origin, and the rows of the files before it."""
 
-    def __init__(self, stage: Stage, plan: Plan, placed: str, bad_rows: str | None) -> None:
+    def __init__(
+        self, stage: Stage, plan: Plan, origins: Mapping[int, int], bad_rows: str | None
+    ) -> None:
         self.stage = stage
         self.plan = plan
-        self.placed = placed
+        self.place = {"_origin": str(next(iter(origins))), "_row": "_row + 1"}
+        self.placed = ""
+        if len(origins) > 1:
+            rows = ((file, *entry) for file, entry in enumerate(origins.items()))
+            listed = f"SELECT * FROM {values(rows, '_file', '_origin', '_before')}"
+            self.place = {"_origin": "_origin", "_row": "_row - _before + 1"}
+            self.placed = f" JOIN {stage.engine.table('origins', listed)} USING (_file)"
         self.is_sound = f"_row NOT IN (SELECT _row FROM {bad_rows})" if bad_rows else "TRUE"
         widths = [stage.levels[slot.level].width for slot in plan.slots]
         self.width = max([1, *widths, *(self._pair_position(pair)[1] for pair in plan.pairs)])
@@ -60,10 +79,11 @@ class FragmentQueries:
             fields = tuple(dict.fromkeys(name for name, _ in filled))
             with_kinds = tuple(dict.fromkeys(n for n, value in filled if value.kind != Kind.TEXT))
             query = union_all(self._select(rows, fields, with_kinds) for rows in members)
-            yield shape.holding(fields, with_kinds), query
+            trimmed = tuple(n for n in fields if all(n in rows.trimmed for rows in members))
+            yield replace(shape, fields=fields, with_kinds=with_kinds, trimmed=trimmed), query
 
     def _select(self, rows: _Rows, fields: tuple[str, ...], with_kinds: tuple[str, ...]) -> str:
-        columns = {"_origin": "_origin", "_row": "_row - _before + 1", **rows.own}
+        columns = self.place | rows.own
         for name in fields:
             value = rows.values.get(name, NO_VALUE)
             columns[column(name)] = value.text
@@ -72,9 +92,7 @@ class FragmentQueries:
         condition = all_of(
             c for c in (rows.condition, self.is_sound) if c not in ("TRUE", "(TRUE)")
         )
-        return (
-            f"SELECT\n  {select(columns)}\nFROM {rows.relation}\n{self.placed}\nWHERE {condition}"
-        )
+        return f"SELECT\n  {select(columns)}\nFROM {rows.relation}{self.placed}\nWHERE {condition}"
 
     def _at(self, number: int, position: str) -> str:
         return f"CAST({number * self.width} + {position} AS BIGINT)"
@@ -95,26 +113,18 @@ class FragmentQueries:
         ].width * across
 
     def _vertex(self, slot: Slot) -> _Rows:
-        filled = self.stage.filled(slot.fields.values())
-        read = [*filled, *(guard.field for guard in slot.guards)]
+        read = [*slot.fields.values(), *(guard.field for guard in slot.guards)]
         return _Rows(
             {"_at": self._slot_at(slot)},
-            {
-                name: self.stage.values[field]
-                for name, field in slot.fields.items()
-                if field in filled
-            },
+            {name: self.stage.values[field] for name, field in slot.fields.items()},
             self.stage.joined([slot.level], read),
             self.stage.holds(slot.guards),
+            {name for name, field in slot.fields.items() if self.stage.is_trimmed(field)},
         )
 
     def _edge(self, pair: Pair) -> _Rows:
-        stage, guards = self.stage, pair.source.guards + pair.target.guards
-        fields = {name: stage.filled(candidates) for name, candidates in pair.fields.items()}
-        read = [
-            *(f for candidates in fields.values() for f in candidates),
-            *(g.field for g in guards),
-        ]
+        stage, guards, fields = self.stage, pair.source.guards + pair.target.guards, pair.fields
+        read = [*(f for found in fields.values() for f in found), *(g.field for g in guards)]
         conditions, relation = [stage.holds(guards)], literal(pair.edge.relation)
         if pair.relation:
             read += pair.relation.candidates
@@ -126,19 +136,19 @@ class FragmentQueries:
             "_target_at": self._slot_at(pair.target),
             "_relation": relation,
         }
-        values = {
+        chosen = {
             name: first_value(stage.values[f] for f in found) for name, found in fields.items()
         }
         joined = stage.joined([pair.source.level, pair.target.level], read)
-        return _Rows(own, values, joined, " AND ".join(conditions))
+        return _Rows(own, chosen, joined, " AND ".join(conditions))
 
 
 def _end(slot: Slot, match: tuple[str, ...]) -> End:
     return End(slot.vertex.name, slot.use, match)
 
 
-def _relation(relation: Relation, values: Mapping[Field, Value]) -> str:
-    named = first_value(values[field] for field in relation.candidates).text
+def _relation(relation: Relation, staged: Mapping[Field, Value]) -> str:
+    named = first_value(staged[field] for field in relation.candidates).text
     mapped = [(f"{named} = {literal(old)}", literal(new)) for old, new in relation.mapping.items()]
     unmapped = NO_TEXT if relation.mapped_only else named
     return case([(f"{named} IS NULL", literal(relation.default)), *mapped], unmapped)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, all_of, case
-from onefold.engine.values import NESTED, Kind, Value
+from onefold.engine.values import Kind, Value
 from onefold.mapping.compiler import Compiler, has_value
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import Column, Contents, Field, Item, Level, Member, with_inputs
 from onefold.mapping.plan import ROOT, Plan
-from onefold.mapping.slots import Guard, raw
+from onefold.mapping.slots import Guard
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Scan, load
 from onefold.sources.json_records import members
@@ -41,7 +41,6 @@ class Stage:
         self.levels: dict[Level, Staged] = {}
         self.values: dict[Field, Value] = {}
         self.in_header: set[Field] = set()
-        self.empty: set[Field] = set()
 
     def load(self, plan: Plan) -> None:
         """Stage the levels of a plan that are not staged yet."""
@@ -57,9 +56,8 @@ class Stage:
         """The columns that tell a level's rows apart."""
         return ["_file", "_row", *map(self.position, level.lineage[1:])]
 
-    def filled(self, fields: Iterable[Field]) -> list[Field]:
-        """The fields that have a value somewhere in the batch, as far as is known."""
-        return [f for f in fields if self.values[f].text != NO_TEXT and raw(f) not in self.empty]
+    def is_trimmed(self, field: Field) -> bool:
+        return self.batch[0].trims and field in self.in_header
 
     def holds(self, guards: Iterable[Guard]) -> str:
         return all_of(has_value(self.values[guard.field], guard.values) for guard in guards)
@@ -154,6 +152,3 @@ class Stage:
                 )
         staged.fault = kept(case(compiler.failures, NO_TEXT))
         return compiler.layers.query(columns)
-
-    def may_be_nested(self, field: Field) -> bool:
-        return self.values[field].may_be(NESTED)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from onefold.engine.sql import NO_TEXT, case, coalesce, literals, union_all
-from onefold.engine.values import Kind
+from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
 from onefold.mapping import spellings
@@ -32,24 +32,39 @@ class Survey:
 
 
 def survey(stage: Stage, plan: Plan) -> Survey:
+    """Also tells the stage which fields are empty or of one kind, which makes later SQL simpler."""
     result = Survey([FileSurvey(found=set(stage.in_header)) for _ in stage.batch])
-    keys = {key for slot in plan.slots for key in spreadable(slot) if stage.may_be_nested(key)}
+    kinds: dict[Field, int] = defaultdict(int)
     for level, fault in _faults(stage, plan).items():
         staged = stage.levels[level]
-        listed = [key for key in keys if key.level == level and not level.spreads]
-        tests = [*staged.probes.values(), *(stage.values[key].is_a(Kind.LIST) for key in listed)]
-        answers = ", ".join(f"bool_or({test})" for test in (f"{fault} IS NOT NULL", *tests))
-        query = f"SELECT _file, count(*), {answers} FROM {staged.relation} GROUP BY _file"
-        for file, rows, has_faults, *flags in stage.engine.rows(query):
+        varying = {
+            f: v for f, v in stage.values.items() if f.level == level and isinstance(v.kind, str)
+        }
+        measures = [
+            f"count({fault})",
+            *(f"bool_or({probe})" for probe in staged.probes.values()),
+            *(
+                f"bit_or(CASE WHEN {v.text} IS NOT NULL THEN {v.kind} END)"
+                for v in varying.values()
+            ),
+        ]
+        query = (
+            f"SELECT _file, count(*), {', '.join(measures)} FROM {staged.relation} GROUP BY _file"
+        )
+        for file, rows, faults, *answers in stage.engine.rows(query):
             reader, seen = stage.batch[file], result.files[file]
             seen.rows[level] = rows
-            result.has_faults |= has_faults
-            for probed, has_value in zip(staged.probes, flags, strict=False):
+            result.has_faults |= faults > 0
+            for probed, has_value in zip(staged.probes, answers, strict=False):
                 if has_value or (isinstance(probed, Column) and reader.is_blank(probed.name)):
                     seen.found.add(probed)
-            holds_lists = flags[len(staged.probes) :]
-            result.lists.update(key for key, flag in zip(listed, holds_lists, strict=True) if flag)
-        stage.empty |= set(staged.probes).difference(*(seen.found for seen in result.files))
+            for each, found in zip(varying, answers[len(staged.probes) :], strict=True):
+                kinds[each] |= found or 0
+    for each, found in kinds.items():
+        if found.bit_count() <= 1:
+            stage.values[each] = Value(stage.values[each].text, Kind(found)) if found else NO_VALUE
+    keys = (key for slot in plan.slots for key in spreadable(slot) if not key.level.spreads)
+    result.lists = {key for key in keys if kinds.get(key, 0) & Kind.LIST}
     return result
 
 

@@ -24,6 +24,8 @@ _USUAL_LINE = 2_000_000
 
 
 class DelimitedReader(Reader):
+    trims = True
+
     def __init__(self, file: FileSource, engine: Engine, wanted: Collection[str]) -> None:
         self.file = file
         options = file.options
@@ -70,9 +72,9 @@ class DelimitedReader(Reader):
             + ", ".join(f"{option} = {value}" for option, value in options.items())
             + ")"
         )
-        kept = any_of(
-            f"{cell} >= '!' AND is_ascii({cell}) OR strip({cell}) <> ''" for cell in cells
-        )
+        # Most rows are told by a cell that starts with a visible ASCII character.
+        plainly = any_of(f"{cell} >= '!' AND {cell} < '~'" for cell in cells[:4])
+        kept = f"CASE WHEN {plainly} THEN TRUE ELSE strip(concat({', '.join(cells)})) <> '' END"
         if not mended:
             # The engine takes a quote after padding for text.
             padded = any_of(

@@ -55,6 +55,8 @@ class Source(ABC):
 class Reader(ABC):
     """An opened source."""
 
+    trims = False
+    """Whether its values come without padding."""
     has_header = True
     """False where each record has its own keys, and `header` is only a sample of them."""
 

@@ -27,9 +27,8 @@ class Shape:
     fields: tuple[str, ...] = ()
     with_kinds: tuple[str, ...] = ()
     """The fields that are not all plain text, and so have a second column for their kind."""
-
-    def holding(self, fields: tuple[str, ...], with_kinds: tuple[str, ...]) -> Shape:
-        return replace(self, fields=fields, with_kinds=with_kinds)
+    trimmed: tuple[str, ...] = ()
+    """The fields that are known to have no padding."""
 
     @property
     def edge_key(self) -> tuple[str, str, str | None] | None:
@@ -124,11 +123,10 @@ def commit_from(data: dict[str, Any]) -> Commit:
 
     def part(found: dict[str, Any]) -> Part:
         s = found["shape"]
-        shape = Shape(
-            end(s["source"]), s["target"] and end(s["target"]), s["relation"], s["on_ambiguous"]
-        )
-        held = shape.holding(tuple(s["fields"]), tuple(s["with_kinds"]))
-        return Part(found["file"], held, tuple(found["origins"]), found["rows"])
+        ends = end(s["source"]), s["target"] and end(s["target"])
+        names = (tuple(s[key]) for key in ("fields", "with_kinds", "trimmed"))
+        shape = Shape(*ends, s["relation"], s["on_ambiguous"], *names)
+        return Part(found["file"], shape, tuple(found["origins"]), found["rows"])
 
     origins = (Origin(**o | {"content": Content(**o["content"])}) for o in data["origins"])
     tables = tuple(Table(**table) for table in data["tables"])
