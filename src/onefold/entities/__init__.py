@@ -1,0 +1,28 @@
+"""FollowTheMoney: aggregate, store, mappings."""
+
+from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggregate
+from onefold.entities.fragments import Entity, FragmentError
+from onefold.entities.lattice import Property, Schema, schemata
+from onefold.entities.merging import OnConflict
+from onefold.entities.store.catalog import Store, aggregate_in_store, get_dataset
+from onefold.entities.store.dataset import BulkWriter, Dataset
+from onefold.entities.summary import ConflictError, Summary
+
+__all__ = [
+    "BulkWriter",
+    "ConflictError",
+    "Dataset",
+    "Entity",
+    "FragmentError",
+    "OnConflict",
+    "Property",
+    "Schema",
+    "Store",
+    "Summary",
+    "aggregate",
+    "aggregate_in_store",
+    "get_dataset",
+    "merged_entities",
+    "schemata",
+    "sorted_aggregate",
+]

@@ -1,0 +1,135 @@
+"""Merge fragments by id: `aggregate` and `sorted-aggregate`."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import orjson
+
+from onefold.entities.fragments import Entity, parse_lines, to_lines
+from onefold.entities.grouping import Pile, ids_of
+from onefold.entities.memory import memory_limit, workers_within
+from onefold.entities.merging import Merger, OnConflict
+from onefold.entities.spill import Shelves, pack, unpack
+from onefold.entities.streams import (
+    File,
+    Lines,
+    Source,
+    batched,
+    joined,
+    reading,
+    unsplit,
+    writing,
+)
+from onefold.entities.summary import Summary
+from onefold.entities.workers import Workers
+
+PARTITIONS = 1024
+_BLOCK_BYTES = 2**14  # a block of every partition is in memory when they are interleaved
+
+
+def aggregate(
+    source: Source,
+    output: File,
+    *,
+    on_conflict: OnConflict = "refuse",
+    memory: str | int | None = None,
+) -> Summary:
+    """Write one entity for each id, in order of first appearance, without signatures."""
+    summary = Summary()
+    with writing(output) as file:
+        file.writelines(_aggregated(source, on_conflict, memory, summary))
+    return summary
+
+
+def merged_entities(
+    source: Source, *, on_conflict: OnConflict = "refuse", memory: str | int | None = None
+) -> Iterator[Entity]:
+    """What `aggregate` writes, as dicts. Notices are warnings; a refusal may follow entities."""
+    summary = Summary()
+    for text in _aggregated(source, on_conflict, memory, summary):
+        yield from map(orjson.loads, text.splitlines())
+    summary.warn()
+
+
+def sorted_aggregate(
+    source: Source, output: File, *, on_conflict: OnConflict = "refuse"
+) -> Summary:
+    """Merge adjacent fragments that have one id, and leave signatures as they are."""
+    summary, merger = Summary(), Merger(on_conflict, provenance=True)
+    with writing(output) as file, reading(source) as batches, Workers() as workers:
+        numbered = (list(zip(*lines, strict=True)) for lines in batches)
+        whole = unsplit(numbered, key=lambda line: parse_lines([line[0]], [line[1]])[0]["id"])
+        tasks = (Lines([n for n, _ in batch], [text for _, text in batch]) for batch in whole)
+        file.writelines(summary.gather(workers.map(partial(_merge_batch, merger), tasks)))
+    return summary
+
+
+def _aggregated(
+    source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
+) -> Iterator[bytes]:
+    merger, limit = Merger(on_conflict, unsign=True, provenance=True), memory_limit(memory)
+    with (
+        reading(source) as batches,
+        workers_within(limit) as workers,
+        Shelves() as partitions,
+    ):
+        pile = Pile()
+        for lines in batches:
+            pile.add(*lines, ids_of(lines))
+            if pile.size > limit // 2:
+                _spill(pile, partitions)
+                pile = Pile()
+        if not partitions:
+            yield from summary.gather(workers.map(partial(_merge_batch, merger), pile.batches()))
+            return
+        _spill(pile, partitions)
+        del pile
+        tasks = (list(partitions.blocks(partition)) for partition in partitions)
+        merged = summary.gather(workers.map(partial(_merge_partition, merger), tasks))
+        yield from _interleaved(merged)
+
+
+def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
+    summary = Summary()
+    entities = merger.merge_adjacent(parse_lines(*lines), summary)
+    return joined(to_lines([*entities.values()])), summary
+
+
+def _spill(pile: Pile, partitions: Shelves) -> None:
+    """Deal lines out by id, so that an entity lies in one partition."""
+    dealt: list[list[tuple[int, bytes, str]]] = [[] for _ in range(PARTITIONS)]
+    for line in zip(pile.numbers, pile.texts, pile.ids, strict=True):
+        dealt[hash(line[2]) % PARTITIONS].append(line)
+    for partition, lines in enumerate(dealt):
+        if lines:
+            partitions.put(partition, pack(lines))
+
+
+def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], Summary]:
+    """A partition's entities in blocks, each entity with the number of its first line."""
+    pile, summary = Pile(), Summary()
+    while blocks:
+        numbers, texts, ids = zip(*unpack(blocks.pop(0)), strict=True)
+        pile.add(numbers, list(texts), list(ids))
+    merged: list[tuple[int, bytes]] = []
+    for lines in pile.batches():
+        entities = merger.merge_adjacent(parse_lines(*lines), summary)
+        firsts = [lines.numbers[start] for start in entities]
+        merged += zip(firsts, to_lines([*entities.values()]), strict=True)
+    size = 1 + _BLOCK_BYTES * len(merged) // (1 + sum(len(text) for _, text in merged))
+    return [pack(block) for block in batched(merged, size)], summary
+
+
+def _interleaved(partitions: Iterable[list[bytes]]) -> Iterator[bytes]:
+    """The entities of all partitions, in the order of their first lines."""
+    with Shelves() as shelves:
+        for partition, blocks in enumerate(partitions):
+            for block in blocks:
+                shelves.put(partition, block)
+        runs = [chain.from_iterable(map(unpack, shelves.blocks(shelf))) for shelf in shelves]
+        for batch in batched(heapq.merge(*runs), 200):
+            yield joined([text for _, text in batch])

@@ -1,0 +1,1 @@
+"""Datasets of fragments in SQLite or PostgreSQL, laid out as followthemoney-store has them."""

@@ -1,0 +1,129 @@
+"""Datasets in a SQLite file."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from onefold.entities.store.database import (
+    BATCH_ROWS,
+    COLUMNS,
+    KEY,
+    KEY_COLUMNS,
+    Database,
+    Row,
+    Table,
+)
+
+WAIT_SECONDS = 3600
+_ROWS_PER_INSERT = 200  # within the 999 parameters that every build of SQLite allows
+
+
+class _Connection(sqlite3.Connection):
+    file: int | None
+    """Which file the path led to, for it may be deleted or replaced."""
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        # SQLite's own waiting is deaf to Ctrl-C, so it waits a second at a time.
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                return super().execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise
+
+
+class SQLite(Database):
+    holds_nul = True
+    readers_block_writers = True
+    _driver_error = sqlite3.Error
+    _parameter = "?"
+    _among = "IN (SELECT value FROM json_each(?))"
+
+    def __init__(self, path: Path, memory: int) -> None:
+        super().__init__()
+        self.name = str(path)
+        self._path = path
+        # Each sorting thread takes as much again.
+        self._cache_bytes = min(memory // 12, 32 * 2**20)
+
+    def _connect(self, create: bool) -> _Connection:
+        # Where there is no file, a reader gets an empty database and leaves none behind.
+        found = create or self._path.exists()
+        connection = sqlite3.connect(
+            self._path if found else ":memory:",
+            timeout=1,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_Connection,
+        )
+        connection.file = self._file() if found else None
+        connection.execute(f"PRAGMA cache_size = -{self._cache_bytes // 1024}")
+        connection.execute("PRAGMA threads = 2")  # for sorting
+        # Debian's build would write every staged page again to blank it.
+        connection.execute("PRAGMA temp.secure_delete = OFF")
+        return connection
+
+    def _file(self) -> int | None:
+        return self._path.stat().st_ino if self._path.exists() else None
+
+    def _is_current(self, connection: Any) -> bool:
+        return connection.file is not None and connection.file == self._file()
+
+    def _explain(self, error: Exception) -> str:
+        if not self._path.parent.is_dir():
+            return f"the folder {self._path.parent} does not exist"
+        return str(error)
+
+    def _tables(self, connection: Any, name: str | None) -> dict[str, str | None]:
+        query = f"""
+            SELECT name, sql FROM main.sqlite_master AS listed
+            WHERE type = 'table' AND name = coalesce(?, name) AND {len(COLUMNS)} =
+                (SELECT count(*) FROM pragma_table_info(listed.name) WHERE name IN {COLUMNS})"""
+        return dict(connection.execute(query, [name]).fetchall())
+
+    def _lock(self, connection: Any, table: Table) -> None:
+        connection.execute("BEGIN EXCLUSIVE")
+
+    def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
+        connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS stage ({KEY}, entity)")
+        connection.execute("BEGIN")
+        connection.execute("DELETE FROM temp.stage")
+        for batch in batches:
+            for start in range(0, len(batch), _ROWS_PER_INSERT):
+                rows = batch[start : start + _ROWS_PER_INSERT]
+                places = ", ".join(["(?, ?, ?, ?)"] * len(rows))
+                values = list(chain.from_iterable(rows))
+                connection.execute(f"INSERT INTO temp.stage VALUES {places}", values)
+        connection.commit()
+
+    def _create_from_stage(
+        self, connection: Any, table: Table, comment: str, now: str, conflict: str
+    ) -> int:
+        columns = f"{KEY_COLUMNS}, timestamp DATETIME, entity JSON, UNIQUE ({KEY})"
+        connection.execute(f"CREATE TABLE main.{table.sql} ({columns} /* {comment} */)")
+        return self._insert_stage(connection, table, now, conflict)
+
+    def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int:
+        # In key order the index grows at its end, and is later read without seeking.
+        statement = f"""
+            INSERT INTO main.{table.sql} ({KEY}, timestamp, entity)
+            SELECT {KEY}, ?, entity FROM temp.stage WHERE TRUE ORDER BY {KEY}, rowid
+            {conflict}"""
+        return int(connection.execute(statement, [now]).rowcount)
+
+    def _listed(self, values: Sequence[str]) -> object:
+        return orjson.dumps(values).decode()
+
+    def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[list[Row]]:
+        cursor = connection.execute(query, values)
+        while rows := cursor.fetchmany(BATCH_ROWS):
+            yield rows
