@@ -3,6 +3,7 @@
 from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggregate
 from onefold.entities.fragments import Entity, FragmentError
 from onefold.entities.lattice import Property, Schema, schemata
+from onefold.entities.mapping.running import map_csv, map_sources
 from onefold.entities.merging import OnConflict
 from onefold.entities.store.catalog import Store, aggregate_in_store, get_dataset
 from onefold.entities.store.dataset import BulkWriter, Dataset
@@ -22,6 +23,8 @@ __all__ = [
     "aggregate",
     "aggregate_in_store",
     "get_dataset",
+    "map_csv",
+    "map_sources",
     "merged_entities",
     "schemata",
     "sorted_aggregate",

@@ -80,7 +80,7 @@ def _aggregated(
         pile = Pile()
         for lines in batches:
             pile.add(*lines, ids_of(lines))
-            if pile.size > limit // 2:
+            if pile.size > limit * 0.4:
                 _spill(pile, partitions)
                 pile = Pile()
         if not partitions:
@@ -101,9 +101,9 @@ def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
 
 def _spill(pile: Pile, partitions: Shelves) -> None:
     """Deal lines out by id, so that an entity lies in one partition."""
-    dealt: list[list[tuple[int, bytes, str]]] = [[] for _ in range(PARTITIONS)]
-    for line in zip(pile.numbers, pile.texts, pile.ids, strict=True):
-        dealt[hash(line[2]) % PARTITIONS].append(line)
+    dealt: list[list[tuple[int, bytes]]] = [[] for _ in range(PARTITIONS)]
+    for number, text, id_hash in zip(pile.numbers, pile.texts, pile.id_hashes(), strict=True):
+        dealt[id_hash % PARTITIONS].append((number, text))
     for partition, lines in enumerate(dealt):
         if lines:
             partitions.put(partition, pack(lines))
@@ -113,8 +113,8 @@ def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], 
     """A partition's entities in blocks, each entity with the number of its first line."""
     pile, summary = Pile(), Summary()
     while blocks:
-        numbers, texts, ids = zip(*unpack(blocks.pop(0)), strict=True)
-        pile.add(numbers, list(texts), list(ids))
+        spilled = Lines(*zip(*unpack(blocks.pop(0)), strict=True))
+        pile.add(*spilled, ids_of(spilled))
     merged: list[tuple[int, bytes]] = []
     for lines in pile.batches():
         entities = merger.merge_adjacent(parse_lines(*lines), summary)

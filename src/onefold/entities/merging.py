@@ -20,6 +20,7 @@ from onefold.errors import OnefoldError, unknown
 OnConflict = Literal["refuse", "ancestor", "skip"]
 
 _CORE = frozenset(["id", "schema", "properties"])
+_schema_name = itemgetter("schema")
 _SETS = ("referents", "datasets")
 _MOMENTS = {"first_seen": min, "last_seen": max, "last_change": max}
 
@@ -80,7 +81,7 @@ class Merger:
         return schema
 
     def _schema(self, group: list[Entity], summary: Summary) -> Schema | None:
-        names = frozenset([fragment["schema"] for fragment in group])
+        names = frozenset(map(_schema_name, group))
         if schema := narrowest(names):
             return schema
         entity_id, kinds = group[0]["id"], " and ".join(sorted(names))
@@ -105,13 +106,16 @@ class Merger:
             if name in references:
                 properties[name] = values = list(map(unsigned, values))
             if len(values) > 1:
-                properties[name] = [*dict.fromkeys(values)]
+                if values.count(values[0]) == len(values):  # the usual case, and no hashing
+                    del values[1:]
+                else:
+                    properties[name] = [*dict.fromkeys(values)]
         if self.provenance:
             _settle_provenance(entity)
 
 
 def _context_keys(group: list[Entity]) -> Iterable[str]:
-    if max(map(len, group)) == 2:
+    if sum(map(len, group)) == 2 * len(group):  # each has an id and a schema
         return ()
     return {key: None for fragment in group for key in fragment if key not in _CORE}
 
@@ -137,6 +141,9 @@ def _commonest(captions: list[Any]) -> Any:
 
 
 def _settle_provenance(entity: Entity) -> None:
+    if len(entity) == len(_CORE):
+        entity["referents"] = entity["datasets"] = ()
+        return
     for key in _SETS:
         values = entity.setdefault(key, [])
         if type(values) is not list or len(values) > 1:

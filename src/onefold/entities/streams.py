@@ -30,7 +30,7 @@ class Lines(NamedTuple):
     """Lines that are not blank, each with its number in the whole input."""
 
     numbers: Sequence[int]
-    texts: list[bytes]
+    texts: Sequence[bytes]
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class Summary:
         """A line for each kind of thing that was dropped, skipped or found suspect."""
         return [
             what.replace("{}", counted(count, noun, _plural(noun)), 1)
-            + f", such as {listing(self._examples[noun, what])}"
+            + (f", such as {listing(examples)}" if (examples := self._examples[noun, what]) else "")
             for (noun, what), count in self._counts.items()
         ]
 

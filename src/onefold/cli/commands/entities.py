@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
@@ -199,4 +200,49 @@ def store_aggregate(
     _tell(aggregate_in_store(infiles, outfile, on_conflict=on_conflict, memory=memory))
 
 
-COMMANDS = [aggregate, sorted_aggregate, store]
+mapping = click.argument("mapping", type=options.FILE)
+renamed = click.option("-d", "--dataset", help="A name in place of the mapping's own.")
+sign = click.option(
+    "--sign/--no-sign", default=True, show_default=True, help="Sign ids with the dataset's name."
+)
+
+
+@click.command("map")
+@mapping
+@outfile
+@renamed
+@sign
+@options.memory
+def map_sources(
+    mapping: Path, outfile: File, dataset: str | None, sign: bool, memory: str | None
+) -> None:
+    """Make FollowTheMoney fragments of the files and tables that a mapping names."""
+    from onefold.entities import map_sources
+
+    _tell(map_sources(mapping, outfile, dataset=dataset, sign=sign, memory=memory))
+
+
+@click.command("map-csv")
+@mapping
+@click.option(
+    "-i",
+    "--infile",
+    metavar="FILE",
+    default="-",
+    callback=_input,
+    help="The CSV file.  [default: stdin]",
+)
+@outfile
+@renamed
+@sign
+@options.memory
+def map_csv(
+    mapping: Path, infile: File, outfile: File, dataset: str | None, sign: bool, memory: str | None
+) -> None:
+    """Make FollowTheMoney fragments of CSV rows, with every query of a mapping."""
+    from onefold.entities import map_csv
+
+    _tell(map_csv(mapping, infile, outfile, dataset=dataset, sign=sign, memory=memory))
+
+
+COMMANDS = [aggregate, sorted_aggregate, map_sources, map_csv, store]

@@ -1,0 +1,1 @@
+"""FollowTheMoney mappings: rows of files and tables to entity fragments."""

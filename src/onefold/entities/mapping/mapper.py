@@ -1,0 +1,186 @@
+"""Turn a batch of rows into fragments, a column at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from hashlib import sha1
+from itertools import chain, compress
+from typing import Any
+
+import orjson
+
+from onefold.entities.ids import Signer, unsigned
+from onefold.entities.lattice import schemata
+from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
+from onefold.entities.mapping.values import Column, ValueMaker, Values, sanitized
+from onefold.entities.summary import Summary
+from onefold.errors import OnefoldError
+
+KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
+_MENTIONS = "namesMentioned"
+_ROUNDED = re.compile(r"\n(\d(?:[.,]\d+)?E\+\d\d+)\n")
+
+
+@dataclass
+class _Made:
+    """One entity of a mapping, over the rows of a batch. A skipped row has no id."""
+
+    ids: list[str | None]
+    properties: dict[str, Sequence[Values]]
+    names: list[Sequence[Values]]
+
+
+class Mapper:
+    """Maps rows whose cells are in the order of `columns`. `watched` entities list their keys."""
+
+    def __init__(
+        self,
+        queries: Sequence[QueryPlan],
+        columns: Sequence[str],
+        sign: bool,
+        watched: Collection[EntityPlan],
+    ) -> None:
+        self._queries = queries
+        self._columns = columns
+        self._signers = {query.dataset: Signer(query.dataset) for query in queries if sign}
+        self._watched = watched
+        self._makers: dict[PropertyPlan, ValueMaker] = {}
+
+    def __call__(self, rows_as_json: str) -> tuple[tuple[bytes, bytes], Summary]:
+        """The fragments as lines, row by row, and the keys of the watched entities as JSON."""
+        rows = orjson.loads(rows_as_json)
+        self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
+        columns = map(sanitized, zip(*rows, strict=True))
+        table = dict(zip(self._columns, columns, strict=True))
+        outputs = []
+        for query in self._queries:
+            kept = [True] * len(rows)
+            for test in query.filters:
+                pairs = zip(kept, table[test.column], strict=True)
+                kept = [keep and (cell in test.values) == test.keep for keep, cell in pairs]
+            cells = {name: list(compress(table[name], kept)) for name in query.columns}
+            made: dict[str, _Made] = {}
+            for entity in query.entities:
+                made[entity.name] = self._make(query.dataset, entity, cells, made)
+                lines = iter(_lines(query.dataset, entity.schema, made[entity.name]))
+                outputs.append([next(lines) if keep else b"" for keep in kept])
+        filled = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
+        self._summary.written = len(filled)
+        return (b"\n".join([*filled, b""]), b"".join(self._keys)), self._summary
+
+    def _make(
+        self, dataset: str, plan: EntityPlan, cells: dict[str, Any], made: dict[str, _Made]
+    ) -> _Made:
+        ids = self._ids(dataset, plan, [cells[key] for key in plan.keys])
+        entity, mentioned = _Made(ids, {}, []), []
+        for prop in plan.properties:
+            if prop.target:
+                target = made[prop.target]
+                values: Sequence[Values] = [(one,) if one else () for one in target.ids]
+                mentioned += [_where(target.ids, names) for names in target.names]
+            else:
+                values = self._values(dataset, plan, prop, cells, ids)
+            if prop.type == "entity":
+                values = self._without_self(plan, prop, ids, values)
+            if prop.required and not all(values):
+                skipped = [i for i, one in enumerate(ids) if one and not values[i]]
+                if skipped:
+                    keys = (" ".join(cells[key][i] or "" for key in plan.keys) for i in skipped[:3])
+                    what = f"skipped {{}} for {plan.name!r} without the required {prop.name!r}"
+                    self._summary.note("row", what, *keys, count=len(skipped))
+                for i in skipped:
+                    ids[i] = None
+            entity.properties[prop.name] = values
+        known = schemata()[plan.schema].properties
+        if mentioned and _MENTIONS in known:
+            if _MENTIONS in entity.properties:
+                mentioned.append(entity.properties[_MENTIONS])
+            entity.properties[_MENTIONS] = [
+                names if len(names := sum(row, ())) < 2 else (*dict.fromkeys(names),)
+                for row in zip(*mentioned, strict=True)
+            ]
+        entity.names = [v for name, v in entity.properties.items() if known[name].type == "name"]
+        return entity
+
+    def _ids(self, dataset: str, plan: EntityPlan, columns: list[Column]) -> list[str | None]:
+        for name, column in zip(plan.keys, columns, strict=True):
+            if rounded := _ROUNDED.search("\n".join(["", *filter(None, column), ""])):
+                raise OnefoldError(
+                    f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
+                    "rounded, so different keys would be one; export that column as text"
+                )
+        keys = columns[0]
+        if len(columns) > 1:
+            keys = ["".join(sorted(filter(None, row))) for row in zip(*columns, strict=True)]
+        if count := len(keys) - sum(map(bool, keys)):
+            self._summary.note("row", f"skipped {{}} for {plan.name!r} without a key", count=count)
+        signer, seed = self._signers.get(dataset), plan.seed
+        if seed is None:
+            ids = [key and unsigned(key) for key in keys] if signer else list(keys)
+        else:
+            ids = [sha1((seed + key).encode()).hexdigest() if key else None for key in keys]
+            if plan in self._watched:
+                filled = ([cell or "" for cell in column] for column in columns)
+                parts = list(map(KEY_SEPARATOR.join, zip(*filled, strict=True)))
+                listed = {"entity": f"{plan.name} {plan.keys}", "seed": seed, "keys": parts}
+                self._keys.append(orjson.dumps({**listed, "ids": ids}) + b"\n")
+        return signer.sign(ids) if signer else ids
+
+    def _values(
+        self, dataset: str, plan: EntityPlan, prop: PropertyPlan, cells: dict[str, Any], ids: Column
+    ) -> Sequence[Values]:
+        if prop not in self._makers:
+            self._makers[prop] = ValueMaker(prop)
+        maker, columns = self._makers[prop], [cells[name] for name in prop.columns]
+        inputs = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+        inputs = inputs if columns else [()] * len(ids)
+        values = maker.make(inputs)
+        if maker.rejected:
+            rejects = [
+                text for one in compress(inputs, ids) for text in maker.rejected.get(one, ())
+            ]
+            if rejects:
+                what = f"rejected {{}} of {plan.name}.{prop.name} as no valid {prop.type}"
+                self._summary.note("value", what, *rejects, count=len(rejects))
+        if prop.type == "entity" and (signer := self._signers.get(dataset)):
+            signed = (signer.sign(dict.fromkeys(map(unsigned, row))) for row in values)
+            return [tuple(filter(None, row)) for row in signed]
+        return values
+
+    def _without_self(
+        self, plan: EntityPlan, prop: PropertyPlan, ids: Column, values: Sequence[Values]
+    ) -> Sequence[Values]:
+        """FollowTheMoney's tools stop at an entity that refers to itself."""
+        if not any(map(tuple.__contains__, values, ids)):
+            return values
+        pairs = list(zip(ids, values, strict=True))
+        own = [one for one, row in pairs if one and one in row]
+        what = f"rejected {{}} of {plan.name}.{prop.name} by which an entity refers to itself"
+        self._summary.note("value", what, *own, count=len(own))
+        return [tuple(value for value in row if value != one) for one, row in pairs]
+
+
+def _where(ids: Column, values: Sequence[Values]) -> Sequence[Values]:
+    return (
+        values if all(ids) else [row if one else () for one, row in zip(ids, values, strict=True)]
+    )
+
+
+def _lines(dataset: str, schema: str, made: _Made) -> list[bytes]:
+    """Each row's fragment as JSON, which is empty where the row was skipped."""
+    rows: list[dict[str, Values]] = [{} for _ in made.ids]
+    for name, column in made.properties.items():
+        for properties, values in zip(rows, column, strict=True):
+            if values:
+                properties[name] = values
+    dumps, datasets = orjson.dumps, [dataset]
+    return [
+        dumps(
+            {"id": one, "schema": schema, "properties": row, "referents": (), "datasets": datasets}
+        )
+        if one
+        else b""
+        for one, row in zip(made.ids, rows, strict=True)
+    ]

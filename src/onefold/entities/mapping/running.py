@@ -1,0 +1,87 @@
+"""Run a mapping: `map` and `map-csv`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from onefold.entities.memory import memory_limit
+from onefold.entities.streams import File, writing
+from onefold.entities.summary import Summary
+from onefold.entities.workers import Workers, collector_paused
+from onefold.files import StrPath
+
+_LARGE_INPUT_BYTES = 2_000_000
+_BYTES_PER_WORKER = 300_000_000  # with followthemoney loaded, and its share of the engine
+
+
+def map_sources(
+    mapping: StrPath,
+    output: File,
+    *,
+    dataset: str | None = None,
+    sign: bool = True,
+    memory: str | int | None = None,
+) -> Summary:
+    """Write the fragments that a mapping makes of the files and tables that it names."""
+    return _run(Path(mapping), None, output, dataset, sign, memory)
+
+
+def map_csv(
+    mapping: StrPath,
+    rows: File,
+    output: File,
+    *,
+    dataset: str | None = None,
+    sign: bool = True,
+    memory: str | int | None = None,
+) -> Summary:
+    """Offer each row of a CSV file to every query of a mapping, and write the fragments."""
+    return _run(Path(mapping), rows, output, dataset, sign, memory)
+
+
+def _run(
+    mapping: Path,
+    rows: File | None,
+    output: File,
+    dataset: str | None,
+    sign: bool,
+    memory: str | int | None,
+) -> Summary:
+    summary = Summary()
+    with Workers(memory_limit(memory) // _BYTES_PER_WORKER) as workers, writing(output) as file:
+        if rows is not None and _size(rows) > _LARGE_INPUT_BYTES:
+            workers.start("followthemoney")
+        # These take as long to load as the workers take to start, and `aggregate` needs none.
+        with collector_paused():
+            from onefold.engine import Engine
+            from onefold.entities.mapping import collisions, tables
+            from onefold.entities.mapping.mapper import Mapper
+            from onefold.entities.mapping.planning import load_mapping
+
+        queries = load_mapping(mapping, dataset, needs_source=rows is None)
+        watched = collisions.may_collide(plan for _, plan in queries)
+        with Engine(memory) as engine:
+            keys = engine.scratch / "keys.jsonl"
+            with keys.open("wb") as key_file:
+                for job in [[query] for query in queries] if rows is None else [queries]:
+                    plans = [plan for _, plan in job]
+                    names = list(dict.fromkeys(name for plan in plans for name in plan.columns))
+                    source = job[0][0] if rows is None else rows
+                    mapper = Mapper(plans, names, sign, watched)
+                    with engine.temporary():
+                        for table in tables.load_tables(engine, source, names):
+                            batches = tables.row_batches(engine, table, len(names))
+                            for lines, listed in summary.gather(workers.map(mapper, batches)):
+                                file.write(lines)
+                                key_file.write(listed)
+            if keys.stat().st_size:
+                collisions.report_collisions(engine, keys, summary)
+    return summary
+
+
+def _size(file: File) -> int:
+    with suppress(OSError, AttributeError):
+        return os.stat(file if isinstance(file, str | os.PathLike) else file.fileno()).st_size  # noqa: PTH116
+    return 0

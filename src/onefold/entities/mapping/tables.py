@@ -1,0 +1,170 @@
+"""A query's source as a table in the engine, with a column of text for each name that it reads."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from os.path import expandvars
+from pathlib import Path
+from typing import IO
+
+from onefold.engine import Engine
+from onefold.engine.sql import all_of, case
+from onefold.engine.values import Kind, Value
+from onefold.entities.mapping.model import Query
+from onefold.entities.streams import File
+from onefold.errors import Fault, SourceError, require, unknown
+from onefold.manifest import Connector
+from onefold.sources import Reader, Scan, load, load_text
+from onefold.sources.database import TableSource
+from onefold.sources.files import FileSource
+
+_CSV = Connector(format="csv")
+_BATCH_ROWS = 2048
+
+
+class _Copy(FileSource):
+    """A stream or a download in the scratch folder, which goes by its own name."""
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+def load_tables(engine: Engine, query: Query | File, names: Sequence[str]) -> Iterator[str]:
+    """A table for a CSV file, for each of a query's files, or for its joined tables."""
+    if not isinstance(query, Query):
+        yield _csv_table(engine, query, names)
+        return
+    if query.database:
+        yield _joined(engine, query, expandvars(query.database), names)
+    for address in (*query.csv_url, *query.csv_urls):
+        is_remote = expandvars(address).lower().startswith(("http://", "https://"))
+        file = _download(engine, address) if is_remote else expandvars(address)
+        yield _csv_table(engine, file, names)
+
+
+def _csv_table(engine: Engine, file: File | FileSource, names: Sequence[str]) -> str:
+    reader = _as_source(engine, file).open(engine, names)
+    found = reader.positions(names)
+    _refuse_absent(reader.source.label, [n for n in names if n not in found], reader.header)
+    return load_text(reader, names)[0]
+
+
+def row_batches(engine: Engine, table: str, width: int) -> Iterator[str]:
+    """A table's rows in order, as JSON arrays of arrays, which a worker parses by itself."""
+    cells = ", ".join(f"c{place}" for place in range(width))
+    for start in range(0, engine.count(table), _BATCH_ROWS):
+        yield engine.row(f"""
+            SELECT '[' || string_agg(to_json([{cells}]), ',' ORDER BY rowid) || ']' FROM {table}
+            WHERE rowid >= {start} AND rowid < {start + _BATCH_ROWS}""")[0]
+
+
+def _as_source(engine: Engine, file: File | FileSource) -> FileSource:
+    if isinstance(file, FileSource):
+        return file
+    if not isinstance(file, str | PathLike):
+        return _copy(engine, getattr(file, "buffer", file), str(getattr(file, "name", "<input>")))
+    if Path(file).is_file():
+        return FileSource(str(file), _CSV, Path(file))
+    if "\0" in str(file) or not Path(file).exists():
+        raise SourceError([Fault("there is no such file", str(file))])
+    with Path(file).open("rb") as pipe:  # which cannot be read twice
+        return _copy(engine, pipe, str(file))
+
+
+def _copy(engine: Engine, stream: IO[bytes], name: str) -> FileSource:
+    path = engine.scratch / (engine.name("input") + (".gz" if name.endswith(".gz") else ""))
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy, 2**20)
+    return _Copy(name, _CSV, path)
+
+
+def _download(engine: Engine, address: str) -> FileSource:
+    requests = require("requests", "ftm")
+    name = re.sub(r"//.*@", "//", address).partition("?")[0]  # without passwords and tokens
+    try:
+        with requests.get(expandvars(address), stream=True, timeout=60) as response:
+            if not response.ok:
+                raise SourceError([Fault(f"the server answered {response.status_code}", name)])
+            response.raw.decode_content = True
+            return _copy(engine, response.raw, name)
+    except (requests.RequestException, require("urllib3", "ftm").exceptions.HTTPError) as error:
+        raise SourceError([Fault(f"the download failed ({type(error).__name__})", name)]) from None
+
+
+def _refuse_absent(label: str, absent: Sequence[str], header: Sequence[str]) -> None:
+    if absent:
+        raise SourceError([Fault(unknown("column", name, header), label) for name in absent])
+
+
+def _joined(engine: Engine, query: Query, uri: str, names: Sequence[str]) -> str:
+    readers = {}
+    for table in (*query.table, *query.tables):
+        source = TableSource(table.table, Connector(table_name=table.table), uri)
+        readers[table.alias or table.table] = source.open(engine)
+    sides = [side for join in query.joins for side in (join.left, join.right)]
+    homes = _homes(readers, [*names, *sides])
+    relations, order = [], []
+    cells: dict[str, tuple[str, int]] = {}
+    for alias, reader in readers.items():
+        own = {name: column for name, (home, column) in homes.items() if home == alias}
+        loaded = _load_typed(reader, list(own.values()))
+        relations.append(loaded)
+        order.append(f"{loaded}.rowid")
+        cells |= {name: (loaded, place) for place, name in enumerate(own)}
+
+    def cell(name: str, form: str) -> str:
+        return "{}.{form}{}".format(*cells[name], form=form)
+
+    columns = ", ".join(f"{cell(name, 'text')} AS c{place}" for place, name in enumerate(names))
+    matches = all_of(f"{cell(j.left, 'raw')} = {cell(j.right, 'raw')}" for j in query.joins)
+    sql = (
+        f"SELECT {columns} FROM {', '.join(relations)} WHERE {matches} ORDER BY {', '.join(order)}"
+    )
+    return engine.table("joined", sql)
+
+
+def _homes(readers: dict[str, Reader], names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The table and column that each `column` or `table.column` means."""
+    homes, label = {}, ", ".join(readers)
+    for name in names:
+        found = [
+            (alias, column)
+            for alias, reader in readers.items()
+            if reader.positions([column := name.removeprefix(f"{alias}.")])
+        ]
+        if len(found) > 1:
+            rivals = " or ".join(f"{alias}.{column}" for alias, column in found)
+            raise SourceError([Fault(f"{name!r} is in several tables; write {rivals}", label)])
+        if found:
+            homes[name] = found[0]
+    header = [f"{alias}.{column}" for alias, reader in readers.items() for column in reader.header]
+    _refuse_absent(label, [name for name in names if name not in homes], header)
+    return homes
+
+
+def _load_typed(reader: Reader, columns: list[str]) -> str:
+    """Each column as it is, for joins, and as ftm spells it, for ids and values."""
+
+    def query(scan: Scan) -> str:
+        selected = {"_file": "_file"}
+        for place, column in enumerate(columns):
+            value = scan.values[column]
+            selected |= {f"raw{place}": value.text, f"text{place}": _spelt(value)}
+        return scan.layers.query(selected)
+
+    return load([reader], columns, query)
+
+
+def _spelt(value: Value) -> str:
+    text = value.text
+    spellings = {
+        Kind.FLOAT: f"rtrim(rtrim(printf('%.3f', CAST({text} AS DOUBLE)), '0'), '.')",
+        Kind.BOOL: f"capitalize({text})",
+        Kind.INSTANT: f"replace({text}, 'Z', '+00:00')",
+    }
+    branches = [(value.is_a(kind), sql) for kind, sql in spellings.items() if value.may_be(kind)]
+    return case(branches, f"nullif(strip({text}), '')")
