@@ -32,6 +32,14 @@ class Lines(NamedTuple):
     numbers: Sequence[int]
     texts: Sequence[bytes]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # One text goes to a worker faster than many.
+        return _split, (self.numbers, b"\n".join(self.texts))
+
+
+def _split(numbers: Sequence[int], text: bytes) -> Lines:
+    return Lines(numbers, text.split(b"\n"))
+
 
 @contextmanager
 def reading(source: Source) -> Iterator[Iterator[Lines]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha1
 from itertools import chain, compress
@@ -11,6 +11,7 @@ from typing import Any
 
 import orjson
 
+from onefold.entities.fragments import Entity
 from onefold.entities.ids import Signer, unsigned
 from onefold.entities.lattice import schemata
 from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
@@ -54,21 +55,29 @@ class Mapper:
         self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
         columns = map(sanitized, zip(*rows, strict=True))
         table = dict(zip(self._columns, columns, strict=True))
-        outputs = []
-        for query in self._queries:
-            kept = [True] * len(rows)
-            for test in query.filters:
-                pairs = zip(kept, table[test.column], strict=True)
-                kept = [keep and (cell in test.values) == test.keep for keep, cell in pairs]
-            cells = {name: list(compress(table[name], kept)) for name in query.columns}
-            made: dict[str, _Made] = {}
-            for entity in query.entities:
-                made[entity.name] = self._make(query.dataset, entity, cells, made)
-                lines = iter(_lines(query.dataset, entity.schema, made[entity.name]))
-                outputs.append([next(lines) if keep else b"" for keep in kept])
-        filled = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
-        self._summary.written = len(filled)
-        return (b"\n".join([*filled, b""]), b"".join(self._keys)), self._summary
+        outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]
+        fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
+        self._summary.written = len(fragments)
+        return (_lines(fragments), b"".join(self._keys)), self._summary
+
+    def _run(
+        self, query: QueryPlan, table: dict[str, Column], rows: int
+    ) -> Iterator[list[Entity | None]]:
+        """For each entity of a query, its fragment of each row."""
+        kept = [True] * rows
+        for test in query.filters:
+            pairs = zip(kept, table[test.column], strict=True)
+            kept = [keep and (cell in test.values) == test.keep for keep, cell in pairs]
+        if query.filters:
+            table = {name: list(compress(table[name], kept)) for name in query.columns}
+        made: dict[str, _Made] = {}
+        for entity in query.entities:
+            made[entity.name] = self._make(query.dataset, entity, table, made)
+            fragments = _fragments(query.dataset, entity.schema, made[entity.name])
+            if query.filters:
+                following = iter(fragments)
+                fragments = [next(following) if keep else None for keep in kept]
+            yield fragments
 
     def _make(
         self, dataset: str, plan: EntityPlan, cells: dict[str, Any], made: dict[str, _Made]
@@ -78,7 +87,7 @@ class Mapper:
         for prop in plan.properties:
             if prop.target:
                 target = made[prop.target]
-                values: Sequence[Values] = [(one,) if one else () for one in target.ids]
+                values = _where(target.ids, list(zip(target.ids, strict=True)))
                 mentioned += [_where(target.ids, names) for names in target.names]
             else:
                 values = self._values(dataset, plan, prop, cells, ids)
@@ -105,24 +114,25 @@ class Mapper:
         return entity
 
     def _ids(self, dataset: str, plan: EntityPlan, columns: list[Column]) -> list[str | None]:
-        for name, column in zip(plan.keys, columns, strict=True):
-            if rounded := _ROUNDED.search("\n".join(["", *filter(None, column), ""])):
+        filled = [[cell or "" for cell in column] for column in columns]
+        for name, column in zip(plan.keys, filled, strict=True):
+            text = "\n".join(["", *column, ""])
+            if "E+" in text and (rounded := _ROUNDED.search(text)):
                 raise OnefoldError(
                     f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
                     "rounded, so different keys would be one; export that column as text"
                 )
-        keys = columns[0]
+        keys = filled[0]
         if len(columns) > 1:
-            keys = ["".join(sorted(filter(None, row))) for row in zip(*columns, strict=True)]
-        if count := len(keys) - sum(map(bool, keys)):
+            keys = list(map("".join, map(sorted, zip(*filled, strict=True))))
+        if count := keys.count(""):
             self._summary.note("row", f"skipped {{}} for {plan.name!r} without a key", count=count)
         signer, seed = self._signers.get(dataset), plan.seed
         if seed is None:
-            ids = [key and unsigned(key) for key in keys] if signer else list(keys)
+            ids = [(unsigned(key) if signer else key) or None for key in keys]
         else:
             ids = [sha1((seed + key).encode()).hexdigest() if key else None for key in keys]
             if plan in self._watched:
-                filled = ([cell or "" for cell in column] for column in columns)
                 parts = list(map(KEY_SEPARATOR.join, zip(*filled, strict=True)))
                 listed = {"entity": f"{plan.name} {plan.keys}", "seed": seed, "keys": parts}
                 self._keys.append(orjson.dumps({**listed, "ids": ids}) + b"\n")
@@ -162,25 +172,27 @@ class Mapper:
         return [tuple(value for value in row if value != one) for one, row in pairs]
 
 
-def _where(ids: Column, values: Sequence[Values]) -> Sequence[Values]:
+def _where(ids: Column, values: Sequence[Any]) -> Sequence[Values]:
     return (
         values if all(ids) else [row if one else () for one, row in zip(ids, values, strict=True)]
     )
 
 
-def _lines(dataset: str, schema: str, made: _Made) -> list[bytes]:
-    """Each row's fragment as JSON, which is empty where the row was skipped."""
+def _fragments(dataset: str, schema: str, made: _Made) -> list[Entity | None]:
     rows: list[dict[str, Values]] = [{} for _ in made.ids]
     for name, column in made.properties.items():
-        for properties, values in zip(rows, column, strict=True):
-            if values:
-                properties[name] = values
-    dumps, datasets = orjson.dumps, [dataset]
+        for properties, values in compress(zip(rows, column, strict=True), column):
+            properties[name] = values
+    datasets = [dataset]
     return [
-        dumps(
-            {"id": one, "schema": schema, "properties": row, "referents": (), "datasets": datasets}
-        )
+        {"id": one, "schema": schema, "properties": row, "referents": (), "datasets": datasets}
         if one
-        else b""
+        else None
         for one, row in zip(made.ids, rows, strict=True)
     ]
+
+
+def _lines(fragments: list[Entity]) -> bytes:
+    # One array is written faster than its items. A bare quote cannot stand inside a text.
+    items = orjson.dumps(fragments)[1:-1]
+    return items and items.replace(b'},{"id":', b'}\n{"id":') + b"\n"

@@ -1,0 +1,143 @@
+"""The FollowTheMoney commands and the Python API, beside `ftm` and `ftmstore`."""
+
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import orjson
+import psycopg
+
+from benchmarks.entity_data import MAPPING, write_fragments, write_seats
+from benchmarks.harness import ONEFOLD, Bench, expect
+from tests.support.servers import postgres_programs, running_postgres
+
+# followthemoney-store can read only under followthemoney 3.
+STORE_PEER = ("followthemoney==3.8.5", "followthemoney-store==3.1.0", "psycopg2-binary")
+
+API_SCRIPT = """
+import json
+from {module} import get_dataset
+dataset = get_dataset("bench", database_uri="sqlite:///api.store")
+bulk = dataset.bulk()
+for number, line in enumerate(open("in.ijson", "rb")):
+    bulk.put(json.loads(line), fragment=str(number))
+bulk.flush()
+print(sum(1 for entity in dataset.iterate()))
+"""
+
+
+def run(bench: Bench) -> None:
+    ftm, old_ftm = {"onefold": ONEFOLD}, {"onefold": ONEFOLD}
+    if bench.peers:
+        ftm["ftm 4.11.2"] = bench.environment("ftm", "followthemoney==4.11.2") / "ftm"
+        old_ftm["ftm 3.8.5"] = bench.environment("ftm-store", *STORE_PEER) / "ftm"
+    _aggregate(bench, ftm)
+    _map_csv(bench, ftm)
+    database = bench.work / "entities-store" / "bench.store"
+    forget = partial(database.unlink, missing_ok=True)
+    _store(bench, old_ftm, "SQLite", f"sqlite:///{database}", forget, 1_000_000)
+    if postgres_programs():
+        with running_postgres() as server:
+            uri = f"{server}/postgres"
+            for_both = uri.replace("postgresql:", "postgresql+psycopg2:")
+            _store(bench, old_ftm, "PostgreSQL", for_both, partial(_drop, uri), 300_000)
+    _python_api(bench, old_ftm)
+    _past_memory(bench)
+
+
+def _fragments(bench: Bench, job: str, usual: int) -> tuple[Path, int, int]:
+    folder, count = bench.folder(f"entities-{job}"), bench.size(usual)
+    return folder, count, write_fragments(folder / "in.ijson", count)
+
+
+def _content(path: Path) -> tuple[int, int]:
+    """The number of entities, and a checksum that ignores every order."""
+    count = checksum = 0
+    with path.open("rb") as file:
+        for entity in map(orjson.loads, file):
+            values = frozenset((k, v) for k, held in entity["properties"].items() for v in held)
+            checksum += hash((entity["id"], entity["schema"], values))
+            count += 1
+    return count, checksum
+
+
+def _compare(
+    bench: Bench,
+    job: str,
+    folder: Path,
+    tools: dict[str, Path],
+    steps: list[list[str]],
+    entities: int,
+    before: Callable[[], object] = lambda: None,
+) -> None:
+    """Time each tool's steps. All must leave the same entities in `out.ijson`."""
+    timings, contents = {}, []
+    for name, program in tools.items():
+        (folder / "out.ijson").unlink(missing_ok=True)
+        timings[name] = bench.time([program, *steps[0]], folder, before)
+        for step in steps[1:]:
+            timings[name] += bench.time([program, *step], folder)
+        contents.append(_content(folder / "out.ijson"))
+        expect(f"{job}, {name}", contents[-1], (entities, contents[0][1]))
+    bench.report(job, timings)
+
+
+def _aggregate(bench: Bench, tools: dict[str, Path]) -> None:
+    folder, count, entities = _fragments(bench, "aggregate", 1_000_000)
+    steps = [["aggregate", "-i", "in.ijson", "-o", "out.ijson"]]
+    _compare(bench, f"aggregate, {count:,} fragments", folder, tools, steps, entities)
+
+
+def _map_csv(bench: Bench, tools: dict[str, Path]) -> None:
+    folder, count = bench.folder("entities-map"), bench.size(200_000)
+    write_seats(folder / "in.csv", count)
+    (folder / "mapping.yml").write_text(MAPPING)
+    steps = [["map-csv", "mapping.yml", "-i", "in.csv", "-o", "out.ijson"]]
+    _compare(bench, f"map-csv, {count:,} rows", folder, tools, steps, 3 * count)
+
+
+def _store(
+    bench: Bench,
+    tools: dict[str, Path],
+    kind: str,
+    uri: str,
+    forget: Callable[[], object],
+    usual: int,
+) -> None:
+    folder, count, entities = _fragments(bench, "store", usual)
+    steps = [
+        ["store", "write", "--db", uri, "-d", "bench", "-i", "in.ijson"],
+        ["store", "iterate", "--db", uri, "-d", "bench", "-o", "out.ijson"],
+    ]
+    job = f"store write, then iterate, {kind}, {count:,} fragments"
+    _compare(bench, job, folder, tools, steps, entities, forget)
+
+
+def _drop(uri: str) -> None:
+    with psycopg.connect(uri) as connection:
+        connection.execute("DROP TABLE IF EXISTS ftm_bench")
+
+
+def _python_api(bench: Bench, tools: dict[str, Path]) -> None:
+    folder, count, entities = _fragments(bench, "api", 200_000)
+    forget, timings = partial((folder / "api.store").unlink, missing_ok=True), {}
+    for name, program in tools.items():
+        ours = program == ONEFOLD
+        python = sys.executable if ours else program.with_name("python")
+        script = API_SCRIPT.format(module="onefold.entities" if ours else "ftmstore")
+        timings[name] = bench.time([python, "-c", script], folder, forget)
+        expect(f"the Python API, {name}", int(timings[name].stdout), entities)
+    bench.report(f"Python API: bulk put, then iterate, SQLite, {count:,} fragments", timings)
+
+
+def _past_memory(bench: Bench) -> None:
+    folder, count, entities = _fragments(bench, "large", 10_000_000)
+    command = [ONEFOLD, "aggregate", "--memory", "700MB", "-i", "in.ijson", "-o", "out.ijson"]
+    timing = bench.time(command, folder)
+    with (folder / "out.ijson").open("rb") as file:
+        expect("entities after spilling", sum(1 for _ in file), entities)
+    job = f"aggregate --memory 700MB, {count:,} fragments (memory of the largest process)"
+    bench.report(job, {"onefold": timing})
+    shutil.rmtree(folder)

@@ -1,0 +1,148 @@
+import json
+import random
+import subprocess
+import sys
+from itertools import permutations
+
+import pytest
+from click.testing import CliRunner
+
+from onefold.cli.main import cli
+from onefold.entities import aggregation, lattice, merged_entities, schemata, streams
+from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
+from tests.support.command import onefold, write
+
+SIGNATURE = "." + "ab" * 20
+
+
+def aggregated(fragments, *options):
+    return parsed(onefold("aggregate", *options, stdin=as_lines(fragments)).stdout)
+
+
+def test_the_schema_table_is_what_the_package_says():
+    model = pytest.importorskip("followthemoney").model
+    assert json.loads(lattice.TABLE.read_text()) == lattice.describe_model(), (
+        "run scripts/generate_schemata.py"
+    )
+    for theirs in model:
+        ours = schemata()[theirs.name]
+        assert ours.lineage == theirs.names
+        assert ours.edge == ((theirs.edge_source, theirs.edge_target) if theirs.edge else None)
+        assert {name: (p.type, p.format, p.stub) for name, p in ours.properties.items()} == {
+            name: (p.type.name, p.format, p.stub) for name, p in theirs.properties.items()
+        }
+
+
+@pytest.mark.parametrize("command", ["aggregate", "sorted-aggregate"])
+def test_random_fragments_merge_as_in_ftm(ftm, small_batches, command):
+    fragments = random_fragments(1, 3000, signed=command == "aggregate")
+    if command == "sorted-aggregate":
+        fragments[:2000] = sorted(fragments[:2000], key=lambda one: one["id"])
+    ours = parsed(onefold(command, stdin=as_lines(fragments)).stdout)
+    theirs = parsed(ftm(command, stdin=as_lines(fragments)))
+    assert list(map(comparable, ours)) == list(map(comparable, theirs))
+
+
+def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatch, small_batches):
+    text = as_lines(random_fragments(2, 2000, signed=True))
+    in_memory = onefold("aggregate", stdin=text).stdout
+    monkeypatch.setattr(aggregation, "memory_limit", lambda _: 100_000)
+    assert onefold("aggregate", stdin=text).stdout == in_memory
+    bad = text + as_lines([fragment("e-1", name=[7])])
+    assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
+
+
+def test_values_keep_their_first_order_in_an_entity_of_many_fragments():
+    names = [f"n{i}" for i in range(50_000)]
+    (entity,) = merged_entities(fragment("a", name=[name, "n0"]) | {"n": name} for name in names)
+    assert entity["properties"]["name"] == entity["n"] == names
+
+
+@pytest.mark.parametrize("order", list(permutations(["Organization", "Asset", "Company"])))
+def test_schemata_narrow_in_any_order(order):
+    (entity,) = aggregated(fragment("a", schema, amount=["1"]) for schema in order)
+    assert (entity["schema"], entity["properties"]) == ("Company", {"amount": ["1"]})
+
+
+def test_a_conflict_is_refused_or_settled():
+    fragments = [
+        fragment("ok"),
+        fragment("x", "Thing"),
+        fragment("x", "Company", name=["X"]),
+        fragment("x", birthDate=["1990"]),
+    ]
+    refused = onefold("aggregate", stdin=as_lines(fragments), exit_code=1)
+    assert "'x' is given as Company and Person" in refused.stderr and not refused.stdout
+    assert [e["id"] for e in aggregated(fragments, "--on-conflict", "skip")] == ["ok"]
+    settled = onefold("aggregate", "--on-conflict", "ancestor", stdin=as_lines(fragments))
+    assert parsed(settled.stdout)[1]["schema"] == "LegalEntity"
+    assert "dropped 1 value of 'birthDate'" in settled.stderr
+
+
+def test_only_a_signature_is_cut_from_ids():
+    ids = ["a.1", "a.2", "p_1", "é", 'q"', "a.1" + SIGNATURE, SIGNATURE]
+    entities = aggregated(fragment(one, parent=["b.c", "b.c" + SIGNATURE]) for one in ids)
+    assert [entity["id"] for entity in entities] == [*ids[:5], SIGNATURE]
+    assert entities[0]["properties"] == {"parent": ["b.c"]}
+
+
+def test_the_commonest_caption_wins_and_objects_merge():
+    (entity,) = aggregated(fragment("a") | {"caption": c, "at": {"c": c}} for c in "ABB")
+    assert (entity["caption"], entity["at"]) == ("B", [{"c": "A"}, {"c": "B"}])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_files_as_they_are_saved_merge_in_place(ending):
+    lines = ['\ufeff{"id":"7","schema":"Person"}', "", " \t"]
+    lines += ['{"schema":"Person","id":7,"properties":{"name":"Al"}}']
+    path = write("a b.json", ending.join(lines))
+    twice = write("b.json", '{"id":"x","schema":"Person","properties":{"name":["Bo"]},"id":"7"}')
+    onefold("aggregate", "-i", path, "-i", twice, "-o", path)
+    assert [e["properties"] for e in parsed(path.read_text())] == [{"name": ["Al", "Bo"]}]
+
+
+@pytest.mark.parametrize("command", ["aggregate", "sorted-aggregate", "store aggregate"])
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (b'{"id": "b", "schema": "Person"', "not valid JSON"),
+        (b'{"schema": "Person"}', "no 'id'"),
+        (b'{"id": "b", "schema": "Persn"}', "did you mean 'Person'"),
+        (b'{"id": "b", "schema": "Person", "properties": {"name": [1]}}', "must be text"),
+        (b'{"id": "\xe9", "schema": "Person"}', "UTF-8"),
+        (b"[]", "one JSON object"),
+    ],
+)
+def test_a_bad_line_is_named_and_nothing_is_written(command, line, words):
+    good = write("good.json", as_lines([fragment("a")]))
+    bad = write("bad.json", good.read_bytes() + b"\n" + line)
+    result = onefold(*command.split(), "-i", good, "-i", bad, "-o", good, exit_code=1)
+    assert "bad.json, line 3" in result.stderr and words in result.stderr
+    assert parsed(good.read_text()) == [fragment("a")]
+
+
+def test_a_line_past_the_limit_is_refused(monkeypatch, small_batches):
+    monkeypatch.setattr(streams, "MAX_LINE_BYTES", 5000)
+    text = as_lines([fragment("a"), fragment("b", name=["x" * 9000])])
+    assert "line 2: the line is longer" in onefold("aggregate", stdin=text, exit_code=1).stderr
+
+
+def test_malformed_fragments_never_give_a_traceback():
+    chance, codes = random.Random(3), set()
+    odd = [None, 1, 1.5, True, "", "x", [], [None], [[]], {}, {"name": None}, {"name": [{}]}]
+    odd.append(json.loads("[" * 300 + "]" * 300))
+    keys = ["id", "schema", "properties", "caption", "datasets", "first_seen", "other"]
+    for _ in range(300):
+        text = as_lines(fragment("a") | {chance.choice(keys): chance.choice(odd)} for _ in "12")
+        command = chance.choice([["aggregate"], ["sorted-aggregate"], ["store", "aggregate"]])
+        codes.add(CliRunner().invoke(cli, command, text, catch_exceptions=False).exit_code)
+    assert codes == {0, 1}
+
+
+def test_a_closed_pipe_ends_quietly():
+    path = write("in.json", as_lines(fragment(f"e{i}") for i in range(20_000)))
+    command = [sys.executable, "-m", "onefold", "aggregate", "-i", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b'"e0"' in process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -1,0 +1,218 @@
+import csv
+import functools
+import http.server
+import json
+import random
+import sqlite3
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from onefold.cli.main import cli
+from onefold.entities.mapping.values import sanitized
+from tests.entities.samples import comparable, parsed
+from tests.support.command import onefold, write
+
+util = pytest.importorskip("followthemoney.util")
+
+EXAMPLE = Path(__file__).parents[2] / "examples/followthemoney"
+WHOLE_FORMAT = """
+a_dataset_with_a_name_that_is_longer_than_one_block_of_the_signature_hash:
+  title: Ignored
+  queries:
+    - csv_url: rows.csv
+      filters_not: {kind: [old]}
+      entities:
+        seat:
+          schema: Directorship
+          key_literal: " seat"
+          keys: [ref, name]
+          properties:
+            director: {entity: person, required: true}
+            organization: {entity: company}
+            role: {template: "{{kind}} of {{ref}} "}
+        person:
+          schema: Person
+          key: name
+          keys: [ref]
+          properties:
+            include: parts/names.yml
+            birthDate: {column: day, format: "%d.%m.%Y"}
+            nationality: {literal: se, column: country}
+            notes: {columns: [kind, name], join: "; ", split: ";"}
+        company:
+          schema: Company
+          id_column: ref
+          properties:
+            name: {column: name}
+            country: {column: country, fuzzy: true, required: true}
+            parent: {literal: holding}
+    - csv_urls: [rows.csv]
+      filters: {kind: [new, null]}
+      entities:
+        ship: {schema: Vessel, key: ref, key_literal: 7, properties: {flag: {column: country}}}
+"""
+CELLS = {
+    "ref": ["", "1", "12", "c-3"],
+    "name": ["", "Ann  Lee", '"Bo"', " Zoe\u0308\u200b ", "1", "李\n明", "a\u00a0b;c", "\u200b"],
+    "kind": ["", "old", "new", "New"],
+    "day": ["", "01.02.1990", "1990-02-01"],
+    "country": ["", "Germany", "SE", "Nowhere"],
+}
+
+
+def mapping(properties="{name: {column: name}}", keys="ref", source=""):
+    entity = f"{{schema: Person, keys: [{keys}], properties: {properties}}}"
+    return write("m.yml", f"ds:\n  query:\n    {source}\n    entities:\n      p: {entity}\n")
+
+
+def bag(text):
+    return sorted(json.dumps(comparable(one), sort_keys=True) for one in parsed(text))
+
+
+@pytest.mark.parametrize(
+    "command", ["map m.yml", "map-csv m.yml -i rows.csv --no-sign -d other"], ids=["map", "csv"]
+)
+def test_the_whole_format_gives_the_fragments_of_ftm(ftm, small_batches, command):
+    chance = random.Random(5)
+    with Path("rows.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = ([chance.choice(cells) for cells in CELLS.values()] for _ in range(400))
+        csv.writer(file).writerows([CELLS, *rows])
+    write("parts/names.yml", "name: {column: name}\nalias: {literals: [X, Y]}")
+    write("m.yml", WHOLE_FORMAT)
+    ours = bag(onefold(*command.split()).stdout)
+    assert len(ours) > 400 and ours == bag(ftm(*command.split()))
+
+
+def test_joined_tables_give_the_fragments_of_ftm(ftm, db, monkeypatch):
+    import psycopg
+
+    connection = sqlite3.connect("test.store") if "sqlite" in db else psycopg.connect(db)
+    with closing(connection):
+        connection.execute("CREATE TABLE people (id int, name text, share float, born date)")
+        connection.execute("CREATE TABLE homes (person int, name text, town text)")
+        connection.execute("""INSERT INTO people VALUES
+            (1, ' Al ', 1.23456, '1990-01-02'), (2, 'Bo', 100, NULL), (3, 'Cy', NULL, NULL)""")
+        connection.execute("INSERT INTO homes VALUES (1, 'a', 'X'), (1, 'b', ''), (2, 'c', 'Y')")
+        connection.commit()
+    monkeypatch.setenv("PEOPLE", db.replace("postgresql:", "postgresql+psycopg:"))
+    source = """database: $PEOPLE
+    tables: [{table: people, alias: p}, homes]
+    joins: [{left: p.id, right: homes.person}]
+    filters: {p.id: [1, 2, 3]}"""
+    properties = (
+        "{name: {column: p.name}, notes: {columns: [share, town]}, birthDate: {column: born}}"
+    )
+    path = mapping(properties, "p.id, homes.name, share", source)
+    ours = bag(onefold("map", path).stdout)
+    assert len(ours) == 3 and ours == bag(ftm("map", path))
+    attack = "people; DROP TABLE homes"
+    for bad in (
+        source.replace("table: people", f"table: '{attack}'"),
+        source.replace("p.id:", "1=1:"),
+    ):
+        onefold("map", mapping(properties, "p.id", bad), exit_code=1)
+    assert (
+        "several tables" in onefold("map", mapping(keys="p.id", source=source), exit_code=1).stderr
+    )
+
+
+def test_a_file_is_fetched_over_http():
+    write("rows.csv", "ref,name\n1,Al\n")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path.cwd())
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"csv_url: http://me:hunter2@127.0.0.1:{server.server_port}"
+        found = onefold("map", mapping(source=f"{address}/rows.csv"))
+        missing = onefold("map", mapping(source=f"{address}/absent.csv"), exit_code=1)
+        server.shutdown()
+    assert parsed(found.stdout)[0]["properties"] == {"name": ["Al"]}
+    assert "answered 404" in missing.stderr and "hunter2" not in missing.stderr
+
+
+def test_cells_that_skip_the_sanitizer_would_not_change_in_it():
+    cells = [f"a{c}b" for c in map(chr, range(sys.maxunicode)) if c.isprintable()]
+    assert sanitized(cells) == list(map(util.sanitize_text, cells))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\ufeffref;name\r\n1;Åsa\r\n", "People\n\n REF ,Name\n\n1, Åsa \n,\n", "name\tref\rÅsa\t1"],
+)
+def test_a_file_as_it_is_saved_gives_the_clean_result(text):
+    clean = onefold("map-csv", mapping(), stdin="ref,name\n1,Åsa\n").stdout
+    assert "Åsa" in clean
+    assert onefold("map-csv", mapping(), "-i", write("my rows/data", text)).stdout == clean
+
+
+def test_what_is_left_out_or_shares_an_id_is_counted():
+    path = mapping("{name: {column: name, required: true}, birthDate: {column: day}}", "a, b")
+    rows = "a,b,name,day\n1,23,Al,soon\n12,3,Bo,soon\n3,12,Cy,\n,,Di,\n4,5,,\n6,7,Ed,\n6,7,Ed,\n"
+    result = onefold("map-csv", path, stdin=rows)
+    assert len(parsed(result.stdout)) == 5
+    assert sorted(result.stderr.splitlines()) == [
+        "different keys share 1 id, such as '(1, 23) and (3, 12)'",
+        "rejected 2 values of p.birthDate as no valid date, such as 'soon'",
+        "skipped 1 row for 'p' without a key",
+        "skipped 1 row for 'p' without the required 'name', such as '4 5'",
+    ]
+
+
+def test_signing_keeps_an_id_whole():
+    path = write("m.yml", "ds: {query: {entities: {p: {schema: Person, id_column: ref}}}}")
+    signed = onefold("map-csv", path, stdin="ref\np_1\nc.1\nc.2\n").stdout
+    merged = parsed(onefold("aggregate", stdin=signed).stdout)
+    assert [entity["id"] for entity in merged] == ["p_1", "c.1", "c.2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("ref,nane\n1,Al\n", "unknown column 'name'; did you mean 'nane'"),
+        ("ref,name\n1,Al\n2,Bo,Cy\n", "line 3"),
+        ("ref,name\n1,Al\n1.23457E+15,Bo\n", "spreadsheet"),
+    ],
+)
+def test_bad_rows_are_refused_and_nothing_is_written(rows, words):
+    result = onefold("map-csv", mapping(), stdin=rows, exit_code=1)
+    assert words in result.stderr and not result.stdout
+
+
+def test_a_mapping_hears_of_all_its_faults_at_once():
+    path = mapping("{nme: {colum: name}, parent: {entity: p}, ownershipOwner: {column: a}}")
+    message = onefold("map", path, exit_code=1).stderr
+    for words in ("line 5", "mean 'name'", "mean 'column'", "circle", "reverse", "'csv_url'"):
+        assert words in message
+    assert "includes itself" in onefold("map", write("i.yml", "include: i.yml"), exit_code=1).stderr
+
+
+def test_malformed_mappings_never_give_a_traceback():
+    from ruamel.yaml import YAML
+
+    chance, codes = random.Random(6), set()
+    odd = [None, 7, True, "", "x", "%Q%d%d", "{{", "\0", [], [None], [[1]], {}, {"x": None}]
+    write("rows.csv", ",".join(CELLS) + "\n1,Al,new,01.02.1990,se\n")
+    write("parts/names.yml", "name: {column: name}")
+    sound = json.dumps(YAML(typ="safe").load(WHOLE_FORMAT))
+    for _ in range(80):
+        document = node = json.loads(sound)
+        while (
+            isinstance(node, dict | list) and node and (node is document or chance.random() < 0.9)
+        ):
+            parent = node
+            key = chance.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            node = node["queries"] if key == "title" else node[key]
+        parent[key] = chance.choice(odd)
+        write("m.yml", json.dumps(document))
+        codes.add(CliRunner().invoke(cli, ["map", "m.yml"], catch_exceptions=False).exit_code)
+    assert codes == {0, 1}
+
+
+def test_the_example_gives_its_entities():
+    fragments = onefold("map-csv", EXAMPLE / "mapping.yml", "-i", EXAMPLE / "directors.csv").stdout
+    entities = onefold("aggregate", stdin=fragments).stdout
+    assert entities == (EXAMPLE / "entities.ijson").read_text("utf-8")
