@@ -90,7 +90,7 @@ def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callabl
         except Exception as error:  # noqa: BLE001  any failure of the user's code is a bad row
             return to_json(ascii(error))
 
-    def run(*columns: pa.Array) -> pa.Array:
+    def run(*columns: Any) -> Any:  # DuckDB evaluates these annotations
         import pyarrow as pa
 
         rows = list(zip(*(column.to_pylist() for column in columns), strict=True))

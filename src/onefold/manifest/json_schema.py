@@ -1,0 +1,103 @@
+"""The manifest's JSON Schema, for editors. `python -m onefold.manifest.json_schema` prints it."""
+
+from __future__ import annotations
+
+import json
+import types
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BeforeValidator
+
+from onefold.manifest import pipeline
+from onefold.manifest.manifest import Manifest
+from onefold.manifest.model import Model
+from onefold.manifest.schema import Keep, KeepRule, Property, SecondaryIdentity
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": ["string", "number", "boolean"]}  # a name may look like a number
+_SHORT_FORMS: dict[type[Model], Schema] = {
+    Property: _TEXT,
+    Keep: {"enum": list(get_args(KeepRule))},
+    SecondaryIdentity: {"type": "array", "items": _TEXT},
+}
+
+
+def json_schema() -> Schema:
+    """Pydantic's own schema would lack the other spellings and short forms that models accept."""
+    builder = _Builder()
+    root = builder.model(Manifest)
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "onefold manifest"}
+    return head | {"allOf": [root], "definitions": dict(sorted(builder.definitions.items()))}
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.definitions: dict[str, Schema] = {}
+
+    def of(self, hint: Any, notes: tuple[Any, ...] = ()) -> Schema:
+        origin, parts = get_origin(hint), get_args(hint)
+        is_lenient = any(isinstance(note, BeforeValidator) for note in notes)
+        if origin is Annotated:
+            return self.of(parts[0], parts[1:])
+        if hint == pipeline.Step:
+            return self.step()
+        if origin in (Union, types.UnionType):
+            options = [self.of(part) for part in parts if part is not type(None)]
+            return {"anyOf": options} if len(options) > 1 else options[0]
+        if origin is tuple:
+            item = self.of(parts[0])
+            items = {"type": "array", "items": {"anyOf": [item, {"type": "null"}]}}
+            return {"anyOf": [items, item]} if is_lenient else {"type": "array", "items": item}
+        if origin is dict:
+            return {"type": "object", "additionalProperties": self.of(parts[1])}
+        if origin is Literal:
+            return {"enum": [*parts, *(part.lower() for part in parts if is_lenient)]}
+        if isinstance(hint, type) and issubclass(hint, Model):
+            return self.model(hint)
+        return {str: _TEXT, bool: {"type": "boolean"}, int: {"type": "integer"}}.get(hint, {})
+
+    def model(self, model: type[Model]) -> Schema:
+        if model.__name__ not in self.definitions:
+            self.definitions[model.__name__] = {}  # models may hold themselves
+            whole = self.mapping(model)
+            short = _SHORT_FORMS.get(model)
+            self.definitions[model.__name__] = {"anyOf": [whole, short]} if short else whole
+        return {"$ref": f"#/definitions/{model.__name__}"}
+
+    def mapping(self, model: type[Model]) -> Schema:
+        model.model_rebuild()
+        keys, required = {}, []
+        for name, spec in model.model_fields.items():
+            key = spec.alias or name
+            keys[key] = self.of(spec.annotation, tuple(spec.metadata))
+            if not spec.is_required():
+                keys[key] = {"anyOf": [keys[key], {"type": "null"}]} if keys[key] else {}
+            elif key not in model.spellings.values() and (model, key) != (
+                SecondaryIdentity,
+                "name",
+            ):
+                required.append(key)
+        keys |= {other: keys[key] for other, key in model.spellings.items()}
+        keys |= {key: {"const": value} for key, value in model.unbuilt.items()}
+        if model in pipeline.STEP_KINDS.values():
+            keys["type"] = {"enum": [k for k, kind in pipeline.STEP_KINDS.items() if kind is model]}
+        whole = {"type": "object", "properties": keys, "additionalProperties": False}
+        return (
+            whole
+            | ({"description": model.__doc__} if model.__doc__ else {})
+            | {"required": required}
+        )
+
+    def step(self) -> Schema:
+        if "Step" not in self.definitions:
+            self.definitions["Step"] = {}
+            kinds = {name: self.model(kind) for name, kind in pipeline.STEP_KINDS.items()}
+            wrapped = {"type": "object", "properties": kinds | {"when": self.model(pipeline.When)}}
+            flat = list({kind["$ref"]: kind for kind in kinds.values()}.values())
+            self.definitions["Step"] = {"anyOf": [*flat, wrapped | {"additionalProperties": False}]}
+        return {"$ref": "#/definitions/Step"}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=1))
