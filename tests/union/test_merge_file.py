@@ -32,6 +32,11 @@ def test_unknown_keys_are_named_with_their_lines():
     assert "line 10: unknown key 'inptu'; did you mean 'input'?" in str(refusal.value)
 
 
+def test_an_empty_file_is_refused():
+    with pytest.raises(OnefoldError, match=r"merge\.yaml: is empty"):
+        merge_manifests(*SIDES, write("merge.yaml", ""))
+
+
 def test_the_output_is_the_same_on_every_run():
     command = [sys.executable, "-m", "onefold", "merge", *SIDES, "--op", OP]
     outputs = {

@@ -136,6 +136,18 @@ def test_a_self_referring_edge(parent):
     assert set(edges) == {(two, "in", one), (three, "in", two)}
 
 
+def test_a_parent_named_by_its_own_key_is_no_second_vertex_without_a_local_key():
+    tables(assets="no,serial,parent 1,S1, 2,S2,1", devices="device,sn d1,s1")
+    steps = "[vertex: Asset, {vertex: Asset, from: {no: parent}}]"
+    left = side("shop", {"Asset": "no serial"}, {"assets": steps}, ["Asset in Asset"])
+    op = data(by_serial("Asset", "assets", "{input: serial}", "{field: no}"))
+    del op["vertex_equivalences"][0]["identity"][-1]
+    merge(left, DEVICES, op)
+    vertices, edges = graph()
+    assert set(vertices) == {machine(key="s1"), machine(key="s2")}
+    assert set(edges) == {(machine(key="s2"), "in", machine(key="s1"))}
+
+
 def test_a_folded_type_gets_its_key_through_from_and_is_no_match_for_a_lookup():
     tables(assets="no,serial 1,S1", lines="ref 1", devices="device,sn d,x", jobs="job,no j1,1")
     resources = {

@@ -212,7 +212,7 @@ def test_the_plot_of_a_refusal_shows_every_conflict():
 
 def test_names_stay_text_in_the_plot():
     name = '<b>&amp;"\\N\\G</b>'
-    merge(side("a", {name: "k"}), RIGHT, "", "--plot", "merge.svg")
+    merge(side("a", {name: "k"}), RIGHT, {}, "--plot", "merge.svg")
     assert texts_of("merge.svg").count(name) == 2
 
 

@@ -59,7 +59,7 @@ class _Deriver:
         by_resource = defaultdict(list)
         for use in self.writers:
             by_resource[use.resource].append(use)
-        for resource in self.identity.declared.derive_at.keys() - by_resource.keys():
+        for resource in sorted(self.identity.declared.derive_at.keys() - by_resource.keys()):
             message = f"`derive_at` names {resource!r}, which does not write {self.group.name!r}"
             self.refuse("derived-identity", message, "correct or remove it")
         for resource, uses in by_resource.items():
@@ -130,7 +130,7 @@ class _Deriver:
             return
         is_named = any(use.resource in sources for sources in identity.derived.values())
         is_listed = (member.side.name, member.vertex.name) in self.group.cluster.listed
-        if not identity.derived or (is_listed and not is_named):
+        if not identity.derived or (is_listed and not is_named) or self.would_duplicate(use):
             use.attached = member.is_looked_up = True
             message = f"{use.resource!r} finds {member} by its own key, and creates no vertex"
             self.draft.note("attached", message)
@@ -144,6 +144,12 @@ class _Deriver:
             )
         else:
             use.derived[local] = self.automatic(use, column)
+
+    def would_duplicate(self, use: Use) -> bool:
+        """Whether an automatic key would make a second vertex for what another step has keyed."""
+        others = [o for o in self.writers if o.member is use.member and self.fillable(o)]
+        is_linked = any(tags_own_key(other, self.identity.local_name) for other in others)
+        return bool(others) and not is_linked and not self.fillable(use)
 
     def automatic(self, use: Use, column: str) -> Recipe:
         member, local = use.member, self.identity.local_name

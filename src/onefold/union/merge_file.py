@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
+from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest.document import Located, read_yaml
 from onefold.manifest.model import Findings, Model, Name, Names, Params, listed
@@ -180,9 +181,12 @@ class MergeFile(Model):
 
 
 def merge_file_data(source: MergeFileLike) -> Any:
-    """A merge file as it was written. No file, or an empty one, declares nothing."""
-    data = source if source is None or isinstance(source, Mapping) else read_yaml(source)
-    return {} if data is None else data
+    """A merge file as it was written."""
+    if source is None or isinstance(source, Mapping):
+        return source or {}
+    if (data := read_yaml(source)) is None:
+        raise ManifestError([Fault("is empty; to declare nothing, name no file", str(source))])
+    return data
 
 
 def read_merge_file(source: MergeFileLike) -> tuple[MergeFile, Findings]:

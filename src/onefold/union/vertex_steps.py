@@ -51,10 +51,9 @@ def _mapping(use: Use) -> dict[str, str]:
 
 
 def _find(use: Use) -> str | None:
-    found = use.step.find and use.member.vertex.secondary(use.step.find)
-    return (
-        use.member.secondaries[found.name] if found else use.member.lookup if use.attached else None
-    )
+    if found := use.step.find and use.member.vertex.secondary(use.step.find):
+        return use.member.secondaries[found.name]
+    return use.member.lookup if use.attached else None
 
 
 def _is_changed(use: Use) -> bool:
