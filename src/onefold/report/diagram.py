@@ -1,0 +1,113 @@
+"""The schema with its counts, as SVG."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from onefold.errors import counted
+from onefold.report.layout import Place, lay_out, slot
+from onefold.report.markup import Html, clipped, tag
+from onefold.store import Table
+
+_LANE = 196  # from the middle of one lane to the middle of the next
+_BOX_WIDTH, _BOX_HEIGHT, _BOX_CELLS = 160, 52, 17
+_LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_CELLS = 144, 24, 20
+_PORT = 9  # a loop leaves above the middle of its box, and returns below
+
+
+def relation_of(edges: Table) -> str:
+    """A declaration without a relation takes one from each record, or has none."""
+    named = [name for name, _ in edges.counts["relations"] if name]
+    if edges.relation or len(named) < 2:
+        return edges.relation or "".join(named)
+    return counted(len(named), "relation")
+
+
+def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str, str]) -> Html:
+    ends = [(table.source, table.target or "") for table in edges]
+    places = lay_out([table.source for table in types], ends)
+    width = max(_x(place) for place in places.values()) + _BOX_WIDTH // 2 + 2
+    height = round(max(place.y + slot(place.lane) / 2 for place in places.values()))
+    arrow = tag(
+        "marker",
+        tag("path", d="M0 0L9 4L0 8z"),
+        id="arrow",
+        markerUnits="userSpaceOnUse",
+        markerWidth=9,
+        markerHeight=8,
+        refX=9,
+        refY=4,
+        orient="auto",
+    )
+    return tag(
+        "svg",
+        arrow,
+        (
+            _edge(edges[i], places[source], places[i], places[target])
+            for i, (source, target) in enumerate(ends)
+        ),
+        (_box(table, places[table.source], anchors[table.source]) for table in types),
+        viewBox=f"0 0 {width} {height}",
+        width=width,
+        height=height,
+        aria_label="The schema",
+    )
+
+
+def _x(place: Place) -> int:
+    return _BOX_WIDTH // 2 + 2 + place.lane * _LANE
+
+
+def _fitted(text: str, cells: int) -> str:
+    return text if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
+
+
+def _frame(place: Place, width: int, height: int, radius: int) -> Html:
+    x, y = _x(place) - width // 2, round(place.y) - height // 2
+    return tag("rect", x=x, y=y, width=width, height=height, rx=radius)
+
+
+def _box(table: Table, place: Place, anchor: str) -> Html:
+    x, y = _x(place), round(place.y)
+    return tag(
+        "a",
+        tag("title", clipped(table.source)),
+        _frame(place, _BOX_WIDTH, _BOX_HEIGHT, 9),
+        tag("text", _fitted(table.source, _BOX_CELLS), x=x, y=y - 3, class_="name"),
+        tag("text", counted(table.counts["vertices"], "vertex", "vertices"), x=x, y=y + 15),
+        href=f"#{anchor}",
+    )
+
+
+def _edge(table: Table, source: Place, label: Place, target: Place) -> Html:
+    def stop(place: Place, width: int, towards: Place, offset: int = 0) -> tuple[int, int]:
+        side = 1 if towards.lane > place.lane else -1
+        return _x(place) + side * width // 2, round(place.y) + offset
+
+    def curve(start: tuple[int, int], end: tuple[int, int]) -> str:
+        (x0, y0), (x1, y1) = start, end
+        middle = (x0 + x1) // 2
+        return f"M{x0} {y0}C{middle} {y0} {middle} {y1} {x1} {y1}"
+
+    port = _PORT if source.lane == target.lane else 0
+    leaving = curve(
+        stop(source, _BOX_WIDTH, label, -port), stop(label, _LABEL_WIDTH, source, -port // 2)
+    )
+    # The line ends level, so that its arrow points into the box.
+    arriving = curve(
+        stop(label, _LABEL_WIDTH, target, port // 2), stop(target, _BOX_WIDTH + 18, label, port)
+    )
+    tip, _ = stop(target, _BOX_WIDTH, label)
+    relation, count = relation_of(table), f"{table.counts['edges']:,}"
+    name = _fitted(relation, _LABEL_CELLS - len(count) - 2)
+    return tag(
+        "g",
+        tag("title", " → ".join(map(clipped, (table.source, relation, table.target or "")))),
+        tag("path", d=f"{leaving}{arriving}H{tip}", marker_end="url(#arrow)"),
+        _frame(label, _LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_HEIGHT // 2),
+        tag(
+            "text", tag("tspan", name, class_="name"), " ", count, x=_x(label), y=round(label.y) + 4
+        ),
+    )

@@ -1,0 +1,145 @@
+"""What the identity rules did to one vertex type, in numbers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from onefold.engine import Engine
+from onefold.engine.sql import column, values
+from onefold.identity.keys import readable_key
+from onefold.identity.records import Records
+from onefold.manifest import Vertex
+from onefold.report.examples import MOST_EXAMPLES, Example, with_records
+from onefold.report.links import Prospect, prospects, refused_joins
+from onefold.report.losses import Losses, lost_records
+
+MOST_OVERLAPS = 8
+
+
+@dataclass(frozen=True)
+class Source:
+    """One resource's records of a type."""
+
+    name: str
+    keyed: list[int]
+    """By branch; one number where there is no funnel."""
+    attached: int
+    lost: int
+    vertices: int
+    shared: int
+    """How many of its vertices another resource has too."""
+
+    @property
+    def records(self) -> int:
+        return sum(self.keyed) + self.attached + self.lost
+
+
+@dataclass(frozen=True)
+class TypeFigures:
+    vertex: Vertex
+    counts: dict[str, Any]
+    """Those of the type's table."""
+    sources: list[Source]
+    overlaps: list[tuple[list[str], int]]
+    """The commonest sets of resources, and how many vertices have exactly those."""
+    sizes: dict[str, int]
+    largest: list[Example]
+    prospects: list[Prospect]
+    refusals: list[Example]
+    losses: list[Example]
+
+
+def lost_count(counts: dict[str, Any]) -> int:
+    """How many records of a table were dropped or are unresolved."""
+    return dropped_count(counts) + int(counts["unresolved"])
+
+
+def dropped_count(counts: dict[str, Any]) -> int:
+    return int(counts["dropped"] + counts.get("empty_finds", 0))
+
+
+def measure(records: Records, counts: dict[str, Any]) -> TypeFigures:
+    engine, vertex = records.engine, records.vertex
+    # Keys are worked out once, and all the figures read this narrow table.
+    kept = ["_seq", "_name", "_resource", "_row", "_branch", "_own_key", "_key"]
+    kept += map(column, vertex.key_fields)
+    rows = engine.table("keyed", f"SELECT {', '.join(kept)} FROM ({records.folding()})")
+    shares = engine.table(
+        "shares",
+        "SELECT _key, _resource, count(*) AS size, count(*) OVER (PARTITION BY _key) AS resources"
+        f" FROM {rows} GROUP BY _key, _resource",
+    )
+    sizes = engine.table("sizes", f"SELECT _key, sum(size) AS size FROM {shares} GROUP BY _key")
+    losses = lost_records(records) if lost_count(counts) else Losses()
+    figures = TypeFigures(
+        vertex,
+        counts,
+        _sources(records, rows, shares, losses),
+        _overlaps(engine, shares),
+        _size_classes(engine, sizes),
+        _largest(records, rows, sizes),
+        prospects(records, rows),
+        refused_joins(records, rows),
+        losses.examples,
+    )
+    engine.drop(rows, shares, sizes)
+    return figures
+
+
+def _sources(records: Records, rows: str, shares: str, losses: Losses) -> list[Source]:
+    """The largest first."""
+    engine, lost = records.engine, losses.by_resource
+    # A `find` row, which has no branch, is there once for each vertex that it reached.
+    by_branch = {
+        (name, branch): count
+        for name, branch, count in engine.rows(
+            "SELECT _resource, _branch, count(_branch)"
+            f" + count(DISTINCT CASE WHEN _branch IS NULL THEN _seq END) FROM {rows} GROUP BY 1, 2"
+        )
+    }
+    reach = {
+        name: counts
+        for name, *counts in engine.rows(
+            f"SELECT _resource, count(*), count_if(resources > 1) FROM {shares} GROUP BY 1"
+        )
+    }
+    sources = [
+        Source(
+            name,
+            [by_branch.get((name, i), 0) for i in range(len(records.vertex.branches) or 1)],
+            by_branch.get((name, None), 0),
+            lost.get(name, 0),
+            *reach.get(name, (0, 0)),
+        )
+        for name in reach.keys() | lost.keys()
+    ]
+    return sorted(sources, key=lambda source: (-source.records, source.name))
+
+
+def _overlaps(engine: Engine, shares: str) -> list[tuple[list[str], int]]:
+    alone = f"SELECT [_resource] AS names FROM {shares} WHERE resources = 1"
+    several = f"SELECT list_sort(list(_resource)) FROM {shares} WHERE resources > 1 GROUP BY _key"
+    return engine.rows(
+        f"SELECT names, count(*) FROM ({alone} UNION ALL {several}) GROUP BY names"
+        f" ORDER BY 2 DESC, 1 LIMIT {MOST_OVERLAPS}"
+    )
+
+
+def _size_classes(engine: Engine, sizes: str) -> dict[str, int]:
+    classes: Counter[str] = Counter()
+    for size, count in engine.rows(f"SELECT size, count(*) FROM {sizes} GROUP BY 1 ORDER BY 1"):
+        power = 10 ** (len(str(size)) - 1)
+        classes[str(size) if size < 5 else f"{max(power, 5):,}–{power * 10 - 1:,}"] += count
+    return classes
+
+
+def _largest(records: Records, rows: str, sizes: str) -> list[Example]:
+    query = f"SELECT _key FROM {sizes} WHERE size > 1 ORDER BY size DESC, 1 LIMIT {MOST_EXAMPLES}"
+    keys = [key for (key,) in records.engine.rows(query)]
+    return with_records(
+        records,
+        [Example(readable_key(records.vertex, key)) for key in keys],
+        f"SELECT * FROM {values(enumerate(keys), '_example', '_key')} JOIN {rows} USING (_key)",
+    )

@@ -1,0 +1,78 @@
+"""The records that reached no vertex and made no edge, by their commonest causes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from onefold.engine.sql import select
+from onefold.explain.tracing import edge_trace, record_trace
+from onefold.identity.fragments import Fragments
+from onefold.identity.records import Records
+from onefold.manifest import Edge
+from onefold.report.examples import MOST_EXAMPLES, Example, Record, shown_id, values_of
+from onefold.store import Part
+
+_MOST_RECORDS = 5  # they are all alike
+
+
+@dataclass(frozen=True)
+class Losses:
+    by_resource: dict[str, int] = field(default_factory=dict)
+    examples: list[Example] = field(default_factory=list)
+
+
+def lost_records(records: Records) -> Losses:
+    vertex, parts = records.vertex, records.parts() + records.parts("find")
+    trace = f"SELECT * FROM ({record_trace(records)}) WHERE note <> 'linked'"
+    fields = dict.fromkeys([*vertex.key_fields, *vertex.fields])
+    return _losses(records.fragments, trace, {}, parts, fields)
+
+
+def lost_edges(edge: Edge, records: Mapping[str, Records]) -> Losses:
+    source, target = records[edge.source], records[edge.target]
+    trace = f"SELECT * FROM ({edge_trace(edge, records)}) WHERE note IS NOT NULL"
+    facts = {
+        "From": shown_id(source.vertex, "source"),
+        "Relation": "relation",
+        "To": shown_id(target.vertex, "target"),
+    }
+    return _losses(source.fragments, trace, facts, source.fragments.of_edge(edge), edge.fields)
+
+
+def _losses(
+    fragments: Fragments,
+    trace: str,
+    facts: Mapping[str, str],
+    parts: Sequence[Part],
+    fields: Iterable[str],
+) -> Losses:
+    """A trace's `note` reads `fate: cause`."""
+    engine = fragments.engine
+    named = {f"fact{i}": f"min({sql})" for i, sql in enumerate(facts.values())}
+    columns = {name: name for name in ("_seq", "origin", "row", "note")}
+    # An edge whose other end matches several vertices has a row for each.
+    lost = engine.table("lost", f"SELECT {select(columns | named)} FROM ({trace}) GROUP BY ALL")
+    by_resource = engine.rows(
+        f"SELECT _resource, count(*) FROM {lost} JOIN {fragments.numbering} ON _name = origin"
+        " GROUP BY _resource"
+    )
+    commonest = (
+        f"SELECT note, count(*) AS total FROM {lost} GROUP BY note QUALIFY row_number() OVER"
+        f" (PARTITION BY split_part(note, ':', 1) ORDER BY total DESC, note) <= {MOST_EXAMPLES}"
+    )
+    picked = engine.table(
+        "picked",
+        f"SELECT * FROM {lost} JOIN ({commonest}) USING (note)"
+        f" QUALIFY row_number() OVER (PARTITION BY note ORDER BY _seq) <= {_MOST_RECORDS}",
+    )
+    values = values_of(fragments, parts, fields, picked)
+    examples: dict[str, Example] = {}
+    for total, seq, origin, row, note, *found in engine.rows(
+        f"SELECT total, {', '.join(columns | named)} FROM {picked} ORDER BY total DESC, note, _seq"
+    ):
+        fate, _, cause = note.partition(": ")
+        record = Record(origin, row, dict(zip(facts, found, strict=True)), values[seq])
+        examples.setdefault(note, Example(cause, fate, total)).records.append(record)
+    engine.drop(lost, picked)
+    return Losses(dict(by_resource), list(examples.values()))

@@ -1,0 +1,112 @@
+"""The page as a whole: its totals, the schema, each type, the edges and the origins."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from onefold.explain.selecting import StoredGraph
+from onefold.files import Output, writing_to
+from onefold.report.diagram import diagram, relation_of
+from onefold.report.figures import dropped_count, lost_count, measure
+from onefold.report.losses import lost_edges
+from onefold.report.markup import Content, Html, clipped, data, tag
+from onefold.report.type_section import type_section
+from onefold.report.widgets import MOST_ROWS, card, example_list, note, rest, table, tallies
+from onefold.store import Commit, Origin, Table
+
+# The page has no script and loads nothing, and tells the browser to hold it to that.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def write_report(graph: StoredGraph, output: Output) -> None:
+    """Write one self-contained HTML page to a file or a binary stream."""
+    with writing_to(output) as out:
+        out.write(f"<!doctype html>\n{_page(graph).source}\n".encode())
+
+
+def _page(graph: StoredGraph) -> Html:
+    commit, name = graph.snapshot.commit, graph.manifest.name or "graph"
+    types = list(graph.tables.values())
+    edges = [each for each in commit.tables if each.target is not None]
+    anchors = {type: f"type-{number}" for number, type in enumerate(graph.tables)}
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("title", f"{clipped(name)} · onefold report"),
+        tag("style", Html(files("onefold.report").joinpath("page.css").read_text("utf-8"))),
+    )
+    body = tag(
+        "body",
+        tag("header", tag("h1", data(name), " ", tag("small", "onefold report")), _totals(commit)),
+        tag("div", diagram(types, edges, anchors), class_="card schema") if types else None,
+        (
+            type_section(measure(graph.records[type], each.counts), anchors[type])
+            for type, each in graph.tables.items()
+        ),
+        _edges(graph, edges) if edges else None,
+        _origins(commit.origins) if commit.origins else None,
+    )
+    return tag("html", head, body, lang="en")
+
+
+def _totals(commit: Commit) -> Html:
+    def total(name: str) -> int:
+        return sum(each.counts.get(name, 0) for each in commit.tables)
+
+    made = {
+        "Rows read": sum(origin.content.rows for origin in commit.origins),
+        "Vertices": total("vertices"),
+        "Edges": total("edges"),
+    }
+    troubles = {
+        "Contested values": total("contested"),
+        "Dropped records": sum(dropped_count(each.counts) for each in commit.tables),
+        "Unresolved records": total("unresolved"),
+    }
+    return tag(
+        "dl",
+        (
+            tag("div", tag("dt", name), tag("dd", n), class_="warn" if troubles.get(name) else None)
+            for name, n in (made | troubles).items()
+        ),
+    )
+
+
+def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
+    declared = {edge.key: edge for edge in graph.manifest.edges}
+    rows: list[list[Content]] = []
+    cards = []
+    for each in tables:
+        edge, counts = declared[each.source, each.target or "", each.relation], each.counts
+        names = [data(name) for name in (edge.source, relation_of(each), edge.target)]
+        rows.append([*names, *(counts[n] for n in ("records", "edges", "dropped", "unresolved"))])
+        if lost_count(counts):
+            lost = tallies(dropped=counts["dropped"], unresolved=counts["unresolved"])
+            cards.append(
+                card(
+                    ["Records without an edge: ", data(edge.label)],
+                    note(", ".join(lost), ". The commonest causes:"),
+                    example_list(lost_edges(edge, graph.records).examples),
+                    kind="losses",
+                )
+            )
+    header = ["From", "Relation", "To", "Records", "Edges", "Dropped", "Unresolved"]
+    return _section("Edges", tag("div", table(header, rows), class_="card"), cards)
+
+
+def _origins(origins: Sequence[Origin]) -> Html:
+    ranked = sorted(origins, key=lambda o: (-o.content.skipped, -o.content.rows, o.name))
+    rows: list[list[Content]] = [
+        [data(o.resource), data(o.source), o.content.rows, o.content.skipped]
+        for o in ranked[:MOST_ROWS]
+    ]
+    listed = table(["Source", "File or table", "Rows", "Bad rows set aside"], rows)
+    more = rest(len(origins) - len(rows), "origin")
+    return _section("Origins", tag("div", listed, more, class_="card"))
+
+
+def _section(title: str, *cards: Content) -> Html:
+    return tag("section", tag("h2", title), tag("div", cards, class_="cards"), id=title.lower())
