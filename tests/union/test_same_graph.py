@@ -3,11 +3,13 @@
 The expected graph comes from each side's own export, with the fusions worked out here.
 """
 
+import json
 import random
 from collections import defaultdict
 
 import pytest
 
+from tests.support.command import onefold
 from tests.union.sides import edge, graph, keyed, merge, side, tables
 
 PROPERTIES = ["colour", "size", "note"]
@@ -209,6 +211,9 @@ def test_the_union_gives_each_sides_own_graph(seed):
             for name, value in properties.items():
                 values[name].add(value)
 
+    summary = onefold("ingest", "union.yaml", "--store", "union.yaml.store", "--json").stdout
+    unresolved = json.loads(summary)["vertices"]["Thing"]["unresolved"]
+    assert unresolved == sum(len(each.unmatched) for each in sides)
     found_vertices, found_edges = graph()
     assert_made_of(found_vertices, vertices)
     assert_made_of(found_edges, edges)
