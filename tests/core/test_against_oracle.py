@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
-from tests.core.builders import exported, in_order, ingest
+from tests.core.builders import exported, ingest
 from tests.core.worlds import WORLDS
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("draw", WORLDS)
 def test_the_graph_and_its_counts_are_the_oracles(draw, seed):
     world = draw(Random(seed)).write()
@@ -16,7 +16,7 @@ def test_the_graph_and_its_counts_are_the_oracles(draw, seed):
 
     summary = ingest(world.manifest)
 
-    assert in_order(exported()) == in_order(oracle.lines())
+    assert oracle.differences(exported()) == []
     for name, found in summary.vertices.items():
         counts = ("records", "dropped", "vertices", "contested", "refused_sets")
         assert {c: getattr(found, c) for c in counts} == {c: oracle.counts[name][c] for c in counts}

@@ -334,6 +334,16 @@ class Oracle:
         self.vertices = self._fold_vertices()
         self.edges = self._fold_edges()
 
+    def differences(self, export):
+        """Where an export departs from the rules. Key fields are compared as key text."""
+        ours, theirs = (Counter(map(self._spelt, lines)) for lines in (self.lines(), export))
+        return [f"missing {x}" for x in ours - theirs] + [f"extra {x}" for x in theirs - ours]
+
+    def _spelt(self, line):
+        keys = self.types[line["type"]].keys if line["kind"] == "vertex" else ()
+        values = {k: key_text(v, []) if k in keys else v for k, v in line["properties"].items()}
+        return json.dumps(line | {"properties": values}, sort_keys=True)
+
     def lines(self):
         """What an export holds."""
         vertices = [

@@ -1,0 +1,120 @@
+"""Which value survives."""
+
+import pytest
+
+from tests.core.builders import (
+    edge,
+    edges,
+    ingest,
+    items,
+    manifest,
+    natural,
+    typed,
+    values,
+    vertex,
+    write,
+)
+
+RULES = {
+    "first": "elm",
+    "last": "fir",
+    "longest": "birch",
+    "min": "ash",
+    "max": "yew",
+    "most_frequent": "oak",
+    "all": ["elm", "oak", "birch", "yew", "ash", "fir"],
+}
+
+
+def two_sources(properties, **model):
+    """The same properties on a vertex and on an edge, from the resources `old` and `new`."""
+    types = [natural("a", "x", *properties), natural("b", "y")]
+    resources = {name: [vertex("a"), vertex("b")] for name in ("old", "new")}
+    return manifest(types, resources, [edge("a", "to", "b", *properties)], **model)
+
+
+def said(names, **words_by_day):
+    return [{"x": 1, "y": 2, "day": d} | dict.fromkeys(names, w) for d, w in words_by_day.items()]
+
+
+def test_every_rule_picks_its_value_for_vertices_and_for_edges():
+    keeps = {name: name for name in RULES}
+    keeps |= {"latest": {"latest": "day"}, "prefer": {"prefer": ["new"]}}
+    properties = ["day", *({"name": name, "keep": keep} for name, keep in keeps.items())]
+
+    ingest(
+        two_sources(properties),
+        old=said(keeps, a="", b="elm", c="oak", y="birch", d="oak"),
+        new=said(keeps, e="yew", f="ash", g="fir", z=None),
+    )
+
+    on_vertex = {name: values(name, "a")["1"] for name in ("latest", "prefer", *RULES)}
+    assert on_vertex == RULES | {"latest": "birch", "prefer": "fir"}
+    assert edges(*keeps) == [("1", "to", "2", *RULES.values(), "birch", "yew")]
+
+
+@pytest.mark.parametrize(("policy", "expected"), [("ignore", "elm"), ("upsert", "oak")])
+def test_an_edge_keeps_its_first_value_unless_it_upserts(policy, expected):
+    data = two_sources(["tree"], edges_on_duplicate=policy)
+
+    ingest(data, old="x,y,tree\n1,2,\n1,2,elm\n", new="x,y,tree\n1,2,oak\n1,2,\n")
+
+    assert edges("tree") == [("1", "to", "2", expected)]
+
+
+def test_files_fold_in_the_order_of_their_names_whenever_they_came():
+    write("items-b.csv", "id,tree\n1,oak\n")
+    ingest(items("tree"))
+    write("items-a.jsonl", '{"id": 1, "tree": "elm"}\n')
+
+    ingest(items("tree"))
+
+    assert values("tree") == {"1": "oak"}
+
+
+def test_zero_and_false_are_values_and_an_empty_one_never_erases():
+    records = [{"id": 1, "n": 5, "ok": True}, {"id": 1, "n": 0, "ok": False}, {"id": 1, "n": ""}]
+
+    ingest(items("n", "ok"), items=records)
+
+    assert (values("n"), values("ok")) == ({"1": 0}, {"1": False})
+
+
+def test_rules_compare_values_in_their_declared_type():
+    properties = [
+        typed("top", "INT", keep="max"),
+        typed("usual", "INT", keep="most_frequent"),
+        typed("seen", "DATETIME"),
+        {"name": "note", "keep": {"latest": "seen"}},
+    ]
+    rows = (
+        "id,top,usual,seen,note\n1,10,07,2024-01-01T10:00Z,new\n1,9,7,2024-01-01T11:00+05:00,old\n"
+    )
+
+    ingest(items(*properties), items=rows + "1,n/a,8,,undated\n")
+
+    assert [values(name)["1"] for name in ("top", "usual", "note")] == [10, 7, "new"]
+
+
+def test_keep_all_gathers_the_items_of_lists():
+    records = [{"id": 1, "tags": ["b", "a"]}, {"id": 1, "tags": ["c", "b"]}]
+
+    ingest(items({"name": "tags", "keep": "all"}), items=records)
+
+    assert values("tags") == {"1": ["b", "a", "c"]}
+
+
+def test_keep_all_gathers_lone_values_and_lists_alike():
+    records = [{"id": 1, "tags": ["b", "a"]}, {"id": 1, "tags": "c"}]
+
+    ingest(items({"name": "tags", "keep": "all"}), items=records)
+
+    assert values("tags") == {"1": ["b", "a", "c"]}
+
+
+def test_the_last_row_wins_in_a_file_that_is_read_in_parallel():
+    rows = "".join(f"{row % 3},{row},{'x' * 60}\n" for row in range(300_000))
+
+    ingest(items("row"), items="id,row,filler\n" + rows)
+
+    assert values("row") == {"0": "299997", "1": "299998", "2": "299999"}
