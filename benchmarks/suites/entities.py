@@ -42,7 +42,7 @@ def run(bench: Bench) -> None:
         with running_postgres() as server:
             uri = f"{server}/postgres"
             for_both = uri.replace("postgresql:", "postgresql+psycopg2:")
-            _store(bench, old_ftm, "PostgreSQL", for_both, partial(_drop, uri), 300_000)
+            _store(bench, old_ftm, "PostgreSQL", for_both, partial(_drop, uri), 150_000)
     _python_api(bench, old_ftm)
     _past_memory(bench)
 
@@ -121,7 +121,7 @@ def _drop(uri: str) -> None:
 
 
 def _python_api(bench: Bench, tools: dict[str, Path]) -> None:
-    folder, count, entities = _fragments(bench, "api", 200_000)
+    folder, count, entities = _fragments(bench, "api", 100_000)
     forget, timings = partial((folder / "api.store").unlink, missing_ok=True), {}
     for name, program in tools.items():
         ours = program == ONEFOLD
@@ -133,7 +133,10 @@ def _python_api(bench: Bench, tools: dict[str, Path]) -> None:
 
 
 def _past_memory(bench: Bench) -> None:
-    folder, count, entities = _fragments(bench, "large", 10_000_000)
+    folder, count, entities = _fragments(bench, "large", 1_000_000)
+    tenth, count, entities = (folder / "in.ijson").read_bytes(), count * 10, entities * 10
+    with (folder / "in.ijson").open("wb") as file:
+        file.writelines(tenth.replace(b'{"id": "', b'{"id": "%d' % n) for n in range(10))
     command = [ONEFOLD, "aggregate", "--memory", "700MB", "-i", "in.ijson", "-o", "out.ijson"]
     timing = bench.time(command, folder)
     with (folder / "out.ijson").open("rb") as file:

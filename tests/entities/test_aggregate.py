@@ -86,6 +86,11 @@ def test_only_a_signature_is_cut_from_ids():
     assert entities[0]["properties"] == {"parent": ["b.c"]}
 
 
+def test_the_id_is_written_first():
+    (entity,) = aggregated([{"schema": "Person", "id": "a"}])
+    assert next(iter(entity)) == "id"
+
+
 def test_the_commonest_caption_wins_and_objects_merge():
     (entity,) = aggregated(fragment("a") | {"caption": c, "at": {"c": c}} for c in "ABB")
     assert (entity["caption"], entity["at"]) == ("B", [{"c": "A"}, {"c": "B"}])

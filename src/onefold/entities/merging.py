@@ -53,7 +53,8 @@ class Merger:
                 schema = self._fold(group, summary)
             if schema:
                 self._finish(entity, schema, summary)
-                entities[start] = entity
+                is_id_first = next(iter(entity)) == "id"  # so that lines sort by id
+                entities[start] = entity if is_id_first else {"id": entity["id"], **entity}
             start += len(group)
         summary.read += len(fragments)
         summary.written += len(entities)

@@ -105,10 +105,12 @@ def _open(uri: str, folder: Path, memory: int) -> Database:
         from onefold.entities.store.postgres import PostgreSQL
 
         return PostgreSQL(f"postgresql://{match[2]}")
-    path = match and match[2].partition("?")[0]
-    if path in ("", "/", "/:memory:"):
+    path, _, options = (match[2] if match else uri).partition("?")
+    if match and re.search(r"\b(mode|uri|immutable)=", options):
+        raise StoreError("SQLite's URI options are not supported; give sqlite:/// and a plain path")
+    if match and path in ("", "/", "/:memory:"):
         return _open(_file_uri(_passing_folder().name), folder, memory)
-    if not path or not path.startswith("/"):
+    if not match or not path.startswith("/"):
         raise StoreError(
             "cannot read the database URI; write it as sqlite:///relative/path, "
             "sqlite:////absolute/path or postgresql://user:password@host/name"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Self
 
@@ -15,10 +16,10 @@ from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.store import rows
 from onefold.entities.store.database import BATCH_ROWS, Database, Filters, Row, Table
 from onefold.entities.store.rows import NO_ORIGIN
-from onefold.entities.streams import File, Source, reading, unsplit, writing
+from onefold.entities.streams import File, Lines, Source, reading, unsplit, writing
 from onefold.entities.summary import Summary
 from onefold.entities.workers import Workers, collector_paused
-from onefold.errors import counted, require
+from onefold.errors import StoreError, counted, require
 
 if TYPE_CHECKING:
     from followthemoney import EntityProxy
@@ -65,7 +66,7 @@ class Dataset:
         origin, summary = origin or self.origin, Summary()
         to_rows = partial(rows.lines_to_rows, origin, self._database.holds_nul)
         with reading(source) as lines, workers_within(self._memory) as pool:
-            batches = summary.gather(pool.map(to_rows, lines))
+            batches = summary.gather(pool.map(to_rows, _not_empty(lines) if replace else lines))
             replacing = origin if replace else None
             summary.written = self._database.write(self._table, batches, replacing, overwrite=False)
         return summary
@@ -207,6 +208,14 @@ class BulkWriter:
     def _forget(self) -> None:
         self._earlier.close()
         self._rows, self._earlier, self._pending = [], Shelves(), 0
+
+
+def _not_empty(batches: Iterator[Lines]) -> Iterator[Lines]:
+    """A command that fails before us in a pipe leaves no input, which must not erase an origin."""
+    first = next(batches, None)
+    if first is None:
+        raise StoreError("the input is empty, so it replaces nothing; use `store delete` for that")
+    return chain([first], batches)
 
 
 def _texts(values: Ids) -> list[str] | None:
