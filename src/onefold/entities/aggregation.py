@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import heapq
+from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 
 import orjson
 
@@ -28,6 +29,8 @@ from onefold.entities.summary import Summary
 from onefold.entities.workers import Workers
 
 PARTITIONS = 1024
+_HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
+_DEALT_SHARE = 0.1  # for lines on their way to the disk
 _BLOCK_BYTES = 2**14  # a block of every partition is in memory when they are interleaved
 
 
@@ -80,14 +83,14 @@ def _aggregated(
         pile = Pile()
         for lines in batches:
             pile.add(*lines, ids_of(lines))
-            if pile.size > limit * 0.4:
-                _spill(pile, partitions)
-                pile = Pile()
-        if not partitions:
+            if pile.size > limit * _HELD_SHARE:
+                break
+        else:
             yield from summary.gather(workers.map(partial(_merge_batch, merger), pile.batches()))
             return
-        _spill(pile, partitions)
+        _spill([(Lines(pile.numbers, pile.texts), pile.id_hashes())], partitions, limit)
         del pile
+        _spill(((lines, map(hash, ids_of(lines))) for lines in batches), partitions, limit)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
         merged = summary.gather(workers.map(partial(_merge_partition, merger), tasks))
         yield from _interleaved(merged)
@@ -99,21 +102,34 @@ def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
     return joined(to_lines([*entities.values()])), summary
 
 
-def _spill(pile: Pile, partitions: Shelves) -> None:
-    """Deal lines out by id, so that an entity lies in one partition."""
-    dealt: list[list[tuple[int, bytes]]] = [[] for _ in range(PARTITIONS)]
-    for number, text, id_hash in zip(pile.numbers, pile.texts, pile.id_hashes(), strict=True):
-        dealt[id_hash % PARTITIONS].append((number, text))
-    for partition, lines in enumerate(dealt):
-        if lines:
-            partitions.put(partition, pack(lines))
+def _spill(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, limit: int) -> None:
+    """Deal lines out by the hashes of their ids, so that an entity lies in one partition."""
+    block_bytes = limit * _DEALT_SHARE / PARTITIONS
+    numbers = [array("q") for _ in range(PARTITIONS)]
+    texts = [bytearray() for _ in range(PARTITIONS)]
+
+    def shelve(partition: int) -> None:
+        partitions.put(partition, pack((numbers[partition].tobytes(), bytes(texts[partition]))))
+        del numbers[partition][:], texts[partition][:]
+
+    for lines, hashes in batches:
+        for number, text, id_hash in zip(*lines, hashes, strict=True):
+            partition = id_hash % PARTITIONS
+            numbers[partition].append(number)
+            block = texts[partition]
+            block += text + b"\n"
+            if len(block) > block_bytes:
+                shelve(partition)
+    for partition in compress(range(PARTITIONS), texts):
+        shelve(partition)
 
 
 def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], Summary]:
     """A partition's entities in blocks, each entity with the number of its first line."""
     pile, summary = Pile(), Summary()
     while blocks:
-        spilled = Lines(*zip(*unpack(blocks.pop(0)), strict=True))
+        numbers, text = unpack(blocks.pop(0))
+        spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
         pile.add(*spilled, ids_of(spilled))
     merged: list[tuple[int, bytes]] = []
     for lines in pile.batches():
