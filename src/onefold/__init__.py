@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from onefold.graph.inspection import inspect
     from onefold.graph.planning import plan
     from onefold.manifest import Manifest, dump_manifest, load_manifest
+    from onefold.union import merge3, merge_manifests
 
 _HOMES = {
     "Graph": "graph.graph",
@@ -22,6 +23,8 @@ _HOMES = {
     "dump_manifest": "manifest",
     "inspect": "graph.inspection",
     "load_manifest": "manifest",
+    "merge3": "union",
+    "merge_manifests": "union",
     "plan": "graph.planning",
 }
 
@@ -35,6 +38,8 @@ __all__ = [
     "dump_manifest",
     "inspect",
     "load_manifest",
+    "merge3",
+    "merge_manifests",
     "plan",
 ]
 

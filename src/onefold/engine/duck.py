@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import duckdb
@@ -90,6 +91,10 @@ class Engine:
         self._tables[name] = None
         return name
 
+    def scan(self, sql: str) -> str:
+        """Like `table`, for a query that maps each row of some sources; `rowid` counts the rows."""
+        return self.table("rows", sql)
+
     def items(self, parents: str, carried: Sequence[str], items: str) -> str:
         """A query with a row for each `_item` of a list, and its `_index` from 0."""
         listed = f"SELECT {', '.join(carried)}, {items} AS _items FROM {parents}"
@@ -152,8 +157,11 @@ class Engine:
         self.connection.register(name, data)
         return name
 
-    def function(self, call: Callable[..., pa.Array], arguments: int) -> str:
-        """Offer a function from Arrow arrays of text to one such array, and return its name."""
+    def function(self, call: Callable[..., pa.Array], arguments: int, module: ModuleType) -> str:
+        """Offer a function from Arrow arrays of text to one such array, and return its name.
+
+        `module` holds the user's code that it calls, which a distributed engine must send along.
+        """
         name = self.name("python_function")
         self.connection.create_function(
             name, call, ["VARCHAR"] * arguments, "VARCHAR", type=ARROW, null_handling=SPECIAL

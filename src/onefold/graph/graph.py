@@ -115,6 +115,13 @@ class Graph(Deliverable, Questions):
         with self._store.reading() as snapshot:
             return summarise(snapshot.commit)
 
+    def report(self, output: Output) -> None:
+        """Write one self-contained HTML page on what the identity rules did."""
+        from onefold.report import write_report
+
+        with self._stored() as graph:
+            write_report(graph, output)
+
     def id_map(self) -> pa.Table:
         """`type`, `old_id` and `new_id`, for the last commit that moved any id."""
         with self._reading() as (engine, snapshot):

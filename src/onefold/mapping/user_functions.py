@@ -67,7 +67,8 @@ class UserFunctions:
         if not callable(function):
             names = [name for name, value in vars(module).items() if callable(value)]
             raise OnefoldError(unknown(f"function of {call.module!r}", call.function, names))
-        name = engine.function(_on_batches(function, json.loads(call.params)), 2 * len(arguments))
+        on_batches = _on_batches(function, json.loads(call.params))
+        name = engine.function(on_batches, 2 * len(arguments), module)
         cells = ", ".join(f"{v.text}, CAST({v.kind_sql} AS VARCHAR)" for v in arguments)
         filled = all_of(f"{value.text} IS NOT NULL" for value in arguments)
         answer = q.let(case([(filled, f"{name}({cells})")]))

@@ -121,7 +121,7 @@ def load(batch: Sequence[Reader], names: Collection[str], query: Callable[[Scan]
     first = batch[0]
     while True:
         try:
-            return first.engine.table("rows", query(first.scan(batch, names)))
+            return first.engine.scan(query(first.scan(batch, names)))
         except QueryError as error:
             mended = [reader.mend() for reader in batch]
             if not any(mended):
