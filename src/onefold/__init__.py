@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
 
 if TYPE_CHECKING:
+    from onefold.entities import get_dataset
     from onefold.graph.graph import Graph
     from onefold.graph.inspection import inspect
     from onefold.graph.planning import plan
@@ -21,6 +22,7 @@ _HOMES = {
     "Graph": "graph.graph",
     "Manifest": "manifest",
     "dump_manifest": "manifest",
+    "get_dataset": "entities",
     "inspect": "graph.inspection",
     "load_manifest": "manifest",
     "merge3": "union",
@@ -36,6 +38,7 @@ __all__ = [
     "SourceError",
     "StoreError",
     "dump_manifest",
+    "get_dataset",
     "inspect",
     "load_manifest",
     "merge3",

@@ -1,8 +1,7 @@
-"""The manifest's JSON Schema, for editors. `python -m onefold.manifest.json_schema` prints it."""
+"""The manifest's JSON Schema, for editors."""
 
 from __future__ import annotations
 
-import json
 import types
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -97,7 +96,3 @@ class _Builder:
             flat = list({kind["$ref"]: kind for kind in kinds.values()}.values())
             self.definitions["Step"] = {"anyOf": [*flat, wrapped | {"additionalProperties": False}]}
         return {"$ref": "#/definitions/Step"}
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=1))
