@@ -11,10 +11,10 @@ from onefold.report.layout import Place, lay_out, slot
 from onefold.report.markup import Html, clipped, tag
 from onefold.store import Table
 
-_LANE = 196  # from the middle of one lane to the middle of the next
+_LANE = 232  # from the middle of one lane to the middle of the next
 _BOX_WIDTH, _BOX_HEIGHT, _BOX_CELLS = 160, 52, 17
 _LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_CELLS = 144, 24, 20
-_PORT = 9  # a loop leaves above the middle of its box, and returns below
+_PORT = 9  # where lines both leave a box and reach it, they leave higher up
 
 
 def relation_of(edges: Table) -> str:
@@ -30,6 +30,7 @@ def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str
     places = lay_out([table.source for table in types], ends)
     width = max(_x(place) for place in places.values()) + _BOX_WIDTH // 2 + 2
     height = round(max(place.y + slot(place.lane) / 2 for place in places.values()))
+    ports = dict.fromkeys({source for source, _ in ends} & {target for _, target in ends}, _PORT)
     arrow = tag(
         "marker",
         tag("path", d="M0 0L9 4L0 8z"),
@@ -45,7 +46,7 @@ def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str
         "svg",
         arrow,
         (
-            _edge(edges[i], places[source], places[i], places[target])
+            _edge(edges[i], places[source], places[i], places[target], ports)
             for i, (source, target) in enumerate(ends)
         ),
         (_box(table, places[table.source], anchors[table.source]) for table in types),
@@ -81,7 +82,7 @@ def _box(table: Table, place: Place, anchor: str) -> Html:
     )
 
 
-def _edge(table: Table, source: Place, label: Place, target: Place) -> Html:
+def _edge(table: Table, source: Place, label: Place, target: Place, ports: Mapping[str, int]) -> Html:
     def stop(place: Place, width: int, towards: Place, offset: int = 0) -> tuple[int, int]:
         side = 1 if towards.lane > place.lane else -1
         return _x(place) + side * width // 2, round(place.y) + offset
@@ -91,14 +92,12 @@ def _edge(table: Table, source: Place, label: Place, target: Place) -> Html:
         middle = (x0 + x1) // 2
         return f"M{x0} {y0}C{middle} {y0} {middle} {y1} {x1} {y1}"
 
-    port = _PORT if source.lane == target.lane else 0
-    leaving = curve(
-        stop(source, _BOX_WIDTH, label, -port), stop(label, _LABEL_WIDTH, source, -port // 2)
-    )
+    turn = _PORT // 2 if source.lane == target.lane else 0
+    start = stop(source, _BOX_WIDTH, label, -ports.get(table.source, 0))
     # The line ends level, so that its arrow points into the box.
-    arriving = curve(
-        stop(label, _LABEL_WIDTH, target, port // 2), stop(target, _BOX_WIDTH + 18, label, port)
-    )
+    end = stop(target, _BOX_WIDTH + 18, label, ports.get(table.target or "", 0))
+    leaving = curve(start, stop(label, _LABEL_WIDTH, source, -turn))
+    arriving = curve(stop(label, _LABEL_WIDTH, target, turn), end)
     tip, _ = stop(target, _BOX_WIDTH, label)
     relation, count = relation_of(table), f"{table.counts['edges']:,}"
     name = _fitted(relation, _LABEL_CELLS - len(count) - 2)

@@ -69,11 +69,12 @@ def _arranged(depths: dict[Item, int], touching: dict[Item, list[Item]]) -> dict
     lanes: dict[int, list[Item]] = defaultdict(list)
     for item, depth in depths.items():
         lanes[last - abs(depth % (2 * last) - last)].append(item)
-    ys = dict.fromkeys(depths, 0.0)
+    # Each turn of the walk starts lower, so that a long chain winds downwards.
+    ys = {item: float(depth * BOX_SLOT) for item, depth in depths.items()}
     for _ in range(_ROUNDS):
         for lane, items in lanes.items():
             wanted = {item: fmean(ys[other] for other in touching[item]) for item in items}
-            items.sort(key=lambda item: (depths[item], wanted[item]))
+            items.sort(key=wanted.__getitem__)
             ys.update(zip(items, _spread([wanted[i] for i in items], slot(lane)), strict=True))
     return {item: Place(lane, ys[item]) for lane, items in lanes.items() for item in items}
 

@@ -17,7 +17,8 @@ def type_section(figures: TypeFigures, anchor: str) -> Html:
     outcome = f"{counted(records, 'record')} → {_vertices(counts['vertices'])}"
     cards = [_sources(figures)] if records else []
     if counts["vertices"]:
-        cards += [_overlaps(figures), _sizes(figures)]
+        cards += [_overlaps(figures)] if len(figures.sources) > 1 else []
+        cards.append(_sizes(figures))
     if figures.largest:
         cards.append(card("Largest vertices", example_list(figures.largest), kind="largest"))
     cards += [_prospect(prospect, counts["vertices"]) for prospect in figures.prospects]
@@ -74,7 +75,7 @@ def _sources(figures: TypeFigures) -> Html:
     legend = [(tag("i", class_=f"dot {colour}"), data(name)) for name, colour, _ in columns]
     return card(
         "Records by source and branch",
-        table(["Source", None, "Records", *legend, "Vertices", "Also in another"], rows),
+        table(["Source", None, "Records", *legend, "Vertices", "Of those, shared"], rows),
         rest(len(sources) - MOST_ROWS, "source"),
         kind="sources",
     )
