@@ -14,15 +14,13 @@ from onefold.store import Table
 _LANE = 232  # from the middle of one lane to the middle of the next
 _BOX_WIDTH, _BOX_HEIGHT, _BOX_CELLS = 160, 52, 17
 _LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_CELLS = 144, 24, 20
-_PORT = 9  # where lines both leave a box and reach it, they leave higher up
+_PORT = 9  # where lines both leave a box and reach it, they leave lower down
 
 
 def relation_of(edges: Table) -> str:
     """A declaration without a relation takes one from each record, or has none."""
-    named = [name for name, _ in edges.counts["relations"] if name]
-    if edges.relation or len(named) < 2:
-        return edges.relation or "".join(named)
-    return counted(len(named), "relation")
+    found = [name or "" for name, _ in edges.counts["relations"]]
+    return counted(len(found), "relation") if len(found) > 1 else edges.relation or "".join(found)
 
 
 def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str, str]) -> Html:
@@ -82,7 +80,9 @@ def _box(table: Table, place: Place, anchor: str) -> Html:
     )
 
 
-def _edge(table: Table, source: Place, label: Place, target: Place, ports: Mapping[str, int]) -> Html:
+def _edge(
+    table: Table, source: Place, label: Place, target: Place, ports: Mapping[str, int]
+) -> Html:
     def stop(place: Place, width: int, towards: Place, offset: int = 0) -> tuple[int, int]:
         side = 1 if towards.lane > place.lane else -1
         return _x(place) + side * width // 2, round(place.y) + offset
@@ -93,11 +93,11 @@ def _edge(table: Table, source: Place, label: Place, target: Place, ports: Mappi
         return f"M{x0} {y0}C{middle} {y0} {middle} {y1} {x1} {y1}"
 
     turn = _PORT // 2 if source.lane == target.lane else 0
-    start = stop(source, _BOX_WIDTH, label, -ports.get(table.source, 0))
+    start = stop(source, _BOX_WIDTH, label, ports.get(table.source, 0))
     # The line ends level, so that its arrow points into the box.
-    end = stop(target, _BOX_WIDTH + 18, label, ports.get(table.target or "", 0))
-    leaving = curve(start, stop(label, _LABEL_WIDTH, source, -turn))
-    arriving = curve(stop(label, _LABEL_WIDTH, target, turn), end)
+    end = stop(target, _BOX_WIDTH + 18, label, -ports.get(table.target or "", 0))
+    leaving = curve(start, stop(label, _LABEL_WIDTH, source, turn))
+    arriving = curve(stop(label, _LABEL_WIDTH, target, -turn), end)
     tip, _ = stop(target, _BOX_WIDTH, label)
     relation, count = relation_of(table), f"{table.counts['edges']:,}"
     name = _fitted(relation, _LABEL_CELLS - len(count) - 2)

@@ -22,6 +22,9 @@ MOST_EXAMPLES = 5
 MOST_RECORDS = 10
 MOST_IDENTIFIERS = 4  # of each role
 
+Values = dict[int, dict[str, str]]
+"""The text of each filled field, by `_seq`."""
+
 
 @dataclass(frozen=True)
 class Record:
@@ -69,7 +72,7 @@ def shown_id(vertex: Vertex, id: str) -> str:
 
 def values_of(
     fragments: Fragments, parts: Sequence[Part], fields: Iterable[str], picked: str
-) -> dict[int, dict[str, str]]:
+) -> Values:
     """The filled fields, as they were stored, of the few fragments whose `_seq` is in `picked`."""
     fields = list(fields)
     found = fragments.engine.rows(
@@ -80,6 +83,12 @@ def values_of(
         seq: {name: text for name, text in zip(fields, texts, strict=True) if text is not None}
         for seq, *texts in found
     }
+
+
+def record_values(records: Records, picked: str) -> Values:
+    """`values_of` a type's records, with the key fields first."""
+    fields = dict.fromkeys([*records.vertex.key_fields, *records.vertex.fields])
+    return values_of(records.fragments, records.parts() + records.parts("find"), fields, picked)
 
 
 def with_records(records: Records, examples: list[Example], members: str) -> list[Example]:
@@ -101,9 +110,7 @@ def with_records(records: Records, examples: list[Example], members: str) -> lis
         roles[which, value][number] = role
 
     picked = engine.table("picked", _varied(members, carried))
-    parts = records.parts() + records.parts("find")
-    fields = dict.fromkeys([*vertex.key_fields, *vertex.fields])
-    values = values_of(records.fragments, parts, fields, picked)
+    values = record_values(records, picked)
     names = [branch.id for branch in vertex.branches] or [""]
     for number, total, seq, origin, row, branch, id, *held in engine.rows(
         "SELECT _example, _total, _seq, _name, _row, _branch,"

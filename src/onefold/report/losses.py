@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
-from onefold.engine.sql import select
+from onefold.engine.sql import NO_TEXT, select
 from onefold.explain.tracing import edge_trace, record_trace
 from onefold.identity.fragments import Fragments
 from onefold.identity.records import Records
 from onefold.manifest import Edge
-from onefold.report.examples import MOST_EXAMPLES, Example, Record, shown_id, values_of
-from onefold.store import Part
+from onefold.report.examples import (
+    MOST_EXAMPLES,
+    Example,
+    Record,
+    Values,
+    record_values,
+    shown_id,
+    values_of,
+)
 
 _MOST_RECORDS = 5  # they are all alike
 
@@ -23,10 +31,8 @@ class Losses:
 
 
 def lost_records(records: Records) -> Losses:
-    vertex, parts = records.vertex, records.parts() + records.parts("find")
     trace = f"SELECT * FROM ({record_trace(records)}) WHERE note <> 'linked'"
-    fields = dict.fromkeys([*vertex.key_fields, *vertex.fields])
-    return _losses(records.fragments, trace, {}, parts, fields)
+    return _losses(records.fragments, trace, {}, partial(record_values, records))
 
 
 def lost_edges(edge: Edge, records: Mapping[str, Records]) -> Losses:
@@ -34,18 +40,16 @@ def lost_edges(edge: Edge, records: Mapping[str, Records]) -> Losses:
     trace = f"SELECT * FROM ({edge_trace(edge, records)}) WHERE note IS NOT NULL"
     facts = {
         "From": shown_id(source.vertex, "source"),
-        "Relation": "relation",
+        "Relation": NO_TEXT if edge.relation else "relation",
         "To": shown_id(target.vertex, "target"),
     }
-    return _losses(source.fragments, trace, facts, source.fragments.of_edge(edge), edge.fields)
+    fragments = source.fragments
+    read = partial(values_of, fragments, fragments.of_edge(edge), edge.fields)
+    return _losses(fragments, trace, facts, read)
 
 
 def _losses(
-    fragments: Fragments,
-    trace: str,
-    facts: Mapping[str, str],
-    parts: Sequence[Part],
-    fields: Iterable[str],
+    fragments: Fragments, trace: str, facts: Mapping[str, str], read: Callable[[str], Values]
 ) -> Losses:
     """A trace's `note` reads `fate: cause`."""
     engine = fragments.engine
@@ -66,7 +70,7 @@ def _losses(
         f"SELECT * FROM {lost} JOIN ({commonest}) USING (note)"
         f" QUALIFY row_number() OVER (PARTITION BY note ORDER BY _seq) <= {_MOST_RECORDS}",
     )
-    values = values_of(fragments, parts, fields, picked)
+    values = read(picked)
     examples: dict[str, Example] = {}
     for total, seq, origin, row, note, *found in engine.rows(
         f"SELECT total, {', '.join(columns | named)} FROM {picked} ORDER BY total DESC, note, _seq"

@@ -112,7 +112,7 @@ def _prospect(prospect: Prospect, vertices: int) -> Html:
         sentences = [f"It would join {_vertices(prospect.joined)} into {prospect.into:,}."]
     if prospect.split:
         sentences.append(f"It would split {_vertices(prospect.split)} that a later branch links.")
-    if prospect.joined or prospect.split:
+    if prospect.vertices != vertices:
         sentences.append(f"There would be {_vertices(prospect.vertices)}, not {vertices:,}.")
     if prospect.contested or prospect.refused_sets:
         refused = _refused(prospect.contested, prospect.refused_sets)
