@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,10 @@ def write_lines(name, records):
 
 def saved(data, name="manifest.yaml"):
     return write(name, json.dumps(data, indent=1, ensure_ascii=False))
+
+
+def listed(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
 
 
 def ingest(data, options=None, /, **sources):

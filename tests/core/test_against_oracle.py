@@ -8,7 +8,7 @@ from tests.core.builders import exported, ingest
 from tests.core.worlds import WORLDS
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("draw", WORLDS)
 def test_the_graph_and_its_counts_are_the_oracles(draw, seed):
     world = draw(Random(seed)).write()

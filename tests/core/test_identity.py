@@ -149,3 +149,11 @@ def test_codes_that_only_resemble_a_rounded_number_are_keys():
     ingest(items(), items="id\n12E45\n1E5\nE+15\n")
 
     assert set(vertices()) == {"12E45", "1E5", "E+15"}
+
+
+def test_a_placeholder_outside_ascii_is_no_key():
+    declared = natural("item", "id", placeholders=["weiß nicht", "Néant"])
+
+    ingest(keyed(declared), items="id\nWeiß nicht\nNÉANT\nne\u0301ant\nknown\n")
+
+    assert list(vertices()) == ["known"]

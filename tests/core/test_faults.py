@@ -1,0 +1,248 @@
+"""Whatever goes wrong, the store is the old one or the new one, and the next run finishes."""
+
+import io
+import os
+import shutil
+import signal
+import sqlite3
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from onefold import Graph, OnefoldError, StoreError
+from onefold.store import folder
+from tests.core.builders import ingest, items, manifest, natural, saved, vertex, vertices, write
+from tests.core.forks import forked, stepping
+from tests.support.command import onefold
+
+resource = pytest.importorskip("resource", reason="needs POSIX processes")
+
+STORE = Path(".onefold")
+BY_ID = items("code")
+BY_CODE = manifest([natural("item", "code", "id")], {"items": [vertex("item")]})
+CHANGES = {
+    "ingest": lambda: Graph().ingest(BY_ID, {"items": "more.csv"}),
+    "rekey": lambda: Graph().ingest(BY_CODE, rekey=True),
+    "drop": lambda: Graph().drop("items:items-a.csv"),
+}
+
+
+@pytest.fixture(autouse=True)
+def loaded(scratch_folder):
+    write("items-a.csv", "id,code\n1,A\n")
+    write("items-b.csv", "id,code\n2,B\n")
+    write("more.csv", "id,code\n3,C\n")
+    ingest(BY_ID)
+
+
+def ids(store=STORE):
+    return sorted(Graph(store).vertices("item")["_id"].to_pylist())
+
+
+def data_files():
+    return sorted(STORE.rglob("*.parquet"))
+
+
+def restore(copy):
+    shutil.rmtree(STORE)
+    shutil.copytree(copy, STORE)
+
+
+@pytest.mark.parametrize(
+    ("change", "stop", "points"),
+    [*((change, signal.SIGKILL, 20) for change in CHANGES), ("rekey", signal.SIGINT, 6)],
+)
+def test_a_stopped_run_leaves_the_old_graph_or_the_new(change, stop, points):
+    run, old, copy = CHANGES[change], ids(), shutil.copytree(STORE, "copy")
+    steps = stepping(run)
+    new, tidy = ids(), len(list(STORE.rglob("*")))
+    commit = steps.index("executemany")
+    around = range(commit - points // 4, commit + points // 4 + 1)
+    others = [step for step in range(len(steps)) if step not in around]
+    spare = points - len(around)
+    seen = []
+
+    for point in (*around, *(others[i * len(others) // spare] for i in range(spare))):
+        restore(copy)
+        outcome = forked(partial(stepping, run, point, stop))
+        assert outcome is None if stop == signal.SIGKILL else isinstance(outcome, KeyboardInterrupt)
+        seen.append(ids())
+        assert seen[-1] in (old, new), steps[point]
+        summary = Graph().ingest(BY_ID) if (change, seen[-1]) == ("drop", new) else run()
+        if summary.removed or change != "drop":
+            assert summary.vertices["item"].vertices == len(new)
+            assert len(list(STORE.rglob("*"))) == tidy
+
+    assert old in seen
+    assert new in seen or stop == signal.SIGINT
+
+
+@pytest.mark.parametrize("point", ["mkdir", "rows", "executemany"])
+def test_a_first_run_that_is_killed_leaves_no_graph(point):
+    shutil.rmtree(STORE)
+    run = partial(ingest, BY_ID)
+    steps = stepping(run)
+    shutil.rmtree(STORE)
+
+    forked(partial(stepping, run, len(steps) - 1 - steps[::-1].index(point), signal.SIGKILL))
+
+    with pytest.raises(StoreError, match="there is no graph"):
+        ids()
+    run()
+    assert ids() == ["1", "2"]
+
+
+def test_ctrl_c_inside_a_users_function_is_no_bad_row():
+    write("slow.py", "import signal\ndef f(x): signal.raise_signal(signal.SIGINT); return x")
+    data = items("code", steps=[{"call": {"module": "slow", "foo": "f", "input": "code"}}])
+
+    outcome = forked(lambda: Graph().ingest(data, allow_modules=["slow"], skip_bad_rows=True))
+
+    assert isinstance(outcome, KeyboardInterrupt)
+    assert ids() == ["1", "2"]
+
+
+@pytest.mark.parametrize("room", [0, 600, 4000, 60_000])
+def test_a_full_disk_is_a_message_and_changes_nothing(room):
+    rows = 1 if room < 5000 else 30_000
+    write("items-c.csv", "id,code\n" + "".join(f"n{i},{i * 7919}\n" for i in range(rows)))
+    path, before = saved(BY_ID), data_files()
+
+    def run():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        return onefold("ingest", path, exit_code=1).stderr
+
+    message = forked(run)
+
+    assert "disk" in message
+    assert (ids(), data_files()) == (["1", "2"], before)
+
+
+def test_a_read_only_store_can_be_read_and_refuses_a_change():
+    with tempfile.TemporaryDirectory() as place:
+        store = shutil.copytree(STORE, Path(place, "store"))
+        for path in (Path(place), store, *store.rglob("*")):
+            path.chmod(0o555)
+        ids(), Graph().drop("items")  # so that the child has nothing left to import
+
+        def run():
+            if os.getuid() == 0:
+                os.setuid(65534)
+            return ids(store), onefold("drop", "items", "--store", store, exit_code=1).stderr
+
+        found, message = forked(run)
+
+    assert found == ["1", "2"]
+    assert str(store) in message
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 8] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, flip_a_bit, lambda path: path.write_bytes(b"")])
+def test_a_damaged_file_is_never_read_and_ingest_rebuilds_it(damage):
+    expected = vertices()
+    for path in data_files():
+        damage(path)
+
+    assert "damaged" in onefold("export", exit_code=1).stderr
+    assert "damaged" in onefold("explain", "item", "1", exit_code=1).stderr
+    ingest(BY_ID)
+    assert vertices() == expected
+
+
+def test_damaged_fragments_whose_source_is_gone_are_refused_until_dropped():
+    for path in data_files():
+        flip_a_bit(path)
+    Path("items-a.csv").unlink()
+
+    with pytest.raises(StoreError, match="damaged"):
+        ingest(BY_ID)
+
+    ingest(BY_ID, {"prune": True})
+    assert ids() == ["2"]
+
+
+@pytest.mark.parametrize("content", [b"not a database" * 100, b""], ids=["garbled", "emptied"])
+def test_a_damaged_catalog_never_costs_the_stored_fragments(content):
+    write(STORE / "catalog.sqlite", content)
+    before = data_files()
+
+    with pytest.raises(StoreError, match="damaged"):
+        ingest(BY_ID)
+
+    assert data_files() == before
+
+
+def test_a_store_of_a_newer_format_is_refused_and_left_alone():
+    with closing(sqlite3.connect(STORE / "catalog.sqlite")) as catalog:
+        catalog.execute("PRAGMA user_version = 99")
+    before = data_files()
+
+    for command in (["export"], ["drop", "items"], ["ingest", saved(BY_ID), "--fresh"]):
+        assert "upgrade" in onefold(*command, exit_code=1).stderr
+
+    assert data_files() == before
+
+
+def test_writers_at_once_take_turns_and_lose_nothing():
+    def add(name):
+        Graph().ingest(BY_ID, {"items": {name: [{"id": name}]}})
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(add, "xyz"))
+
+    assert ids() == ["1", "2", "x", "y", "z"]
+
+
+def test_a_writer_that_cannot_get_its_turn_is_refused(monkeypatch):
+    monkeypatch.setattr(folder, "WRITER_WAIT_SECONDS", 0)
+    refusals = []
+
+    def interfere(_progress):
+        with pytest.raises(OnefoldError, match="another process") as caught:
+            Graph().drop("items")
+        refusals.append(caught.value)
+
+    Graph().ingest(BY_ID, {"items": "more.csv"}, progress=interfere)
+
+    assert refusals
+    assert ids() == ["1", "2", "3"]
+
+
+def test_a_reader_sees_the_old_graph_while_a_writer_works():
+    seen = []
+
+    Graph().ingest(BY_CODE, rekey=True, progress=lambda _: seen.append(tuple(ids())))
+
+    assert set(seen) == {("1", "2")}
+    assert ids() == ["A", "B"]
+
+
+def test_a_reader_keeps_its_commit_through_a_later_one_whose_successor_cleans_up():
+    two = manifest(
+        [natural("a", "id"), natural("b", "code")], {"items": [vertex("a"), vertex("b")]}
+    )
+    ingest(two, {"fresh": True})
+
+    class Slow(io.BytesIO):
+        def write(self, content):
+            if not self.tell():
+                Graph().drop("items")
+            return super().write(content)
+
+    before = set(data_files())
+    Graph().export(out := Slow())
+
+    assert len(out.getvalue().splitlines()) == 4
+    assert before <= set(data_files())
+    ingest(two)
+    assert not before & set(data_files())
