@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, identifier, literal, parquet
-from onefold.errors import OnefoldError, unknown
+from onefold.errors import OnefoldError, listing, unknown
 from onefold.store import Snapshot
 
 
@@ -28,6 +29,8 @@ class Elements:
     count: int
     version: str
     """Equal in two commits only if the rows are."""
+    identity: tuple[str, ...] = ()
+    """The properties that tell apart two edges between the same vertices."""
 
     @property
     def is_edge(self) -> bool:
@@ -36,6 +39,11 @@ class Elements:
     @property
     def name(self) -> str:
         return "__".join(filter(None, (self.source, self.relation, self.target)))
+
+    @property
+    def label(self) -> str:
+        """What a property graph calls them."""
+        return self.relation or self.name
 
     @property
     def ids(self) -> list[str]:
@@ -48,7 +56,10 @@ class Elements:
         return f"SELECT {columns} FROM {self.rows} ORDER BY {sorting}"
 
     def named(self) -> str:
-        """A query with the user's own column names."""
+        """An ordered query with the user's own column names."""
+        return self.ordered(self.named_columns())
+
+    def named_columns(self) -> str:
         seen = {name.lower(): name for name in self.ids}
         for name in self.properties:
             if name.lower() in seen:
@@ -58,7 +69,7 @@ class Elements:
                 )
             seen[name.lower()] = name
         properties = (f"{column(name)} AS {identifier(name)}" for name in self.properties)
-        return self.ordered(", ".join([*self.ids, *properties]))
+        return ", ".join([*self.ids, *properties])
 
 
 @dataclass(frozen=True)
@@ -67,18 +78,37 @@ class GraphView:
     elements: tuple[Elements, ...]
     """Vertices first."""
     commit: str
+    name: str = ""
+    """Graphs of different names can share a database."""
+    cache: Path | None = None
+    """A folder for files that speed up the next push, and that may be lost."""
 
     def only(self, names: Collection[str]) -> GraphView:
         """The vertex types and relations of these names, or all if there are none."""
-        known = {e.relation or e.name if e.is_edge else e.source for e in self.elements}
+        known = {e.label for e in self.elements}
         for name in names:
             if name not in known and all(e.name != name for e in self.elements):
                 raise OnefoldError(unknown("vertex type or relation", name, sorted(known)))
         chosen = (e for e in self.elements if e.name in names or e.relation in names)
         return replace(self, elements=tuple(chosen)) if names else self
 
+    def refuse_loose_edges(self) -> None:
+        """For formats in which an edge cannot stand without its vertices."""
+        ends = {end for e in self.elements if e.target for end in (e.source, e.target)}
+        if missing := sorted(ends - {e.source for e in self.elements if not e.is_edge}):
+            raise OnefoldError(
+                f"this format needs the ends of its edges; add {listing(missing)} with --type"
+            )
+
 
 def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
+    # The manifest is read as data, since building its models costs more than a small push.
+    schema = snapshot.commit.manifest.get("schema", {})
+    identities = {
+        (edge["source"], edge["target"], edge.get("relation")): edge["identities"][0]
+        for edge in schema.get("graph", {}).get("edge_config", {}).get("edges", ())
+        if edge.get("identities")
+    }
     elements = []
     for table in snapshot.commit.tables:
         stored = parquet([snapshot.path(table.file)])
@@ -99,6 +129,9 @@ def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
                     table.columns,
                     count,
                     table.file,
+                    tuple(f for f in identities.get(table.key, ()) if f in table.columns),
                 )
             )
-    return GraphView(engine, tuple(elements), snapshot.commit.id)
+    name = schema.get("metadata", {}).get("name", "")
+    cache = snapshot.data.with_name("pushed")
+    return GraphView(engine, tuple(elements), snapshot.commit.id, name, cache)

@@ -1,0 +1,91 @@
+"""The graph as GraphML."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import BinaryIO
+
+from onefold.engine.sql import case, column, literal
+from onefold.targets.limits import Limits
+from onefold.targets.text import java_text_of, replaced
+from onefold.targets.view import Elements, GraphView
+
+Keys = dict[tuple[str, str, str], str]
+"""The id of each key, by what it is for, its name and its type."""
+
+_NOT_XML = "[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\\x00]"
+_LIMITS = Limits(
+    "GraphML",
+    names={"XML has no such character": re.compile(_NOT_XML).search},
+    reserved=("_id", "_type", "_relation"),
+    values=(("VARCHAR", f"regexp_matches({{}}, {literal(_NOT_XML)})", "a control character"),),
+)
+_TYPES = {"BIGINT": "long", "DOUBLE": "double", "BOOLEAN": "boolean"}
+# A parser would turn white space in an attribute into spaces, and a return into a line feed.
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {
+    space: f"&#{ord(space)};" for space in "\t\n\r"
+}
+
+
+def write_graphml(view: GraphView, out: BinaryIO) -> None:
+    view.refuse_loose_edges()
+    _LIMITS.check_names(view.elements)
+    for elements in view.elements:
+        _LIMITS.check_values(view.engine, elements, elements.rows)
+    keys: Keys = {}
+    lines = [_line(elements, keys) for elements in view.elements]
+    declarations = (
+        f'<key id="{id}" for="{domain}" attr.name="{_escape(name)}" attr.type="{type}"/>\n'
+        for (domain, name, type), id in keys.items()
+    )
+    out.write(
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+        f'{"".join(declarations)}<graph edgedefault="directed">\n'.encode()
+    )
+    for elements, line in zip(view.elements, lines, strict=True):
+        view.engine.write_lines(elements.ordered(line), out)
+    out.write(b"</graph>\n</graphml>\n")
+
+
+def _line(elements: Elements, keys: Keys) -> str:
+    domain = "edge" if elements.is_edge else "node"
+
+    def data(name: str, text: str, type: str = "string") -> str:
+        id = keys.setdefault((domain, name, type), f"d{len(keys)}")
+        return f"""'<data key="{id}">' || {text} || '</data>'"""
+
+    if elements.target is None:
+        pieces = [
+            *_ends({"id": (elements.source, "_id")}),
+            data("_type", literal(_escape(elements.source))),
+            data("_id", _escaped("_id")),
+        ]
+    else:
+        ends = {"source": (elements.source, "_source"), "target": (elements.target, "_target")}
+        relation = literal(elements.relation and _escape(elements.relation))
+        pieces = [*_ends(ends), data("_relation", relation)]
+    for name, engine_type in elements.properties.items():
+        text = java_text_of(column(name), engine_type)
+        type = _TYPES.get(engine_type, "string")
+        pieces.append(data(name, _escaped(text) if type == "string" else text, type))
+    return f"concat('<{domain}', {', '.join(pieces)}, '</{domain}>')"
+
+
+def _ends(attributes: Mapping[str, tuple[str, str]]) -> list[str]:
+    """Attributes that name nodes as `type:id`, since two types may have the same id."""
+    pieces = []
+    for attribute, (type, id) in attributes.items():
+        prefix = _escape(type.replace("%", "%25").replace(":", "%3A"))
+        pieces += [literal(f' {attribute}="{prefix}:'), _escaped(id), """'"'"""]
+    return [*pieces, "'>'"]
+
+
+def _escape(text: str) -> str:
+    return text.translate(str.maketrans(_ESCAPES))
+
+
+def _escaped(text: str) -> str:
+    needs_it = f"regexp_matches({text}, {literal('[' + ''.join(_ESCAPES) + ']')})"
+    return case([(needs_it, replaced(text, _ESCAPES))], text)

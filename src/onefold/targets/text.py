@@ -1,0 +1,82 @@
+"""SQL that spells typed values as text, and the CSV that carries it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from onefold.engine import Engine
+from onefold.engine.sql import case, literal
+
+
+def item_type(engine_type: str) -> str:
+    """The type of a list's items, or a single value's own."""
+    return engine_type.removesuffix("[]")
+
+
+def is_list(engine_type: str) -> bool:
+    return engine_type.endswith("[]")
+
+
+def is_number(engine_type: str) -> bool:
+    return engine_type.partition("(")[0] in ("BIGINT", "UBIGINT", "DOUBLE", "DECIMAL")
+
+
+def text_of(value: str, engine_type: str) -> str:
+    """A value's text. Times follow ISO 8601, and lists are JSON."""
+    if is_list(engine_type):
+        return json_of(value, engine_type)
+    if engine_type.startswith("TIMESTAMP"):
+        return f"(time_text({value}) || '{'Z' * engine_type.endswith('TZ')}')"
+    return f"CAST({value} AS VARCHAR)"
+
+
+def json_of(value: str, engine_type: str) -> str:
+    """A value's JSON text."""
+    if is_list(engine_type):
+        items = joined(value, lambda x: f"coalesce({json_of(x, item_type(engine_type))}, 'null')")
+        return f"('[' || {items} || ']')"
+    text = text_of(value, engine_type)
+    quoted = f"CAST(to_json({text}) AS VARCHAR)"
+    if engine_type == "DOUBLE":  # JSON has no infinity
+        return case([(f"isfinite({value})", text)], quoted)
+    return text if is_number(engine_type) or engine_type in ("BOOLEAN", "JSON") else quoted
+
+
+def java_text_of(value: str, engine_type: str) -> str:
+    """A value's text as Java's and Python's parsers both read it."""
+    text = text_of(value, engine_type)
+    special = {"inf": "Infinity", "-nan": "nan", "nan": "NaN"}
+    return replaced(text, special) if engine_type == "DOUBLE" else text
+
+
+def joined(items: str, spell: Callable[[str], str], separator: str = ",") -> str:
+    """The texts of a list's items, with a separator between them."""
+    texts = f"list_transform({items}, lambda item: {spell('item')})"
+    return case([(f"len({items}) = 0", "''")], f"array_to_string({texts}, {literal(separator)})")
+
+
+def replaced(text: str, replacements: Mapping[str, str]) -> str:
+    """A text after each replacement in turn."""
+    for old, new in replacements.items():
+        text = f"replace({text}, {literal(old)}, {literal(new)})"
+    return text
+
+
+def backslash_quoted(text: str) -> str:
+    """A text in double quotes, as Cypher and PostgreSQL's arrays read it."""
+    escaped = replaced(text, {"\\": "\\\\", '"': '\\"'})
+    return f"""('"' || {escaped} || '"')"""
+
+
+def write_csv_rows(engine: Engine, query: str, path: Path, header: list[str] | None = None) -> None:
+    """Write rows as CSV, where a missing value is empty and an empty text is quoted."""
+    options = "FORMAT csv, HEADER false, COMPRESSION none"
+    if header:  # the engine's own header would rename columns that differ only in case
+        cells = (name if name.isidentifier() else _csv_quoted(name) for name in header)
+        options += f", PREFIX {literal(','.join(cells) + chr(10))}, SUFFIX {literal(chr(10))}"
+    engine.rows(f"COPY ({query}) TO {literal(str(path.absolute()))} ({options})")
+
+
+def _csv_quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
