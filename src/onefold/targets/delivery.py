@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from contextlib import AbstractContextManager
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
+from onefold.engine.sql import identifier
 from onefold.errors import OnefoldError, listing
 from onefold.files import Output
 from onefold.targets.export import export
+from onefold.targets.limits import Limits
 from onefold.targets.view import GraphView
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from duckdb import DuckDBPyConnection
+
+    from onefold.targets.databases.push import PushSummary
 
 
 class Deliverable(ABC):
@@ -23,10 +29,49 @@ class Deliverable(ABC):
     def _view(self) -> AbstractContextManager[GraphView]:
         """One state of the graph, which stays readable until the block ends."""
 
-    def export(self, output: Output, format: str = "jsonl", *, types: Collection[str] = ()) -> None:
-        """Write the graph, or some vertex types and relations, to a path or a binary stream."""
+    def export(
+        self,
+        output: Output,
+        format: str = "jsonl",
+        *,
+        types: Collection[str] = (),
+        raw: bool = False,
+    ) -> None:
+        """Write the graph, or some vertex types and relations, to a path or a binary stream.
+
+        In CSV, text that a spreadsheet would run gets an apostrophe before it, unless `raw`.
+        """
         with self._view() as view:
-            export(view.only(types), output, format)
+            export(view.only([types] if isinstance(types, str) else types), output, format, raw)
+
+    def push(
+        self,
+        uri: str,
+        *,
+        dry_run: bool = False,
+        progress: Callable[[str], object] | None = None,
+    ) -> PushSummary:
+        """Make a database match the graph, by sending what differs."""
+        from onefold.targets.databases.push import push
+
+        with self._view() as view:
+            return push(view, uri, dry_run, progress or (lambda message: None))
+
+    @contextmanager
+    def connect(self) -> Iterator[DuckDBPyConnection]:
+        """A DuckDB connection for a `with` block, with a view for each type and relation.
+
+        A relation that joins several pairs of types has only its `source__relation__target` views.
+        """
+        with self._view() as view:
+            Limits("DuckDB", fold=str.lower).check_names(view.elements)
+            names = Counter(name.lower() for e in view.elements for name in {e.name, e.label})
+            for elements in view.elements:
+                query = f"SELECT {elements.named_columns()} FROM {elements.rows}"
+                for name in {elements.name, elements.label}:
+                    if name == elements.name or names[name.lower()] == 1:
+                        view.engine.rows(f"CREATE VIEW {identifier(name)} AS {query}")
+            yield view.engine.connection
 
     def vertices(self, type: str) -> pa.Table:
         """One type's vertices: `_id` and a column for each property."""

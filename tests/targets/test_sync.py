@@ -1,0 +1,213 @@
+"""Every database, read back through its own driver, equals the export."""
+
+import datetime as dt
+import decimal
+import random
+import shutil
+import string
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.targets.graphs import CRM, SALES, awkward, exported, shop, things, typed
+
+KILLED_PUSH = """
+import os, sys, onefold
+def progress(message):
+    if message.startswith(sys.argv[2]) and message.endswith(sys.argv[3]):
+        os._exit(9)  # with no clean-up, as a kill would
+onefold.Graph("store").push(sys.argv[1], progress=progress)
+"""
+
+
+def pushed(graph, database):
+    """Push, compare, and give the rows that were added, updated and removed."""
+    summary = graph.push(database.uri)
+    assert database.graph() == exported(graph)
+    assert summary.commit in database.commits()
+    return counts(summary)
+
+
+def counts(summary):
+    moved = {t.name: (t.added, t.updated, t.removed) for t in summary.tables}
+    return {name: numbers for name, numbers in moved.items() if any(numbers)}
+
+
+def test_a_push_sends_only_what_changed(database):
+    buys = "person__buys__product"
+    assert pushed(shop(), database) == {"person": (23, 0, 0), "product": (2, 0, 0), buys: (3, 0, 0)}
+    assert pushed(shop(), database) == {}
+    sales = [SALES[0], SALES[1] | {"qty": 9}, SALES[2]]
+    assert pushed(shop(sales=sales), database) == {buys: (0, 1, 0)}
+    linked = shop(sales=sales, link=True, rekey=True)
+    assert pushed(linked, database) == {"person": (0, 1, 1), buys: (1, 0, 1)}
+    rekeyed = shop(sales=sales, branches=("phone", "email"), rekey=True)
+    assert pushed(rekeyed, database)["person"] == (2, 1, 1)
+    rekeyed.drop("sales")
+    assert pushed(rekeyed, database) == {"person": (0, 1, 1), "product": (0, 0, 2), buys: (0, 0, 3)}
+
+
+def test_properties_and_types_come_change_and_go(database):
+    rows = [{"k": "a", "n": "1", "old": "x"}, {"k": "b", "new": "y"}, {"k": "c"}]
+    pushed(things(rows, ["n", "old"]), database)
+    assert pushed(things(rows, ["n", "old", "new"]), database) == {"thing": (0, 1, 0)}
+    assert pushed(things(rows, [{"name": "n", "type": "INT"}, "new"]), database) == {
+        "thing": (0, 1, 0)
+    }
+    renamed = things(rows, type="item", fresh=True)
+    assert pushed(renamed, database) == {"item": (3, 0, 0), "thing": (0, 0, 3)}
+    if hasattr(database, "tables"):
+        assert set(database.tables()) == {"item", "_onefold"}
+
+
+def test_a_change_of_two_characters_is_always_sent(postgresql):
+    """Eight bytes apart, they cancel out in the engine's hash() for one row in 256."""
+
+    def rows(seed):
+        chance = random.Random(seed)
+        pairs = ["1234567".join(chance.sample(letters[seed], 2)) for _ in range(8000)]
+        return [{"k": n, "x": "-" * (n % 8) + pair + "-" * 8} for n, pair in enumerate(pairs)]
+
+    letters = [string.ascii_lowercase, string.ascii_uppercase]
+    things(rows(0)).push(postgresql.uri)
+    assert counts(things(rows(1)).push(postgresql.uri)) == {"thing": (0, 8000, 0)}
+
+
+def test_random_changes(database):
+    chance = random.Random(1)
+    for _ in range(4):
+        sales = [
+            {
+                "email": f"{chance.randrange(6)}@example.org",
+                "sku": f"S{chance.randrange(4)}",
+                "day": chance.choice(["Mon", "Tue", None]),
+                "qty": chance.choice([1, 2, None]),
+                "tier": chance.choice(["gold", None]),
+            }
+            for _ in range(25)
+        ]
+        pushed(shop(crm=chance.sample(CRM, 12), sales=sales), database)
+
+
+def test_a_dry_run_counts_and_changes_nothing(database):
+    graph = shop()
+    planned = counts(graph.push(database.uri, dry_run=True))
+    assert not Path("my graph.lbdb").exists() and not Path("store/pushed").exists()
+    assert database.graph() == []
+    assert pushed(graph, database) == planned
+    before = database.graph()
+    graph.drop("sales")
+    planned = counts(graph.push(database.uri, dry_run=True))
+    assert database.graph() == before
+    assert pushed(graph, database) == planned != {}
+
+
+def test_a_killed_push_is_finished_by_the_next(database):
+    def killed(verb, name):
+        command = [sys.executable, "-c", KILLED_PUSH, database.uri, verb, name]
+        assert subprocess.run(command).returncode == 9
+
+    graph = shop()
+    killed("Adding", "product")
+    assert len(database.graph()) == (23 if database.name in ("falkordb", "bolt") else 0)
+    pushed(graph, database)
+    before = database.graph()
+    shop(crm=[CRM[0] | {"note": "x"}, CRM[1]], properties=["note"], link=True, rekey=True)
+    killed("Adding", "person__buys__product")
+    if database.name in ("falkordb", "bolt"):
+        assert database.commits() == [None]
+    else:
+        assert database.graph() == before
+    pushed(shop(rekey=True), database)  # and not even of the graph that was cut short
+
+
+def test_lost_rows_are_noticed_and_repaired(database):
+    graph = shop()
+    pushed(graph, database)
+    if database.name == "postgres":
+        database.run("DELETE FROM person WHERE name = 'Ada'")
+    else:
+        database.run("MATCH (n:person) WHERE n.name = 'Ada' DETACH DELETE n")
+    assert pushed(graph, database)["person"] == (1, 0, 0)
+    if database.name == "postgres":
+        database.run("TRUNCATE person, product, person__buys__product, _onefold")
+    else:
+        database.run("MATCH (n) DETACH DELETE n")
+    assert pushed(graph, database)["person"] == (23, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["postgresql", "ladybug"])
+def test_a_dropped_column_or_table_is_repaired(name, request):
+    database, graph = request.getfixturevalue(name), shop()
+    pushed(graph, database)
+    database.run("ALTER TABLE person DROP city")
+    database.run("DROP TABLE person__buys__product")
+    assert pushed(graph, database) == {"person": (0, 23, 0), "person__buys__product": (3, 0, 0)}
+
+
+@pytest.mark.parametrize("name", ["falkordb", "bolt"])
+def test_a_doubled_edge_is_repaired(name, request):
+    database, graph = request.getfixturevalue(name), shop()
+    pushed(graph, database)
+    database.run("MATCH (a)-[e:buys {qty: 3}]->(b) CREATE (a)-[f:buys]->(b) SET f = properties(e)")
+    assert len(database.graph()) == len(exported(graph)) + 1
+    pushed(graph, database)
+
+
+def test_another_store_sends_only_the_difference(database):
+    first = shop()
+    pushed(first, database)
+    assert pushed(shop("other", crm=CRM[:-1]), database) == {"person": (0, 0, 1)}
+    assert pushed(first, database) == {"person": (1, 0, 0)}
+    shutil.rmtree("store")
+    assert pushed(shop(), database) == {}
+
+
+def test_a_damaged_cache_is_not_believed(postgresql):
+    pushed(shop(), postgresql)
+    files = list(Path("store/pushed").glob("*/*"))
+    assert len(files) == 3
+    for file in files:
+        file.write_bytes(file.read_bytes()[:50])
+    assert pushed(shop(crm=CRM[:-1]), postgresql) == {"person": (0, 0, 1)}
+    assert len(list(Path("store/pushed").glob("*/*"))) == 3
+
+
+def test_names_and_values_stay_text(database):
+    graph = awkward(" '\"<&>%s$1\n é" + "`" * (database.name != "falkordb"))
+    assert len(exported(graph)) == 16
+    pushed(graph, database)
+    shutil.rmtree("store/pushed")
+    graph.drop("rows")
+    pushed(graph, database)
+
+
+def test_values_keep_their_types(database):
+    time = dt.datetime(2020, 2, 29, 10, 20, 30, 123456)
+    native = {
+        "k": "007",
+        "int": -(2**63),
+        "uint": 2**63 - 1,
+        "real": 0.1,
+        "flag": False,
+        "ints": [1, 2],
+        "uuid": uuid.UUID("0e37df36-f698-11e6-8dd4-cb9ced3df976"),
+        "time": time,
+        "day": time.date(),
+        "instant": dt.datetime(2020, 2, 29, 10, tzinfo=dt.UTC),
+        "money": decimal.Decimal("12345678901234567890.25"),
+        "nested": {"a": [1, 2]},
+    }
+    nested = {"nested": '{"a":[1,2]}'}
+    texts = nested | {name: str(native[name]) for name in ("uuid", "money")}
+    times = {"time": time.isoformat(), "day": "2020-02-29", "instant": "2020-02-29T10:00:00Z"}
+    as_text = {"postgres": {}, "ladybug": nested, "bolt": texts, "falkordb": texts | times}
+    graph = typed()
+    graph.push(database.uri)
+    full, empty = (line["properties"] for line in database.graph())
+    assert full == native | as_text[database.name]
+    assert empty == {"k": "empty"}
+    assert counts(graph.push(database.uri)) == {}
