@@ -243,3 +243,26 @@ def test_a_find_row_cannot_give_a_vertex_a_key_that_contradicts_its_id():
     ingest(data, people="id,badge\n1,B1\n", desk="id,badge\n77,B1\n")
 
     assert values("id") == {"1": "1"}
+
+
+def test_a_relation_that_no_edge_declares_is_not_skipped_in_silence():
+    step = join_roles("p", None, "s", relation_field="how")
+    steps = [vertex("person", role="p"), vertex("site", role="s"), step]
+
+    summary = ingest(graph([AT, OWNS], rows=steps), rows="id,code,how\n1,S,at\n2,S,onws\n")
+
+    assert edges() == [("1", "at", "S")]
+    assert summary.notices or any(counts.dropped for counts in summary.edges)
+
+
+def test_a_list_of_references_gives_an_edge_for_each():
+    steps = [vertex("site"), vertex("person", {"badge": "badges"}, lookup_only=True)]
+    step = join("person", "at", "site", source_match="by_badge")
+
+    ingest(
+        graph([AT], people=[vertex("person")], sites=[*steps, step]),
+        people="id,badge\n1,7\n2,8\n",
+        sites=[{"code": "S", "badges": [7, 8.0, 9]}],
+    )
+
+    assert edges() == [("1", "at", "S"), ("2", "at", "S")]

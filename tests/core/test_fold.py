@@ -2,6 +2,7 @@
 
 import pytest
 
+from onefold import Graph
 from tests.core.builders import (
     edge,
     edges,
@@ -12,8 +13,10 @@ from tests.core.builders import (
     typed,
     values,
     vertex,
+    vertices,
     write,
 )
+from tests.support.oracle import survivor
 
 RULES = {
     "first": "elm",
@@ -118,3 +121,34 @@ def test_the_last_row_wins_in_a_file_that_is_read_in_parallel():
     ingest(items("row"), items="id,row,filler\n" + rows)
 
     assert values("row") == {"0": "299997", "1": "299998", "2": "299999"}
+
+
+def test_the_last_file_wins_though_an_earlier_one_takes_longer_to_read():
+    write("items-a.csv", "id,row\n" + "".join(f"{row % 3},a{row}\n" for row in range(300_000)))
+    write("items-b.csv", "id,row\n0,b\n1,b\n")
+    write("items-c.csv", "id,row\n0,c\n")
+
+    ingest(items("row"))
+
+    assert values("row") == {"0": "c", "1": "b", "2": "a299999"}
+
+
+@pytest.mark.parametrize(
+    "offered",
+    [
+        [2.5, -1.0, 10.25, 2.5, 3.5],
+        [True, False, False],
+        [[2], [1, 5], [2], [3]],
+        ["é", "z", "Z", "z"],
+    ],
+    ids=str,
+)
+def test_every_rule_serves_every_kind_of_value(offered):
+    names = [name for name in RULES if name != "all"]
+    said = [("items", {"id": 1} | dict.fromkeys(names, value)) for value in offered]
+
+    ingest(items(*({"name": n, "keep": n} for n in names)), items=[record for _, record in said])
+
+    expected = {name: survivor(name, name, said, "last") for name in names}
+    assert vertices() == {"1": {"id": 1, **expected}}
+    assert Graph().explain("item", "1")[0].properties == {"id": 1, **expected}

@@ -142,3 +142,42 @@ def test_what_is_no_frame_is_refused(given):
 def test_a_file_that_is_not_parquet_is_refused_by_name():
     with pytest.raises(SourceError, match=r"items\.parquet"):
         Graph().ingest(items(), {"items": write("items.parquet", "id\n1\n")})
+
+
+@pytest.mark.parametrize("kind", ["arrow", "parquet"])
+def test_columns_that_differ_in_case_or_share_a_name_with_the_engines_stay_apart(kind):
+    record = {"id": "1", "x": "a", "X": "b", "file_index": "c", "filename": "d"}
+
+    Graph().ingest(items(*record), {"items": FRAMES[kind]([record])})
+
+    assert vertices() == {"1": record}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pa.array([Decimal(10**20 + 1), Decimal(10**20 + 2), Decimal(7)], pa.decimal128(38, 2)),
+        pa.array([1.1, 42.0, None], pa.float32()),
+        pa.array([datetime(2024, 2, 29, 1, 2, 3)]),
+        pa.array([datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)]),
+    ],
+    ids=lambda keys: str(keys.type),
+)
+def test_a_key_is_the_same_in_a_column_and_nested_in_one(keys):
+    data = manifest([natural("item", "id")], {"items": [descend("inner", vertex("item"))]})
+    Graph().ingest(items(), {"items": pa.table({"id": keys})})
+    flat = set(vertices())
+
+    nested = pa.table({"inner": pa.StructArray.from_arrays([keys], ["id"])})
+    Graph().ingest(data, {"items": nested}, fresh=True)
+
+    assert set(vertices()) == flat
+
+
+@pytest.mark.parametrize("empty", [[], pa.table({"id": pa.array([], pa.int64())}), pd.DataFrame()])
+def test_an_empty_frame_empties_its_origin(empty):
+    Graph().ingest(items(), {"items": [{"id": 1}]})
+
+    Graph().ingest(items(), {"items": empty})
+
+    assert vertices() == {}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from onefold import SourceError
 from tests.core.builders import (
     call,
     descend,
@@ -211,3 +212,47 @@ def test_a_router_reads_numbers_as_type_codes():
     ingest(data, assets=[{"id": "a", "kind": 1}, {"id": "b", "kind": "1"}, {"id": "c", "kind": 2}])
 
     assert set(vertices()) == {"a", "b"}
+
+
+def test_rows_that_no_route_takes_and_a_list_that_no_record_has_earn_a_notice():
+    steps = [router("kind"), descend("pats", vertex("pump"))]
+
+    summary = ingest(
+        manifest([natural("pump", "id")], {"assets": steps}),
+        assets=[{"id": 1, "kind": "pump", "parts": [{"id": 3}]}, {"id": 2, "kind": "pmup"}],
+    )
+
+    assert "'pmup'" in " ".join(summary.notices)
+    assert "'pats'" in " ".join(summary.notices)
+
+
+def test_a_bad_item_sets_its_whole_record_aside():
+    steps = [vertex("person"), descend("team", call("round_str", "id"), vertex("person"))]
+    records = [{"id": "a", "team": [{"id": 1}, {"id": "x"}]}, {"id": "b", "team": [{"id": 2}]}]
+
+    summary = ingest(people(*steps), {"skip_bad_rows": True}, people=records)
+
+    assert set(vertices()) == {"b", "2"}
+    assert [fault.line for fault in summary.bad_rows] == [1]
+
+
+def test_later_items_win_and_the_record_itself_wins_over_its_items():
+    team = [{"id": 1, "name": f"item {i}", "town": f"item {i}"} for i in range(12)]
+
+    ingest(
+        people(vertex("person"), descend("team", vertex("person"))),
+        people=[{"id": 1, "name": "record", "team": team}],
+    )
+
+    assert (values("name"), values("town")) == ({"1": "record"}, {"1": "item 11"})
+
+
+def test_a_list_in_a_cell_is_not_skipped_in_silence_by_a_descend_step():
+    data = people(vertex("person"), descend("team", vertex("person")))
+
+    try:
+        summary = ingest(data, people='id,team\n1,"[{""id"": 2}]"\n')
+    except SourceError as error:
+        assert "people.csv" in str(error)
+    else:
+        assert "2" in vertices() or summary.notices or summary.vertices["person"].dropped

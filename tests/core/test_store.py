@@ -284,3 +284,27 @@ def test_a_project_can_be_moved_and_run_from_another_folder():
     summary = Graph("new/store").ingest(Path("new/manifest.yaml").absolute())
 
     assert (summary.read, summary.notices, summary.vertices["item"].vertices) == ([], [], 1)
+
+
+def test_a_type_may_leave_the_manifest_while_a_vanished_file_still_has_records_of_it():
+    types = [natural("item", "id"), natural("site", "code")]
+    steps = {"items": [vertex("item"), vertex("site")]}
+    both = manifest(types, steps, [edge("item", "at", "site")])
+    ingest(both, items="id,code\n1,S\n")
+    delete_sources()
+
+    ingest(items())
+    assert (set(vertices()), edges()) == ({"1"}, [])
+
+    ingest(both)
+    assert edges() == [("1", "at", "S")]
+
+
+def test_a_file_that_two_resources_read_is_two_origins():
+    data = manifest([natural("item", "id")], {name: [vertex("item")] for name in "ab"})
+    Graph().ingest(data, dict.fromkeys("ab", write("both.csv", "id\n1\n")))
+
+    Graph().drop("a:both.csv")
+
+    assert [origin.name for origin in Graph().origins()] == ["b:both.csv"]
+    assert list(vertices()) == ["1"]
