@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,10 +26,18 @@ FLAG = "true or false"
 DIGITS = "a whole number up to 300"
 POSITIONS = "a whole number or a list of them"
 FIELDS = "a list of field names"
+CALLING_CODE = "a country calling code, such as 44"
+LAYOUTS = "a list of date layouts with a year, a month and a day, such as ['%d/%m/%Y']"
 
 
 def _is_position(value: Any) -> bool:
     return type(value) is int and abs(value) < 2**30
+
+
+def _is_layout(value: Any) -> bool:
+    if not isinstance(value, str) or not re.fullmatch(r"([^%]|%[YymbBdHIMSfp])+", value):
+        return False
+    return all(re.search(f"%[{part}]", value) for part in ("Yy", "mbB", "d"))
 
 
 def _is_list_of(fits: Any, value: Any) -> bool:
@@ -43,6 +52,8 @@ _FITS = {
     DIGITS: lambda value: value is None or (type(value) is int and abs(value) <= 300),
     POSITIONS: lambda value: _is_position(value) or _is_list_of(_is_position, value),
     FIELDS: lambda value: _is_list_of(lambda item: isinstance(item, str), value),
+    CALLING_CODE: lambda value: bool(re.fullmatch(r"[1-9][0-9]{0,2}", str(value))),
+    LAYOUTS: lambda value: _is_list_of(_is_layout, value),
 }
 
 
@@ -74,6 +85,9 @@ SIGNATURES = {
     ),
     "affix_gated_key": Signature({**_CLEANING, "prefix": TEXT, "suffix": TEXT}),
     "tagged_key": Signature({"tag": TEXT_OR_NULL, "sep": TEXT}),
+    "normalized_number": Signature(),
+    "normalized_phone": Signature({"country_code": CALLING_CODE}),
+    "normalized_date": Signature({"formats": LAYOUTS}, required=("formats",)),
     "normalize_label": Signature(),
     "coalesce_fields": Signature({"fields": FIELDS}, required=("fields",), inputs=0),
     "split_keep_part": Signature({"sep": SEPARATOR, "keep": POSITIONS}),

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, all_of, case, literal, literals
 from onefold.engine.values import NESTED, NO_VALUE, Kind, Value, either, first_value, json_value
+from onefold.mapping import normalizers  # noqa: F401  registers its built-ins
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import (
     Applied,
