@@ -1,74 +1,96 @@
-"""One sheet of a workbook."""
+"""One sheet of a workbook: which sheet, and where its header is."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from onefold.engine import Engine
-from onefold.errors import listing, require, unknown
+from onefold.errors import Fault, listing, require, unknown
 from onefold.sources.files import FileSource
-from onefold.sources.names import HEADER_ROWS, header_row, matching
+from onefold.sources.names import HEADER_ROWS, header_row, matching, trimmed_header
 from onefold.sources.reader import Reader, refusal
-from onefold.sources.typed import table_reader
+from onefold.sources.sheet_cells import Cells
+from onefold.sources.typed import ArrowReader
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_HEAD_ROWS = 100
+
 
 def open_sheet(file: FileSource, engine: Engine, wanted: Collection[str]) -> Reader:
     """The sheet that the connector names, else the one whose header has most of `wanted`."""
-    fastexcel = require("fastexcel", "excel")
-    options = file.options
-    try:
-        book = fastexcel.read_excel(file.path)
-        sheets = book.sheet_names
-        if options.sheet:
-            if not (places := matching([options.sheet], sheets).get(options.sheet)):
-                raise refusal(file, unknown("sheet", options.sheet, sheets))
-            sheets = [sheets[places[0]]]
+    with _reporting(file):
+        book = require("fastexcel", "excel").read_excel(file.path)
         found = {}
-        for sheet in sheets:
-            top = book.load_sheet(
-                sheet,
-                header_row=None,
-                skip_rows=options.skip_rows,
-                n_rows=5 * HEADER_ROWS,
-                dtypes="string",
+        for name in _sheets(file, book):
+            # Rows are counted from the sheet's first, even if that is empty.
+            sheet = book.load_sheet(
+                name, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=1
             )
-            rows = [[cell or "" for cell in row.values()] for row in top.to_arrow().to_pylist()]
-            if rows:
-                place, named = header_row(rows, wanted)
-                found[sheet] = (named, place, rows[place])
-        best = [sheet for sheet in found if found[sheet][0] == max(f[0] for f in found.values())]
-        if len(best) != 1:
-            problem = f"the sheets {listing(best)} fit equally" if best else "it holds no rows"
-            raise refusal(file, f"{problem}; set the connector's 'sheet'")
-        _, place, header = found[best[0]]
-        above = options.skip_rows + (0 if options.columns else place + 1)
-        body = book.load_sheet(best[0], header_row=None, skip_rows=above, schema_sample_rows=None)
-        names = options.columns or [cell.strip() for cell in header]
-        return table_reader(file, engine, _tidy(body.to_arrow(), list(names)))
-    except fastexcel.FastExcelError as error:
+            if head := _head(sheet, file.options.skip_rows):
+                place, named = header_row(list(head.values()), wanted)
+                found[name] = (
+                    (named, sheet.visible == "visible"),
+                    sheet,
+                    *list(head.items())[place],
+                )
+    if not found:
+        raise refusal(file, "it holds no rows")
+    best = [name for name in found if found[name][0] == max(each[0] for each in found.values())]
+    if len(best) > 1:
+        advice = f"set the connector's 'sheet', or give discover {file.path.name}#{best[0]}"
+        raise refusal(file, f"the sheets {listing(best)} fit equally; {advice}")
+    _, sheet, row, header = found[best[0]]
+    options = file.options
+    above = options.skip_rows if options.columns else row + 1
+    with _reporting(file):
+        cells = Cells(file, book, sheet, above)
+    if options.columns:  # these count from column A, even if that is empty
+        names = list(options.columns[cells.first_column :])
+    else:
+        names = trimmed_header(header)
+    return _SheetReader(file, engine, names, cells)
+
+
+class _SheetReader(ArrowReader):
+    def __init__(self, file: FileSource, engine: Engine, names: list[str], cells: Cells) -> None:
+        super().__init__(file, engine, names, self._fetch)
+        self.file = file
+        self.cells = cells
+        self.bad_rows += cells.set_aside_wider_than(len(names))
+
+    def _fetch(self, places: list[int]) -> pa.Table:
+        with _reporting(self.file):
+            table, faults = self.cells.read(places)
+        self.bad_rows += faults
+        return table
+
+    def faults(self, messages: dict[int, str]) -> list[Fault]:
+        return [self.cells.fault_in_row(number - 1, text) for number, text in messages.items()]
+
+
+def _sheets(file: FileSource, book: Any) -> list[str]:
+    sheets: list[str] = book.sheet_names
+    if not (name := file.options.sheet):
+        return sheets
+    if not (places := matching([name], sheets).get(name)):
+        raise refusal(file, unknown("sheet", name, sheets))
+    return [sheets[places[0]]]
+
+
+def _head(sheet: Any, skipped: int) -> dict[int, list[str]]:
+    """The first rows that hold anything, by their place in the sheet."""
+    top = sheet.to_arrow().slice(skipped, _HEAD_ROWS).to_pylist()
+    rows = enumerate(([cell or "" for cell in row.values()] for row in top), skipped)
+    return dict([(place, row) for place, row in rows if "".join(row).strip()][:HEADER_ROWS])
+
+
+@contextmanager
+def _reporting(file: FileSource) -> Iterator[None]:
+    try:
+        yield
+    except require("fastexcel", "excel").FastExcelError as error:
         raise refusal(file, f"is not a readable workbook ({str(error).splitlines()[0]})") from error
-
-
-def _tidy(cells: pa.RecordBatch, names: list[str]) -> pa.Table:
-    """Trim text, narrow numbers and dates that a sheet does not tell apart, drop empty rows."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    columns, filled = [], pa.array([False] * len(cells), pa.bool_())
-    for column in cells.columns[: len(names)]:
-        if pa.types.is_string(column.type):
-            column = pc.utf8_trim_whitespace(column)
-            column = pc.if_else(pc.equal(column, ""), None, column)
-        elif pa.types.is_floating(column.type):
-            is_whole = pc.and_(pc.equal(pc.trunc(column), column), pc.less(pc.abs(column), 2.0**53))
-            column = column.cast(pa.int64()) if pc.all(is_whole).as_py() else column
-        elif pa.types.is_timestamp(column.type):
-            is_day = pc.equal(pc.floor_temporal(column, unit="day"), column)
-            column = column.cast(pa.date32()) if pc.all(is_day).as_py() else column
-        columns.append(column)
-        filled = pc.or_(filled, pc.is_valid(column))
-    return pa.Table.from_arrays(columns, names=names[: len(columns)]).filter(filled)
