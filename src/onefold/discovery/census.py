@@ -1,0 +1,110 @@
+"""Count a key over every row: its blanks, its duplicates and the values that resources share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from onefold.discovery.datasets import Dataset
+from onefold.discovery.findings import Duplicate, Uniqueness
+from onefold.discovery.normalisation import Part
+from onefold.engine import Engine
+from onefold.engine.layers import Layers
+from onefold.engine.sql import union_all
+from onefold.identity.keys import natural_key
+
+LISTED = 10
+
+
+def tolerated(filled: float) -> float:
+    """How many duplicates are "a few": 2% of a small table, and towards 0.5% of a large one."""
+    return min(filled / 50, 10 + filled / 200)
+
+
+@dataclass(frozen=True)
+class Census:
+    uniqueness: dict[str, Uniqueness]
+    shared: int
+    """The values that more than one resource holds."""
+    matched_rows: str
+    """A query for the first two resources: `left_row` and `right_row`."""
+
+    @property
+    def fault(self) -> str | None:
+        """Why these columns are not unique, if they are not."""
+        repeating = [name for name, found in self.uniqueness.items() if not _is_unique(found)]
+        if not repeating:
+            return None
+        found = self.uniqueness[repeating[0]]
+        return (
+            f"not unique in {repeating[0]}: {found.distinct:,} values in"
+            f" {found.rows - found.blanks:,} rows"
+        )
+
+    @property
+    def coverage(self) -> float:
+        """The share of rows that have the key, in the resource where fewest do."""
+        return min(1 - found.blanks / found.rows for found in self.uniqueness.values())
+
+
+def _is_unique(found: Uniqueness) -> bool:
+    filled = found.rows - found.blanks
+    # A row that was exported twice is one thing, unless such rows are all there is to the table.
+    copies = found.copies if found.distinct >= 0.8 * filled else 0
+    return found.duplicates - copies <= tolerated(filled)
+
+
+def keyed_rows(parts: Sequence[Part], dataset: Dataset) -> str:
+    """A query for each `row`'s `key`, and a hash of its `content`."""
+    q = Layers(f"SELECT rowid AS row, * FROM {dataset.table}")
+    texts = {str(place): part[dataset].text(q) for place, part in enumerate(parts)}
+    content = f"hash({', '.join(column.sql for column in dataset.columns.values())})"
+    return q.query({"row": "row", "key": natural_key(list(texts), texts), "content": content})
+
+
+def take_census(engine: Engine, parts: Sequence[Part]) -> Census:
+    datasets = list(parts[0])
+    rows = union_all(
+        f"SELECT {side} AS side, row, key FROM ({keyed_rows(parts, dataset)})"
+        for side, dataset in enumerate(datasets)
+    )
+    sides = range(len(datasets))
+    tallies = ", ".join(
+        f"count_if(side = {s})::BIGINT AS n{s}, min(CASE WHEN side = {s} THEN row END) AS row{s}"
+        for s in sides
+    )
+    groups = engine.table(
+        "keys", f"SELECT {tallies} FROM ({rows}) WHERE key IS NOT NULL GROUP BY key"
+    )
+    holders = " + ".join(f"sign(n{side})" for side in sides)
+    counts = ", ".join(f"sum(n{side}), count(row{side})" for side in sides)
+    shared, *found = (
+        number or 0
+        for number in engine.row(f"SELECT count_if({holders} > 1), {counts} FROM {groups}")
+    )
+    uniqueness = {
+        dataset.name: _uniqueness(
+            engine, keyed_rows(parts, dataset), dataset.rows, filled, distinct
+        )
+        for dataset, filled, distinct in zip(datasets, found[::2], found[1::2], strict=True)
+    }
+    matched = f"(SELECT row0 AS left_row, row1 AS right_row FROM {groups} WHERE n0 * n1 > 0)"
+    return Census(uniqueness, shared, matched)
+
+
+def _uniqueness(engine: Engine, keyed: str, rows: int, filled: int, distinct: int) -> Uniqueness:
+    blank_rows, duplicates, copies = [], [], 0
+    if filled < rows:
+        blank = f"SELECT row + 1 FROM ({keyed}) WHERE key IS NULL ORDER BY row LIMIT {LISTED}"
+        blank_rows = [row for (row,) in engine.rows(blank)]
+    if distinct < filled:
+        repeated = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
+        found = engine.rows(
+            f"SELECT key, min(row + 1, {LISTED}) AS rows, sum(count(*) - count(DISTINCT content))"
+            f" OVER () FROM ({keyed}) WHERE key IN ({repeated})"
+            f" GROUP BY key ORDER BY rows LIMIT {LISTED}"
+        )
+        duplicates, copies = [Duplicate(key, numbers) for key, numbers, _ in found], found[0][2]
+    return Uniqueness(
+        rows, distinct, rows - filled, filled - distinct, copies, blank_rows, duplicates
+    )

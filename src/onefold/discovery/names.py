@@ -1,0 +1,23 @@
+"""How alike two column names are."""
+
+from __future__ import annotations
+
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+
+@lru_cache(4096)
+def words(name: str) -> tuple[str, ...]:
+    """`customerID_2` is customer, id, 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def likeness(one: str, other: str) -> float:
+    """From 0 to 1: by shared words, or by shared letters where those say more."""
+    first, second = words(one), words(other)
+    if not first or not second:
+        return float(one == other)
+    by_words = 2 * len(set(first) & set(second)) / (len(set(first)) + len(set(second)))
+    return max(by_words, SequenceMatcher(None, "".join(first), "".join(second)).ratio())
