@@ -52,33 +52,47 @@ def restore(copy):
     shutil.copytree(copy, STORE)
 
 
-@pytest.mark.parametrize(
-    ("change", "stop", "points"),
-    [*((change, signal.SIGKILL, 20) for change in CHANGES), ("rekey", signal.SIGINT, 6)],
-)
-def test_a_stopped_run_leaves_the_old_graph_or_the_new(change, stop, points):
-    run, old, copy = CHANGES[change], ids(), shutil.copytree(STORE, "copy")
-    steps = stepping(run)
-    new, tidy = ids(), len(list(STORE.rglob("*")))
+def stopping_points(steps, count):
+    """Half of them crowd around the commit, and the others are spread over the run."""
     commit = steps.index("executemany")
-    around = range(commit - points // 4, commit + points // 4 + 1)
-    others = [step for step in range(len(steps)) if step not in around]
-    spare = points - len(around)
-    seen = []
+    near = range(commit - count // 4, commit + count // 4 + 1)
+    far, spare = [step for step in range(len(steps)) if step not in near], count - len(near)
+    return [*near, *(far[i * len(far) // spare] for i in range(spare))]
 
-    for point in (*around, *(others[i * len(others) // spare] for i in range(spare))):
+
+def assert_the_next_run_finishes_and_tidies_up():
+    summary = ingest(BY_ID, {"rekey": True, "prune": True})
+
+    assert summary.vertices["item"].vertices == 2
+    with folder.Store().reading() as snapshot:
+        assert {path.name for path in data_files()} == set(snapshot.commit.files)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_killed_run_leaves_the_old_graph_or_the_new(change):
+    old, copy = ids(), shutil.copytree(STORE, "copy")
+    steps = stepping(CHANGES[change])
+    new, seen = ids(), set()
+
+    for point in stopping_points(steps, 20):
         restore(copy)
-        outcome = forked(partial(stepping, run, point, stop))
-        assert outcome is None if stop == signal.SIGKILL else isinstance(outcome, KeyboardInterrupt)
-        seen.append(ids())
-        assert seen[-1] in (old, new), steps[point]
-        summary = Graph().ingest(BY_ID) if (change, seen[-1]) == ("drop", new) else run()
-        if summary.removed or change != "drop":
-            assert summary.vertices["item"].vertices == len(new)
-            assert len(list(STORE.rglob("*"))) == tidy
+        assert forked(partial(stepping, CHANGES[change], point, signal.SIGKILL)) is None
+        seen.add(tuple(ids()))
+        assert_the_next_run_finishes_and_tidies_up()
 
-    assert old in seen
-    assert new in seen or stop == signal.SIGINT
+    assert seen == {tuple(old), tuple(new)}
+
+
+def test_ctrl_c_before_the_commit_leaves_the_store_as_it_was():
+    before, copy = data_files(), shutil.copytree(STORE, "copy")
+    steps = stepping(CHANGES["rekey"])
+    restore(copy)
+
+    for point in (steps.index("rows"), len(steps) // 2, steps.index("executemany")):
+        outcome = forked(partial(stepping, CHANGES["rekey"], point, signal.SIGINT))
+
+        assert isinstance(outcome, KeyboardInterrupt)
+        assert (ids(), data_files()) == (["1", "2"], before)
 
 
 @pytest.mark.parametrize("point", ["mkdir", "rows", "executemany"])

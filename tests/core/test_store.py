@@ -93,6 +93,12 @@ def test_a_new_type_is_checked_against_stored_values_whose_source_is_gone(loaded
     assert "items-a.csv, row 1" in refusal(items(typed("code", "INT"), "x"))
 
 
+def test_a_file_left_empty_by_a_failed_export_does_not_empty_its_origin_in_silence(loaded):
+    write("items-a.csv", "")
+
+    assert "items-a.csv" in " ".join(ingest(items("code", "x")).notices)
+
+
 def test_a_vanished_file_stays_with_a_notice_until_it_is_pruned(loaded):
     Path("items-a.csv").unlink()
 
