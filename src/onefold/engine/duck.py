@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from inspect import Parameter, Signature
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
@@ -15,14 +18,15 @@ import duckdb
 from duckdb.func import ARROW, SPECIAL
 
 from onefold.engine.macros import MACROS, TEXT_OPERATIONS
-from onefold.engine.memory import engine_share
-from onefold.engine.sql import literal
+from onefold.engine.memory import engine_share, size_in_bytes
+from onefold.engine.sql import literal, parquet
 from onefold.errors import OnefoldError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _NEEDS_PYTHON = "this text needs Python"
+_BYTES_PER_CELL = 110
 
 
 class QueryError(OnefoldError):
@@ -43,7 +47,8 @@ class Engine:
         self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
         self.connection = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
         self._serial = itertools.count()
-        self._tables: dict[str, None] = {}
+        self._tables: dict[str, Path | None] = {}
+        self._is_crowded = False
         self._has_python = False
         self.on_query: Callable[[str], object] = lambda sql: None
         self.connection.execute(
@@ -61,6 +66,12 @@ class Engine:
     def close(self) -> None:
         self.connection.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @cached_property
+    def room(self) -> int | None:
+        """The bytes that one query may use, or None if it can be left to spread its own work."""
+        ((limit,),) = self.connection.execute("SELECT current_setting('memory_limit')").fetchall()
+        return size_in_bytes(limit)
 
     def name(self, hint: str) -> str:
         """A name that no other table, function or scratch file of this engine has."""
@@ -87,9 +98,26 @@ class Engine:
     def table(self, hint: str, sql: str) -> str:
         """Keep a query's rows, in order, and return the name that they go by."""
         name = self.name(hint)
-        self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
-        self._tables[name] = None
+        self._tables[name] = path = self.scratch / name if self._is_crowded else None
+        if path:
+            self.write(sql, path)
+            self.rows(f"CREATE TEMP VIEW {name} AS SELECT * FROM {parquet([path])}")
+        else:
+            self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
         return name
+
+    @contextmanager
+    def expecting(self, cells: int) -> Iterator[None]:
+        """If so many values would crowd memory, the block's tables go to files, in any order."""
+        was, self._is_crowded = self._is_crowded, self.portions(cells) > 2
+        try:
+            yield
+        finally:
+            self._is_crowded = was
+
+    def portions(self, cells: int) -> int:
+        """How many times so many values would fill the memory, in a hash table."""
+        return math.ceil(cells * _BYTES_PER_CELL / self.room) if self.room else 1
 
     def scan(self, sql: str) -> str:
         """Like `table`, for a query that maps each row of some sources; `rowid` counts the rows."""
@@ -105,8 +133,10 @@ class Engine:
 
     def drop(self, *tables: str) -> None:
         for table in tables:
-            del self._tables[table]
-            self.connection.execute(f"DROP TABLE {table}")
+            path = self._tables.pop(table)
+            self.connection.execute(f"DROP {'VIEW' if path else 'TABLE'} {table}")
+            if path:
+                path.unlink()
 
     @contextmanager
     def temporary(self) -> Iterator[None]:
@@ -118,11 +148,11 @@ class Engine:
     def write(self, sql: str, path: Path) -> int:
         """Write a query's rows to a Parquet file, and count them."""
         options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
-        with self._in_any_order():
+        with self.in_any_order():
             return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
 
     @contextmanager
-    def _in_any_order(self) -> Iterator[None]:
+    def in_any_order(self) -> Iterator[None]:
         """Rows stream through without being held back for their turn. ORDER BY still holds."""
         self.connection.execute("SET preserve_insertion_order = false")
         try:
@@ -163,6 +193,9 @@ class Engine:
         `module` holds the user's code that it calls, which a distributed engine must send along.
         """
         name = self.name("python_function")
+        # DuckDB counts a function's parameters, and takes `*columns` for one.
+        parameters = [Parameter(f"a{i}", Parameter.POSITIONAL_ONLY) for i in range(arguments)]
+        vars(call)["__signature__"] = Signature(parameters)
         self.connection.create_function(
             name, call, ["VARCHAR"] * arguments, "VARCHAR", type=ARROW, null_handling=SPECIAL
         )

@@ -20,6 +20,7 @@ TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
     "casefold": str.casefold,
     "lower": str.lower,
     "capitalize": str.capitalize,
+    "nfc": lambda text: unicodedata.normalize("NFC", text),
     "nfkc": lambda text: unicodedata.normalize("NFKC", text),
     "words": lambda text: " ".join(re.findall(r"[^\W_]+", text)),
     "digits": lambda text: re.sub(r"\d", lambda digit: str(int(digit[0])), text),
@@ -40,7 +41,8 @@ MACROS = {
         WHEN NOT regexp_matches(trim(x, ' '), {_PADDED}) THEN trim(x, ' ')
         ELSE trim(x, {_SPACES}) END""",
     "strip_chars(x, chars)": "trim(x, chars)",
-    "nfc(x)": "nfc_normalize(x)",
+    "nfc(x)": """CASE WHEN is_ascii(x) THEN x
+        WHEN contains(x, chr(0)) THEN python_text('nfc', x) ELSE nfc_normalize(x) END""",
     "nfkc(x)": "CASE WHEN is_ascii(x) THEN x ELSE python_text('nfkc', x) END",
     "casefold(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('casefold', x) END",
     "lower_text(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('lower', x) END",

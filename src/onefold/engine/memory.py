@@ -10,7 +10,7 @@ _UNITS = {"K": 1, "M": 2, "G": 3, "T": 4}
 SMALLEST = 200_000_000
 
 
-def _size(limit: str | int) -> int:
+def size_in_bytes(limit: str | int) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(limit).strip().upper())
     if not match:
         raise OnefoldError(f"cannot read the memory limit {limit!r}; write it as 700MB or 4GiB")
@@ -20,14 +20,15 @@ def _size(limit: str | int) -> int:
 
 def memory_bytes(limit: str | int) -> int:
     """The bytes in `700MB` or `2GiB`."""
-    if _size(limit) < SMALLEST:
+    if size_in_bytes(limit) < SMALLEST:
         raise OnefoldError(f"a memory limit of {limit} is too small; allow at least 200MB")
-    return _size(limit)
+    return size_in_bytes(limit)
 
 
 def engine_share(limit: str | int) -> int:
     """What DuckDB may count as its own; Python and untracked buffers take the rest."""
-    return int(memory_bytes(limit) * 0.6)
+    size = memory_bytes(limit)
+    return int(max(0.4 * size, 0.9 * size - 170e6))
 
 
 def available_bytes() -> int:
@@ -36,4 +37,4 @@ def available_bytes() -> int:
 
     with duckdb.connect() as engine:  # it knows the limits of each system, cgroups included
         ((limit,),) = engine.execute("SELECT current_setting('memory_limit')").fetchall()
-    return max(SMALLEST, _size(limit))
+    return max(SMALLEST, size_in_bytes(limit))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from onefold.errors import OnefoldError
 from onefold.files import pieces
 
 NO_TEXT = "CAST(NULL AS VARCHAR)"
@@ -19,6 +20,8 @@ def literal(value: str | int | None) -> str:
         return NO_TEXT
     if isinstance(value, int):
         return str(value)
+    if not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise OnefoldError(f"the name or value {value!a} is not UTF-8")
     quoted = "'" + value.replace("'", "''") + "'"
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from onefold.engine.sql import NO_TEXT, case, column, literal, select, union_all
 from onefold.fold.edges import landings
-from onefold.identity.keys import id_of
+from onefold.identity.keys import id_of, spelt, spelt_key
 from onefold.identity.records import Records
 from onefold.manifest import Edge, Vertex
 
@@ -21,11 +21,6 @@ EDGE_COLUMNS = (
     "target",
     "note",
 )
-
-
-def _spelt(fields: tuple[str, ...]) -> str:
-    pairs = (f"{literal(f'{field}=')} || {column(field)}" for field in fields)
-    return f"nullif(concat_ws(' ', {', '.join(pairs)}), '')"
 
 
 def _why_dropped(vertex: Vertex) -> str:
@@ -47,9 +42,7 @@ def record_trace(records: Records) -> str:
     place = {"_seq": "_seq", "origin": "_name", "row": "_row", "type": literal(vertex.name)}
     made = {
         "branch": case(((test, literal(branch.id)) for test, branch in branches), NO_TEXT),
-        "key": case(
-            ((test, _spelt(b.fields)) for test, b in branches), _spelt(vertex.primary_fields)
-        ),
+        "key": spelt_key(vertex),
         "id": id_of(vertex, "_key"),
         "note": case(
             [("_key IS NULL", _why_dropped(vertex)), ("_key <> _own_key", "'linked'")], NO_TEXT
@@ -64,7 +57,7 @@ def record_trace(records: Records) -> str:
         ]
         found = {
             "branch": "'find'",
-            "key": _spelt(end.match),
+            "key": spelt(end.match),
             "id": "_id",
             "note": case(notes, NO_TEXT),
         }
@@ -84,7 +77,7 @@ def edge_trace(edge: Edge, records: Mapping[str, Records]) -> str:
     ] + [
         (
             f"_{side} IS NULL",
-            f"{literal(f'unresolved: no single {name} has the key ')} || _{side}_value",
+            f"{literal(f'unresolved: no single {name} has ')} || _{side}_value",
         )
         for side, name in sides
     ]

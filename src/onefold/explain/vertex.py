@@ -98,7 +98,7 @@ def explain_vertex(graph: StoredGraph, hit: Hit, limit: int | None) -> Explanati
             records, f"_value IN (SELECT _value FROM {carried_values(records, rows)})", limit
         )
     parts = records.parts() + records.parts("find")
-    typed = typed_values(engine, rows, vertex.fields, vertex.key_fields, parts)
+    typed = typed_values(engine, f"SELECT * FROM {rows}", vertex.fields, vertex.key_fields, parts)
     choices = {}
     for name in properties:
         winner = (

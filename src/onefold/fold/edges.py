@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from onefold.engine.layers import Layers
+from onefold.engine.portions import write_grouped
 from onefold.engine.sql import NO_TEXT, column, parquet, union_all
-from onefold.fold.keep import folded
+from onefold.fold.keep import folded, kept_types
 from onefold.fold.types import typed_values
 from onefold.identity.keys import key_text
 from onefold.identity.records import Records, is_direct
@@ -21,7 +22,7 @@ def landings(edge: Edge, records: Mapping[str, Records], with_empty: bool = Fals
     """Edge fragments with their `_source` and `_target` ids, which are NULL where unresolved.
 
     `_is_whole` is false for a fragment with an empty end; those come only `with_empty`.
-    `_source_value` and `_target_value` are what was looked up.
+    `_source_value` and `_target_value` spell the key of an unresolved end.
     """
     fragments = records[edge.source].fragments
     alike: dict[tuple[End, End, str | None], list[Part]] = defaultdict(list)
@@ -40,7 +41,7 @@ def landings(edge: Edge, records: Mapping[str, Records], with_empty: bool = Fals
             joins.append(
                 f"{'LEFT ' * with_empty}JOIN {found} AS {side}_end ON {side}_end._seq = {side}_seq"
             )
-            value = NO_TEXT if is_direct(end) else f"{side}_end._value"
+            value = NO_TEXT if is_direct(end) else f"{side}_end._wanted"
             columns += [f"{side}_end._id AS {side}", f"{value} AS {side}_value"]
         is_whole = "_source_end._seq IS NOT NULL AND _target_end._seq IS NOT NULL"
         queries.append(
@@ -71,9 +72,13 @@ def fold_edges(
     values = typed_values(engine, rows, fields, (), parts)
     group = {name: name for name in ("_source", "_target", "_relation")}
     group |= {column(field): values[field].sql for field in edge.identity_fields}
-    query, types = folded(rows, group, fields, values, default, {"_records": "count(*)"})
-    path = new_file()
-    written = engine.write(query, path)
+    total, path = sum(part.rows for part in parts), new_file()
+
+    def query(rows: str) -> str:
+        return folded(rows, group, fields, values, default, {"_records": "count(*)"})
+
+    cells = total * (len(fields) + 3)
+    written = write_grouped(engine, rows, ["_source", "_target"], cells, query, path)
 
     by_relation = engine.rows(
         f"SELECT _relation, count(*), sum(_records) FROM {parquet([path])} GROUP BY 1 ORDER BY 1"
@@ -86,7 +91,6 @@ def fold_edges(
             "SELECT count(DISTINCT _seq), count(DISTINCT CASE WHEN _source IS NOT NULL"
             f" AND _target IS NOT NULL THEN _seq END) FROM ({landed})"
         )
-    total = sum(part.rows for part in parts)
     counts = {
         "records": total,
         "edges": written,
@@ -94,4 +98,6 @@ def fold_edges(
         "unresolved": whole - resolved,
         "relations": [[relation, count] for relation, count, _ in by_relation],
     }
-    return Table(*edge.key, path.name, types, counts, signature)
+    return Table(
+        *edge.key, path.name, kept_types(fields, values, edge.identity_fields), counts, signature
+    )

@@ -46,7 +46,8 @@ def fold_graph(
             each.link_files = {extra: draft.path(file) for extra, file in table.extras.items()}
         else:
             progress(f"Folding {name}")
-            table = fold_vertices(each, draft.new_file, signatures[name])
+            with each.engine.expecting(each.cells):
+                table = fold_vertices(each, draft.new_file, signatures[name])
         tables.append(table)
     default = "last" if model.edges_on_duplicate == "upsert" else "first"
     for edge in manifest.edges:
@@ -57,6 +58,7 @@ def fold_graph(
         )
         if not (table := reusable.get(signature)):
             progress(f"Folding {edge.label}")
-            table = fold_edges(edge, records, default, draft.new_file, signature)
+            with fragments.engine.expecting(records[edge.source].cells + records[edge.target].cells):
+                table = fold_edges(edge, records, default, draft.new_file, signature)
         tables.append(table)
     return tuple(tables)

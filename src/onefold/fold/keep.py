@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, column, literal, select
@@ -17,32 +17,34 @@ def folded(
     values: Mapping[str, Typed],
     default: str,
     extra: Mapping[str, str],
-) -> tuple[str, dict[str, str]]:
-    """A query with one row for each group, and the type of each property in it.
+) -> str:
+    """A query with one row for each group.
 
     `group` and `extra` give columns by name: what to group by, and further aggregates. Ties go
     the way of the `default` rule, `first` or `last`.
     """
     layers = Layers(rows, prefix="y")
-    keys = {name: layers.let(sql) for name, sql in group.items()}
+    columns = {name: layers.let(sql) for name, sql in group.items()}
+    keys = list(columns.values())
     named = {name: layers.let(value.sql, name) for name, value in values.items()}
-    aggregates, types = {}, {}
     for name, prop in fields.items():
-        types[name] = values[name].type
-        if column(name) in group:
-            continue
-        if prop.gathers:
-            aggregates[column(name)] = _gathered(
-                named[name], values[name], layers, list(keys.values())
-            )
-            types[name] += "" if values[name].is_list else "[]"
-        else:
-            aggregates[column(name)] = _winner(prop, named, default, layers, list(keys.values()))
-    query = (
-        f"SELECT {select(keys | aggregates | dict(extra))}\nFROM ({layers.query({'*': '*'})})"
-        f"\nGROUP BY {', '.join(keys.values())}"
-    )
-    return query, types
+        if prop.gathers and column(name) not in group:
+            columns[column(name)] = _gathered(named[name], values[name], layers, keys)
+        elif column(name) not in group:
+            columns[column(name)] = _winner(prop, named, default, layers, keys)
+    rows = layers.query({"*": "*"})
+    return f"SELECT {select(columns | dict(extra))}\nFROM ({rows})\nGROUP BY {', '.join(keys)}"
+
+
+def kept_types(
+    fields: Mapping[str, Property], values: Mapping[str, Typed], grouped: Collection[str] = ()
+) -> dict[str, str]:
+    """The type of each property once it is folded."""
+    return {
+        name: value.type
+        + "[]" * (fields[name].gathers and not value.is_list and name not in grouped)
+        for name, value in values.items()
+    }
 
 
 def _winner(

@@ -49,14 +49,27 @@ def typed_values(
         for name, prop in fields.items()
         if name in with_kinds and name not in declared and prop.type != "STRING"
     ]
-    found = _common_types(engine, rows, [Value(column(f), column(f, "k")) for f in open_fields])
-    types = dict(zip(open_fields, found, strict=True))
+    values = [Value(column(name), column(name, "k")) for name in open_fields]
+    types = dict(zip(open_fields, _common_types(engine, rows, values), strict=True))
+    for name, value in zip(open_fields, values, strict=True):
+        if fields[name].gathers and not types[name].is_list:
+            types[name] = _gathering(engine, rows, value) or types[name]
     for name, prop in declared.items():
         if prop.type != "STRING":
             engine_type = DECLARED[prop.item_type or prop.type or ""][0]
-            value = converted(present(column(name)), prop.type or "", prop.item_type, prop.gathers)
-            types[name] = Typed(value, engine_type + "[]" * bool(prop.item_type))
+            sql = converted(present(column(name)), prop.type or "", prop.item_type, prop.gathers)
+            types[name] = Typed(sql, engine_type + "[]" * bool(prop.item_type))
     return {name: types.get(name, Typed(column(name), "VARCHAR")) for name in fields}
+
+
+def _gathering(engine: Engine, rows: str, value: Value) -> Typed | None:
+    """Where lists are gathered, a lone value is one more item."""
+    is_list = f"{value.text} IS NOT NULL AND {value.is_a(Kind.LIST)}"
+    if not engine.rows(f"SELECT 1 FROM ({rows}) WHERE {is_list} LIMIT 1"):
+        return None
+    listed = case([(is_list, value.text)], f"'[' || {as_json(value)} || ']'")
+    found = _common_type(engine, rows, Value(listed, Kind.LIST), Kind.LIST, 0)
+    return found if found.is_list else Typed(f"CAST(json_items({listed}) AS JSON[])", "JSON[]")
 
 
 def _common_types(engine: Engine, rows: str, values: Sequence[Value]) -> list[Typed]:
@@ -75,21 +88,26 @@ def _common_types(engine: Engine, rows: str, values: Sequence[Value]) -> list[Ty
     ]
 
 
+def _item_type(engine: Engine, rows: str, lists: str) -> str | None:
+    """None if the items are mixed or nested; such a list stays as it was written."""
+    spread = engine.items(f"({rows})", ["_seq"], f"json_items({lists})")
+    items = f"SELECT json_text(_item) AS text, json_kind(_item) AS kind FROM ({spread})"
+    item = Value("text", "kind")
+    is_nested, is_text = engine.row(
+        f"SELECT bool_or({item.is_a(NESTED)}), bool_and(text IS NOT NULL AND {item.is_a(Kind.TEXT)})"
+        f" FROM ({items})"
+    )
+    if is_nested or is_text is not False:
+        return None if is_nested else "VARCHAR"
+    (found,) = _common_types(engine, items, [item])
+    return None if found.type == "VARCHAR" else found.type
+
+
 def _common_type(engine: Engine, rows: str, value: Value, kinds: Kind, digits: int) -> Typed:
     x, engine_type = value.text, _PLAIN.get(kinds, "VARCHAR")
-    if kinds == Kind.LIST:
+    if kinds == Kind.LIST and (item_type := _item_type(engine, rows, x)):
         texts = f"list_transform(json_items({x}), lambda j: json_text(j))"
-        spread = engine.items(f"({rows})", ["_seq"], f"json_items({x})")
-        items = f"SELECT json_text(_item) AS text, json_kind(_item) AS kind FROM ({spread})"
-        (item,) = _common_types(engine, items, [Value("text", "kind")])
-        others = f"SELECT 1 FROM ({items}) WHERE text IS NULL OR kind <> {Kind.TEXT:d} LIMIT 1"
-        # A list of mixed or nested items stays as it was written.
-        if (
-            item.type != "JSON"
-            and not item.is_list
-            and not (item.type == "VARCHAR" and engine.rows(others))
-        ):
-            return Typed(f"TRY_CAST({texts} AS {item.type}[])", f"{item.type}[]")
+        return Typed(f"TRY_CAST({texts} AS {item_type}[])", f"{item_type}[]")
     if kinds in NESTED:
         return Typed(f"TRY_CAST({as_json(value)} AS JSON)", "JSON")
     if kinds == Kind.INT | Kind.FLOAT and digits <= 15:

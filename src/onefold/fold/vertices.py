@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from onefold.engine.portions import write_grouped
 from onefold.engine.sql import column, parquet, select
-from onefold.fold.keep import folded
+from onefold.fold.keep import folded, kept_types
 from onefold.fold.types import typed_values
 from onefold.identity.keys import id_of, readable_key
 from onefold.identity.linking import has_links, link
@@ -29,8 +30,7 @@ def fold_vertices(records: Records, new_file: Callable[[], Path], signature: str
     for end, parts in records.finders.items():
         records.refuse_ambiguous(end, None, records.keyed(parts), "_seq")
     path = new_file()
-    query, types = _vertices(records)
-    counts["vertices"] = engine.write(query, path)
+    counts["vertices"], types = _write_vertices(records, path)
 
     stored = parquet([path])
     tally = f"count(*) FROM {records.held}" if records.held else f"sum(_records) FROM {stored}"
@@ -46,18 +46,21 @@ def fold_vertices(records: Records, new_file: Callable[[], Path], signature: str
     return Table(vertex.name, None, None, path.name, types, counts, signature, extras)
 
 
-def _vertices(records: Records) -> tuple[str, dict[str, str]]:
+def _write_vertices(records: Records, path: Path) -> tuple[int, dict[str, str]]:
     vertex, parts = records.vertex, records.parts() + records.parts("find")
-    values = typed_values(
-        records.engine, records.folding(), vertex.fields, vertex.key_fields, parts
-    )
+    fields, engine = vertex.fields, records.engine
+    values = typed_values(engine, records.folding(), fields, vertex.key_fields, parts)
     tallies = {"_branch": "min(_branch)", "_records": "count(_branch)"}
+    columns = {"_id": id_of(vertex, "_key")} | {c: c for c in (*map(column, fields), *tallies)}
+
+    def query(rows: str) -> str:
+        grouped = folded(rows, {"_key": "_key"}, fields, values, "last", tallies)
+        return f"SELECT {select(columns)} FROM ({grouped}) WHERE _records > 0"
+
+    read = ["_key", "_seq", "_resource", "_branch", *(column(f, p) for f in fields for p in "vk")]
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
-    rows = records.folding(with_dropped=True)
-    query, types = folded(rows, {"_key": "_key"}, vertex.fields, values, "last", tallies)
-    columns = {name: name for name in (*map(column, vertex.fields), *tallies)}
-    columns = {"_id": id_of(vertex, "_key")} | columns
-    return f"SELECT {select(columns)} FROM ({query}) WHERE _records > 0", types
+    rows = f"SELECT {', '.join(read)} FROM ({records.folding(with_dropped=True)})"
+    return write_grouped(engine, rows, ["_key"], records.cells, query, path), kept_types(fields, values)
 
 
 def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, int]:
@@ -67,7 +70,7 @@ def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, in
     engine = records.engine
     keyed = records.held or f"({records.keyed(records.parts())})"
     with engine.temporary():
-        links = link(engine, records.vertex, keyed)
+        links = link(engine, records.vertex, keyed, sum(part.rows for part in records.parts()))
         files = {"joins": new_file(), "refusals": new_file()}
         joins = engine.write(links.joins, files["joins"])
         engine.write(links.refusals, files["refusals"])

@@ -80,7 +80,7 @@ class Loader:
             for source in sources:
                 if id(source.options) not in mappings:
                     options = source.options.model_dump(exclude=_LOCATING, exclude_defaults=True)
-                    mappings[id(source.options)] = digest((plan.fingerprint, code[name], options))
+                    mappings[id(source.options)] = f"{plan.fingerprint}:{digest((code[name], options))}"
                 mapping, old = mappings[id(source.options)], self.stored[name].get(source.name)
                 is_usable = old and old.mapping == mapping and old.id not in self.damaged
                 if old and is_usable and (same := old if remap_only else _unchanged(old, source)):
@@ -137,11 +137,21 @@ class Loader:
                 mapped.contents[number],
             )
             loaded.recipes[mapping] = recipes
+            if not mapped.contents[number].rows:
+                self._note_empty(name, source)
         loaded.read += pending
         loaded.parts += mapped.parts
         loaded.bad_rows += mapped.bad_rows
         loaded.notices += mapped.notices
         self._check_named_fields(plan, mapped.header)
+
+    def _note_empty(self, resource: str, source: Source) -> None:
+        old = self.stored[resource].get(source.name)
+        # No bytes at all are more often a failed export than a wish to forget everything.
+        if old and old.content.rows and (source.stamp() or "").startswith("0:"):
+            message = f"is empty; to remove its rows, run 'onefold drop {old.name}'"
+            raise SourceError([Fault(message, source.label)])
+        self.loaded.notices.append(f"{source.label} has no rows")
 
     def _check_named_fields(self, plan: Plan, header: Collection[str]) -> None:
         """What a call reads must be in some source of the resource; other names earn a notice."""

@@ -90,6 +90,7 @@ class Revision:
             recipes={m: r for m, r in (before.recipes | loaded.recipes).items() if m in mappings},
             parts=(*kept, *loaded.parts),
         )
+        stored.require_lookup_keys(kept, origins, self.old, manifest)
         for part in kept:
             draft.path(part.file)  # refuses a damaged file that nothing replaced
         self.records = records_of(self.engine, manifest, after, draft.path)
@@ -111,8 +112,18 @@ class Revision:
             for field in (*was, *now)
             if was.get(field) != now.get(field)
         }
-        vertices = self.manifest.vertices
-        return [n for n, v in vertices.items() if any((n, f) in changed for f in v.primary_fields)]
+        readings = {origin.id: origin.reading for origin in self.before.origins}
+        read_otherwise = {
+            name
+            for number, now in self.loaded.origins.items()
+            if readings.get(number, now.reading) != now.reading
+            for name in earlier[number]
+        }
+        return [
+            name
+            for name, vertex in self.manifest.vertices.items()
+            if name in read_otherwise or any((name, f) in changed for f in vertex.primary_fields)
+        ]
 
     def _follow_ids(self) -> None:
         before, draft = self.before, self.draft
@@ -130,9 +141,9 @@ class Revision:
         ):
             self.progress("Following ids")
             old = records_of(self.engine, self.old, before, draft.path)
-            self.moves = {
-                name: moves(old[name], self.records[name], self._same_rows()) for name in types
-            }
+            for name in types:
+                with self.engine.expecting(old[name].cells):
+                    self.moves[name] = moves(old[name], self.records[name], self._same_rows())
             rows = union_all(
                 f"SELECT {literal(name)} AS type, * FROM ({moved_ids(table)})"
                 for name, table in self.moves.items()

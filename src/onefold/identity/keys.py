@@ -10,7 +10,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from onefold.engine.layers import Layers
-from onefold.engine.sql import all_of, any_of, case, literal
+from onefold.engine.sql import all_of, any_of, case, column, literal
 from onefold.manifest import Branch, Vertex
 from onefold.mapping.placeholders import unless_placeholder
 
@@ -78,11 +78,26 @@ def id_of(vertex: Vertex, key: str) -> str:
     return key if vertex.mode == "natural" else f"sha256({key})"
 
 
+def spelt(fields: Sequence[str]) -> str:
+    """SQL for a record's values as `field=value`."""
+    pairs = (f"{literal(f'{field}=')} || {column(field)}" for field in fields)
+    return f"nullif(concat_ws(' ', {', '.join(pairs)}), '')"
+
+
+def spelt_key(vertex: Vertex) -> str:
+    branches = ((f"_branch = {i}", spelt(b.fields)) for i, b in enumerate(vertex.branches))
+    return case(branches, spelt(vertex.primary_fields))
+
+
+def readable_values(fields: Sequence[str], key: str) -> str:
+    """A `natural_key` as `field=value`."""
+    values = json.loads(key) if len(fields) > 1 else [key]
+    return " ".join(f"{field}={value}" for field, value in zip(fields, values, strict=True))
+
+
 def readable_key(vertex: Vertex, key: str) -> str:
     """A key as `field=value`, the way that `explain` takes it."""
-    fields = vertex.primary_fields
     if vertex.mode == "natural":
-        values = dict(zip(fields, json.loads(key) if len(fields) > 1 else [key], strict=True))
-    else:
-        values = json.loads(key)
-    return " ".join(f"{field}={values[field]}" for field in fields if field in values)
+        return readable_values(vertex.primary_fields, key)
+    values = json.loads(key)
+    return " ".join(f"{f}={values[f]}" for f in vertex.primary_fields if f in values)

@@ -9,25 +9,26 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onefold.engine import Engine
-from onefold.engine.sql import all_of, case, coalesce, column, union_all
+from onefold.engine.portions import write_grouped
+from onefold.engine.sql import case, coalesce, column, parquet, select, union_all
 from onefold.identity.components import components
 from onefold.identity.keys import branch_key, id_of, is_complete
-from onefold.manifest import Vertex
+from onefold.manifest import Branch, Vertex
 
 
 @dataclass(frozen=True)
 class Links:
     joins: str
-    """A query for each `_own_key` that has joined the vertex of another `_key`."""
+    """A query for each `_own_key` and its `_from_branch` that joined the vertex of `_key`."""
     refusals: str
     """A query for each shared value that links nothing: its `_branch` and `_value`, how many
     `_groups` share it, and the more trusted branch `_against` it, of which `_held` values would
     meet. `_set` is NULL if the value is contested, and else names its refused set."""
 
 
-def link(engine: Engine, vertex: Vertex, records: str) -> Links:
-    """`records` is a relation with `_seq`, `_branch`, and the key text of each field."""
-    linker = _Linker(engine, vertex, records)
+def link(engine: Engine, vertex: Vertex, records: str, size: int) -> Links:
+    """`records` is a relation of `size` rows with `_seq`, `_branch` and each field's key text."""
+    linker = _Linker(engine, vertex, records, size)
     for number, branch in enumerate(vertex.branches):
         if branch.link and number:  # the first branch's values are its groups already
             linker.follow(number)
@@ -44,13 +45,14 @@ def _carried(members: str, number: int) -> str:
 
 
 class _Linker:
-    def __init__(self, engine: Engine, vertex: Vertex, records: str) -> None:
+    def __init__(self, engine: Engine, vertex: Vertex, records: str, size: int) -> None:
         self.engine = engine
         self.vertex = vertex
         last = max(number for number, branch in enumerate(vertex.branches) if branch.link)
         self.branches = vertex.branches[: last + 1]
         self.texts = {field: column(field) for branch in self.branches for field in branch.fields}
         self.records = records
+        self.size = size
         self.numbered = engine.table("numbered", self._numbered())
         self.clusters: str | None = None
         self.refusals: list[str] = []
@@ -63,23 +65,36 @@ class _Linker:
         joins, numbers = [], []
         for i, branch in enumerate(self.branches):
             complete = is_complete(branch.required, self.texts)
-            cells = [
-                column(f) if f in branch.required else f"coalesce({column(f)}, '')"
-                for f in branch.fields
-            ]
-            named = ", ".join(f"{cell} AS c{i}_{j}" for j, cell in enumerate(cells))
-            repeated = (
-                f"SELECT {named}, min(_seq) AS first{i} FROM {self.records} WHERE {complete}"
-                f" GROUP BY {', '.join(cells)} HAVING count(*) > 1"
+            repeats = self._repeats(branch, complete)
+            joins.append(
+                f"LEFT JOIN (SELECT _seq, first AS first{i} FROM {repeats}) AS r{i} USING (_seq)"
             )
-            same = all_of(f"{cell} = c{i}_{j}" for j, cell in enumerate(cells))
-            joins.append(f"LEFT JOIN ({repeated}) AS repeated{i} ON {same}")
             number = f"coalesce(first{i}, _seq) * {len(self.branches)} + {i}"
             numbers.append(f"{case([(complete, number)])} AS v{i}")
         rows = f"SELECT {', '.join(numbers)} FROM {self.records} {' '.join(joins)}"
         rows += f" WHERE _branch < {len(self.branches)}"
         node = coalesce(f"v{i}" for i in range(len(self.branches)))
         return f"SELECT {node} AS node, * FROM ({rows})"
+
+    def _repeats(self, branch: Branch, complete: str) -> str:
+        """The `_seq` of each record whose value an earlier one has, and the `first` of those."""
+        cells = {column(field): f"coalesce({column(field)}, '')" for field in branch.fields}
+        names = ", ".join(cells)
+
+        def query(rows: str) -> str:
+            firsts = (
+                f"SELECT {names}, min(_seq) AS first FROM ({rows})"
+                f" GROUP BY {names} HAVING count(*) > 1"
+            )
+            return (
+                f"SELECT _seq, first FROM ({rows}) JOIN ({firsts}) USING ({names})"
+                " WHERE _seq > first"
+            )
+
+        rows = f"SELECT _seq, {select(cells)} FROM {self.records} WHERE {complete}"
+        path = self.engine.scratch / self.engine.name("repeats")
+        write_grouped(self.engine, rows, list(cells), self.size * len(cells), query, path)
+        return parquet([path])
 
     def follow(self, number: int) -> None:
         table = self.engine.table
@@ -196,7 +211,7 @@ class _Linker:
         roots = f"SELECT cluster, arg_min(_text, {digest}) AS _key FROM ({rivals}) GROUP BY cluster"
         refused = "(" + union_all(f"SELECT * FROM {table}" for table in self.refusals) + ")"
         return Links(
-            f"SELECT _text AS _own_key, _key FROM {joined} JOIN ({roots}) USING (cluster)"
+            f"SELECT _text AS _own_key, _branch AS _from_branch, _key FROM {joined} JOIN ({roots}) USING (cluster)"
             " WHERE _text <> _key",
             "SELECT _branch, _text AS _value, _groups, against AS _against, held AS _held, _set"
             f" FROM ({self._spelt(refused, 'value')})",

@@ -37,6 +37,12 @@ class Records:
     def parts(self, use: str = "write") -> list[Part]:
         return self.fragments.of_vertex(self.vertex.name, use)
 
+    @property
+    def cells(self) -> int:
+        """About how many values the type's fragments hold."""
+        parts = self.parts() + self.parts("find") + self.parts("lookup")
+        return sum(part.rows * (len(part.shape.fields) + 2) for part in parts)
+
     def columns(self, fields: Iterable[str] = ()) -> list[str]:
         names = dict.fromkeys([*self.vertex.fields, *fields])
         return [*PLACE, *(column(name, prefix) for name in names for prefix in "vk")]
@@ -65,9 +71,17 @@ class Records:
             rows = f"{self.held} AS records"
         if "joins" not in self.link_files:
             return f"SELECT *, _own_key AS _key FROM {rows}"
+        joins = parquet([self.link_files["joins"]])
+        linked = f"SELECT records.*, coalesce(joins._key, _own_key) AS _key FROM {rows}"
+        linked += f" LEFT JOIN {joins} AS joins USING (_own_key)"
+        if not self.held or self.engine.portions(self.cells) <= 2:
+            return linked
+        # A join that spills takes all its rows along, so those that cannot match go round it.
+        ((first,),) = self.engine.rows(f"SELECT coalesce(min(_from_branch), 0) FROM {joins}")
+        may_match = f"coalesce(_branch, -1) >= {first}"
         return (
-            f"SELECT records.*, coalesce(joins._key, _own_key) AS _key FROM {rows}"
-            f" LEFT JOIN {parquet([self.link_files['joins']])} AS joins USING (_own_key)"
+            f"{linked} WHERE {may_match}"
+            f" UNION ALL SELECT *, _own_key AS _key FROM {rows} WHERE NOT ({may_match})"
         )
 
     def folding(self, match: Sequence[str] = (), with_dropped: bool = False) -> str:
@@ -120,7 +134,8 @@ class Records:
     def matches(self, end: End, on_ambiguous: str | None) -> str:
         """A table of the vertices that fragments lead to, by `_seq`: `_key`, `_id` and `_matches`.
 
-        A fragment with an empty key is absent; one that is unresolved has no `_id`.
+        A fragment with an empty key is absent; one that is unresolved has no `_id`. Unless it has
+        one match, `_wanted` spells its key.
         """
         policy, vertex = on_ambiguous or self.on_ambiguous, self.vertex
         if is_direct(end):
@@ -130,9 +145,8 @@ class Records:
             return self._tables[end, policy]
         texts = {field: column(field) for field in end.match}
         value = keys.natural_key(end.match, texts) if end.match else "_own_key"
-        probes = (
-            f"SELECT _seq, {value} AS _value FROM ({self.keyed(self.parts(end.use), end.match)})"
-        )
+        probes = f"SELECT *, {value} AS _value FROM ({self.keyed(self.parts(end.use), end.match)})"
+        wanted = keys.spelt(end.match) if end.match else keys.spelt_key(vertex)
         index = self.index(end.match, with_found=end.use != "find")
         found = (
             f"SELECT _value, _key, {keys.id_of(vertex, '_key')} AS _id,"
@@ -146,7 +160,8 @@ class Records:
                 f" FROM ({found}) GROUP BY _value"
             )
         query = (
-            "SELECT _seq, _value, _key, _id, coalesce(_matches, 0) AS _matches"
+            "SELECT _seq, _key, _id, coalesce(_matches, 0) AS _matches,"
+            f" CASE WHEN _matches = 1 THEN NULL ELSE {wanted} END AS _wanted"
             f" FROM ({probes}) LEFT JOIN ({found}) USING (_value) WHERE _value IS NOT NULL"
         )
         return self._once((end, policy), query)
@@ -156,20 +171,14 @@ class Records:
         if is_direct(end) or (on_ambiguous or self.on_ambiguous) != "error":
             return
         for name, row, value, count in self.engine.rows(
-            f"SELECT _name, _row, _value, _matches FROM ({users}) AS users"
+            f"SELECT _name, _row, _wanted, _matches FROM ({users}) AS users"
             f" JOIN {self.matches(end, on_ambiguous)} AS found ON found._seq = users.{seq}"
             " WHERE _matches > 1 ORDER BY users._seq LIMIT 1"
         ):
             raise OnefoldError(
-                f"{name}, row {row}: {self.readable(end, value)} matches {count:,} vertices of "
+                f"{name}, row {row}: {value} matches {count:,} vertices of "
                 f"{self.vertex.name!r}; mend the data, or set 'on_ambiguous' to all, first or skip"
             )
-
-    def readable(self, end: End, value: str) -> str:
-        """A lookup's `_value` for a message."""
-        if end.match:
-            return keys.readable_key(Vertex.model_construct(identity=end.match), value)
-        return keys.readable_key(self.vertex, value)
 
     def _once(self, purpose: object, query: str) -> str:
         if purpose not in self._tables:

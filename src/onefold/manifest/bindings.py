@@ -33,6 +33,12 @@ def _one_character(delimiter: str) -> str:
     return delimiter
 
 
+def _date_layout(layout: str) -> str:
+    if not re.fullmatch(r"([^%\0]|%[aAbBdmyYHIMSfpz%])*", layout) or not re.search("%[yY]", layout):
+        raise ValueError(f"{layout!r} is not a pattern such as '%d/%m/%Y %H:%M'")
+    return layout
+
+
 Encoding = Annotated[str, AfterValidator(_text_encoding)]
 
 
@@ -61,7 +67,7 @@ class Connector(Model):
     sheet: Name | None = None
     skip_rows: Annotated[int, Field(ge=0, lt=2**31)] = 0
     decimal: Literal[".", ","] | None = None
-    date_format: Name | None = None
+    date_format: Annotated[str, AfterValidator(_date_layout)] | None = None
 
     table_name: Name | None = None
     schema_name: Name | None = None

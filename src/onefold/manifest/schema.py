@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Annotated, Any, ClassVar, Literal, get_args
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, field_validator, model_serializer
 
@@ -145,6 +146,13 @@ class Vertex(Model):
         return self.hash_identity_properties or self.identity or declared
 
     @property
+    def primary_keys(self) -> list[tuple[str, ...]]:
+        """Each set of fields that is enough for an id."""
+        if self.mode == "hashed":
+            return [(name,) for name in self.primary_fields]
+        return [branch.required for branch in self.branches] or [self.primary_fields]
+
+    @property
     def key_fields(self) -> tuple[str, ...]:
         """The fields of any identity, primary or secondary."""
         secondary = (f for identity in self.secondary_identities for f in identity.fields)
@@ -159,7 +167,9 @@ class Vertex(Model):
     def placeholders_of(self, field: str) -> tuple[str, ...]:
         """The case-folded texts that count as no value in one key field."""
         if self.placeholders is not None:
-            return tuple(sorted({text.strip().casefold() for text in self.placeholders}))
+            return tuple(
+                sorted({normalize("NFC", t.strip()).casefold() for t in self.placeholders})
+            )
         in_funnel = self.branches and field in self.primary_fields
         return FUNNEL_PLACEHOLDERS if in_funnel else GENERAL_PLACEHOLDERS
 

@@ -90,6 +90,7 @@ class Mapper:
                 width=queries.width,
                 stride=queries.stride,
                 has={f.recipe: f in able for f in judged},
+                respelt=sorted(stage.respelt),
             )
 
     def _set_aside(

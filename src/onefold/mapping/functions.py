@@ -210,7 +210,7 @@ def round_str(q: Layers, value: Value, ndigits: int | None = None) -> Value:
 
 
 def _date_parts(q: Layers, value: Value, shape: str, layout: str) -> list[Value]:
-    fits = f"regexp_full_match({value.text}, '{shape}')"
+    fits = f"regexp_full_match({value.text}, '{shape}') AND NOT starts_with({value.text}, '0000')"
     date = q.let(case([(fits, f"parse_time({value.text}, [{literals([layout])}])")]))
     return [
         Value(f"CAST({part}({date}) AS VARCHAR)", Kind.INT) for part in ("year", "month", "day")

@@ -69,10 +69,7 @@ def absent(names: Iterable[str], header: Collection[str]) -> str:
 
 def _keys(vertex: Vertex) -> list[tuple[str, ...]]:
     """Each set of fields that is enough to key or find a vertex."""
-    primary = [branch.required for branch in vertex.branches] or [vertex.primary_fields]
-    if vertex.mode == "hashed":
-        primary = [(name,) for name in vertex.primary_fields]
-    return [*primary, *(identity.fields for identity in vertex.secondary_identities)]
+    return [*vertex.primary_keys, *(identity.fields for identity in vertex.secondary_identities)]
 
 
 def _lacking(slot: Slot, key: tuple[str, ...], able: set[Field]) -> list[str]:

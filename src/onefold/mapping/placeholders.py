@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from onefold.engine.sql import NO_TEXT, literals
+from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 
 
 def unless_placeholder(text: str, placeholders: Sequence[str]) -> str:
@@ -12,8 +13,9 @@ def unless_placeholder(text: str, placeholders: Sequence[str]) -> str:
     if text == NO_TEXT:
         return text
     words = ("", *placeholders)
-    if all(word.isascii() for word in words):
-        found = f"strlen({text}) <= {max(map(len, words))} AND lower({text}) IN ({literals(words)})"
+    longest = max(map(len, words))
+    if set(placeholders) <= set(FUNNEL_PLACEHOLDERS):  # these need no more than ASCII's cases
+        found = f"strlen({text}) <= {longest} AND lower({text}) IN ({literals(words)})"
     else:
-        found = f"casefold({text}) IN ({literals(words)})"
+        found = f"length({text}) <= {longest} AND casefold({text}) IN ({literals(words)})"
     return f"CASE WHEN {found} THEN NULL ELSE {text} END"

@@ -11,6 +11,7 @@ from onefold.manifest import (
     DescendStep,
     EdgeStep,
     Manifest,
+    Property,
     Resource,
     RouterStep,
     Step,
@@ -66,6 +67,23 @@ class Plan:
             ]
             named |= {raw(slot.fields[name]): column for name, column in mapped}
         return named | self.required
+
+    @cached_property
+    def key_arguments(self) -> dict[Field, Property]:
+        """What built-in functions make keys from, with the key."""
+        keys = {
+            slot.fields[name]: slot.vertex.fields[name]
+            for slot in self.slots
+            for name in slot.vertex.key_fields
+            if name in slot.fields and not isinstance(slot.fields[name], Column)
+        }
+        return {
+            argument: prop
+            for key, prop in keys.items()
+            for call in with_inputs([key])
+            if isinstance(call, Applied) and call.module is None
+            for argument in call.arguments
+        }
 
     @cached_property
     def withheld(self) -> dict[Field, tuple[Slot, str]]:

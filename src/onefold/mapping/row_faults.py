@@ -11,23 +11,39 @@ from onefold.mapping.spellings import advice
 
 Failure = tuple[str, str]
 
-_ROUNDED = literal(r" *\d([.,]\d+)?[eE]\+[1-9]\d *")
+MAX_NESTING = 200
+_NO_BRACKET = literal(r'"([^"\\]|\\.)*"|[^][{}"]+')
+_ROUNDED = literal(r" *-?\d([.,]\d+)?[eE]\+0?[1-9]\d *")
 
 
 def key_faults(value: Value, prop: Property) -> list[Failure]:
-    x, subject = value.text, f"the key {prop.name!r} is "
-    faults = []
+    faults = rounding_faults(value, prop)
     if value.may_be(NESTED):
-        message = literal(f"{subject}a list or an object, and a key is one value")
-        faults.append((f"{x} IS NOT NULL AND {value.is_a(NESTED)}", message))
-    if x != NO_TEXT and prop.type not in ("FLOAT", "DOUBLE"):
-        why = (
-            ", a long number that has lost its last digits, as spreadsheets do; save the column "
-            "as text, or declare the property DOUBLE if it is a measure"
-        )
-        is_rounded = f"strpos({x}, '+') > 2 AND regexp_full_match({x}, {_ROUNDED})"
-        faults.append((is_rounded, f"{literal(subject)} || {shown(x)} || {literal(why)}"))
+        message = literal(f"the key {prop.name!r} is a list or an object, and a key is one value")
+        faults.append((f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}", message))
     return faults
+
+
+def rounding_faults(value: Value, prop: Property) -> list[Failure]:
+    """For a key, or for what a function makes a key from."""
+    if value.text == NO_TEXT or prop.type in ("FLOAT", "DOUBLE"):
+        return []
+    subject = literal(f"the key {prop.name!r} is ")
+    why = literal(
+        ", a long number that has lost its last digits, as spreadsheets do; save the column as "
+        "text, or declare the property DOUBLE if it is a measure"
+    )
+    is_rounded = f"strpos({value.text}, '+') > 2 AND regexp_full_match({value.text}, {_ROUNDED})"
+    return [(is_rounded, f"{subject} || {shown(value.text)} || {why}")]
+
+
+def nesting_faults(value: Value, prop: Property) -> list[Failure]:
+    if not value.may_be(NESTED):
+        return []
+    brackets = f"replace(regexp_replace({value.text}, {_NO_BRACKET}, '', 'g'), '{{', '[')"
+    is_deep = f"{value.is_a(NESTED)} AND strlen({value.text}) > {2 * MAX_NESTING}"
+    is_deep += f" AND contains({brackets}, repeat('[', {MAX_NESTING + 1}))"
+    return [(is_deep, literal(f"{prop.name!r} is nested past the limit of {MAX_NESTING} levels"))]
 
 
 def type_faults(value: Value, prop: Property) -> list[Failure]:

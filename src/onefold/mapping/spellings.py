@@ -36,12 +36,14 @@ def _number(decimal: str) -> Spelling:
     return respell
 
 
-def _date(layouts: Sequence[str], needs_century: bool = True) -> Spelling:
+def _date(layouts: Sequence[str], is_stated: bool = False) -> Spelling:
     def respell(text: str) -> str:
         parsed = f"time_text(parse_time({text}, [{literals(layouts)}]))"
-        if needs_century:  # %Y would read 01/02/03 as the year 3
-            parsed = case([(rf"regexp_matches({text}, '\d{{4}}')", parsed)])
-        return case([(f"{converted(text, 'DATETIME')} IS NOT NULL", text)], parsed)
+        standard = case([(f"{converted(text, 'DATETIME')} IS NOT NULL", text)])
+        if is_stated:
+            return f"coalesce({parsed}, {standard})"
+        has_century = rf"regexp_matches({text}, '\d{{4}}')"  # %Y would read 01/02/03 as the year 3
+        return f"coalesce({standard}, {case([(has_century, parsed)])})"
 
     return respell
 
@@ -52,7 +54,7 @@ def candidates(declared: str | None, options: Connector) -> list[Spelling]:
     if declared != "DATETIME":
         return []
     if options.date_format:
-        return [_date([options.date_format], needs_century=False)]
+        return [_date([options.date_format], is_stated=True)]
     return [
         _date([day + clock for day in (*order, *_PLAIN_DATES) for clock in _CLOCKS])
         for order in (_DAY_FIRST, _MONTH_FIRST)
@@ -70,7 +72,10 @@ def is_stated(declared: str | None, options: Connector) -> bool:
 
 def advice(declared: str) -> str:
     if declared in _NUMBER_TYPES:
-        return "; if its separators are unclear, set the connector's 'decimal' to '.' or ','"
+        return (
+            "; set the connector's 'decimal' to '.' or ',' if its separators are unclear, or "
+            "'null_values' if it means no value"
+        )
     if declared == "DATETIME":
         return "; if its order is unclear, set the connector's 'date_format', such as '%d/%m/%Y'"
     return '; write a list as JSON, such as ["a", "b"]' if declared == "LIST" else ""

@@ -12,6 +12,7 @@ from onefold.mapping.compiler import Compiler, has_value
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import Column, Contents, Field, Item, Level, Member, with_inputs
 from onefold.mapping.plan import ROOT, Plan
+from onefold.mapping.row_faults import rounding_faults
 from onefold.mapping.slots import Guard
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Scan, load
@@ -41,6 +42,7 @@ class Stage:
         self.levels: dict[Level, Staged] = {}
         self.values: dict[Field, Value] = {}
         self.in_header: set[Field] = set()
+        self.respelt: set[str] = set()
 
     def load(self, plan: Plan) -> None:
         """Stage the levels of a plan that are not staged yet."""
@@ -113,7 +115,7 @@ class Stage:
             order = f"{self.position(level.parent)}, _index"
             position = f"row_number() OVER (PARTITION BY _row ORDER BY {order}) - 1"
         layers, reader = Layers(rows), self.batch[0]
-        columns = members(layers, "_item", plan.columns(level), reader.spellings)
+        columns = members(layers, "_item", plan.columns(level), reader)
         compiler = Compiler(layers, columns, "_item", reader, self.functions)
         path = {name: name for name in carried} | {self.position(level): position}
         staged.relation = staged.table = self.engine.table(
@@ -150,5 +152,8 @@ class Stage:
                 staged.probes[each] = (
                     f"{names[text]} IS NOT NULL" if text in names else kept(f"{text} IS NOT NULL")
                 )
+        for argument, key in plan.key_arguments.items():
+            if argument.level == level:
+                compiler.failures += rounding_faults(compiler.values[argument], key)
         staged.fault = kept(case(compiler.failures, NO_TEXT))
         return compiler.layers.query(columns)

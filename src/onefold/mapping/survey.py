@@ -12,7 +12,7 @@ from onefold.manifest import Property, RouterStep
 from onefold.mapping import spellings
 from onefold.mapping.fields import Column, Field, Level, Typed
 from onefold.mapping.plan import Plan
-from onefold.mapping.row_faults import Failure, key_faults, type_faults
+from onefold.mapping.row_faults import Failure, key_faults, nesting_faults, type_faults
 from onefold.mapping.slots import Guard, spreadable
 from onefold.mapping.staging import Stage
 
@@ -86,31 +86,38 @@ def respell(stage: Stage, plan: Plan, is_stated: bool) -> None:
             rows, value = stage.levels[typed.level].relation, stage.values[typed]
             for failed, _ in type_faults(value, typed.prop):
                 if is_stated or stage.engine.rows(f"SELECT 1 FROM {rows} WHERE {failed} LIMIT 1"):
+                    stage.respelt.add(typed.prop.name)
                     stage.values[typed] = spellings.respelt(
                         stage.engine, rows, value, typed.prop.type, options
                     )
 
 
 def unrouted(stage: Stage, plan: Plan) -> list[str]:
-    """A notice for each field whose value leaves some rows without a vertex type."""
-    known: dict[Field, set[str]] = defaultdict(set)
+    """A notice for each field whose value leaves some rows without a vertex type or a relation."""
+    known: dict[tuple[Field, str], set[str]] = defaultdict(set)
     for slot in plan.slots:
         if isinstance(slot.written, RouterStep):
-            known[slot.guards[0].field].update(slot.guards[0].values or ())
+            chooser = slot.guards[0]
+            what = f"{plan.required[chooser.field]!r} names no vertex type"
+            known[chooser.field, what].update(chooser.values or ())
+    takes_any = {pair.relation.candidates for pair in plan.pairs if pair.relation and not pair.edge.relation}
+    for relation in (pair.relation for pair in plan.pairs if pair.relation):
+        if not relation.mapped_only and relation.candidates not in takes_any:
+            for chosen in [f for f in relation.candidates if stage.values[f] != NO_VALUE][:1]:
+                names = known[chosen, "the 'relation_field' names no declared edge"]
+                names.update(relation.declared, relation.mapping, [""])
     notices = []
-    for chooser, values in known.items():
-        text = f"coalesce({stage.values[chooser].text}, '')"
+    for (chosen, what), values in known.items():
+        text = f"coalesce({stage.values[chosen].text}, '')"
         top = stage.engine.rows(
             f"SELECT {text} AS name, sum(count(*)) OVER ()"
-            f" FROM {stage.levels[chooser.level].relation}"
+            f" FROM {stage.levels[chosen.level].relation}"
             f" WHERE {text} NOT IN ({literals(sorted(values))})"
             f" GROUP BY {text} ORDER BY count(*) DESC, name LIMIT 3"
         )
         if top:
-            notices.append(
-                f"resource {plan.resource.name!r}: {plan.required[chooser]!r} names no vertex type"
-                f" in {counted(top[0][1], 'row')}, such as {listing(name for name, _ in top)}"
-            )
+            rows, examples = counted(top[0][1], "row"), listing(name for name, _ in top)
+            notices.append(f"resource {plan.resource.name!r}: {what} in {rows}, such as {examples}")
     return notices
 
 
@@ -119,12 +126,12 @@ def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
     failures: dict[Level, dict[Failure, None]] = {level: {} for level in plan.levels}
 
     def check(value: Field, prop: Property, is_key: bool, guards: tuple[Guard, ...]) -> None:
-        if is_key or isinstance(value, Typed):
+        staged = stage.values[value]
+        found = key_faults(staged, prop) if is_key else nesting_faults(staged, prop)
+        found += type_faults(staged, prop) if isinstance(value, Typed) else []
+        for failed, message in found:
             applies = stage.holds(guard for guard in guards if guard.field.level == value.level)
-            for failed, message in (key_faults if is_key else type_faults)(
-                stage.values[value], prop
-            ):
-                failures[value.level][f"{applies} AND {failed}", message] = None
+            failures[value.level][f"{applies} AND {failed}", message] = None
 
     for slot in plan.slots:
         properties, keys = slot.vertex.fields, slot.vertex.key_fields
@@ -133,7 +140,8 @@ def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
     for pair in plan.pairs:
         for name, prop in pair.edge.fields.items():
             for value in pair.fields.get(name, ()):
-                check(value, prop, False, pair.source.guards + pair.target.guards)
+                is_key = name in pair.edge.identity_fields and prop.type != "LIST"
+                check(value, prop, is_key, pair.source.guards + pair.target.guards)
     return {
         level: coalesce([stage.levels[level].fault, case(found, NO_TEXT)])
         for level, found in failures.items()

@@ -34,6 +34,14 @@ _READERS: dict[int, Callable[[str], Any]] = {
 }
 
 
+_LOADED: dict[str, str] = {}
+
+
+def _source_digest(module: ModuleType) -> str:
+    file = Path(getattr(module, "__file__", None) or "")
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+
 class UserFunctions:
     def __init__(self, allowed: Collection[str], folder: Path) -> None:
         self._allowed = [allowed] if isinstance(allowed, str) else allowed
@@ -47,7 +55,12 @@ class UserFunctions:
             )
         sys.path.append(str(self._folder.absolute()))
         try:
-            return importlib.import_module(name)
+            module = importlib.import_module(name)
+            # A long-lived process must not run old code under a new fingerprint.
+            if _LOADED.setdefault(name, _source_digest(module)) != _source_digest(module):
+                module = importlib.reload(module)
+                _LOADED[name] = _source_digest(module)
+            return module
         except Exception as error:
             raise OnefoldError(f"cannot import the module {name!r}: {error!r}") from error
         finally:
@@ -55,8 +68,7 @@ class UserFunctions:
 
     def fingerprint(self, name: str) -> str:
         """Changes with the module's own source."""
-        file = Path(getattr(self.module(name), "__file__", None) or "")
-        return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else name
+        return _source_digest(self.module(name))
 
     def compile(
         self, engine: Engine, q: Layers, call: Applied, arguments: Sequence[Value]
@@ -91,7 +103,7 @@ def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callabl
         except Exception as error:  # noqa: BLE001  any failure of the user's code is a bad row
             return to_json(ascii(error))
 
-    def run(*columns: Any) -> Any:  # DuckDB evaluates these annotations
+    def run(*columns: pa.Array) -> pa.Array:
         import pyarrow as pa
 
         rows = list(zip(*(column.to_pylist() for column in columns), strict=True))

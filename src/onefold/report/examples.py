@@ -149,7 +149,7 @@ def _identities(records: Records) -> Iterator[_Identity]:
     for end in records.finders:
         is_used = f"bool_or(_seq IN (SELECT _seq FROM {records.matches(end, None)}))"
         value, role = keys.natural_key(end.match, texts), case([(is_used, "'find'")])
-        yield _Identity(end.match, value, role, partial(records.readable, end))
+        yield _Identity(end.match, value, role, partial(keys.readable_values, end.match))
 
 
 def _shared(identities: Sequence[_Identity], members: str) -> str:

@@ -29,7 +29,7 @@ class DelimitedReader(Reader):
     def __init__(self, file: FileSource, engine: Engine, wanted: Collection[str]) -> None:
         self.file = file
         options = file.options
-        head = list(islice(file.lines(), options.skip_rows, options.skip_rows + _HEAD_LINES))
+        head = _head(islice(file.lines(), options.skip_rows, None))
         usual = "\t" if file.format == "tsv" else ","
         seen = (d for d in DELIMITERS if any(d in line for line in head))
         choices = options.delimiter or dict.fromkeys((usual, *seen))
@@ -66,6 +66,8 @@ class DelimitedReader(Reader):
             "compression": "'gzip'" if self.file.is_gzipped and not mended else "'none'",
             "max_line_size": str(max(reader.longest for reader in batch)),
         }
+        if mended:
+            options["new_line"] = r"'\r\n'"
         reading = (
             f"read_csv({paths(reader.path for reader in batch)}, auto_detect = false,"
             " header = false, quote = '\"', escape = '\"', hive_partitioning = false, "
@@ -82,7 +84,9 @@ class DelimitedReader(Reader):
                 f" AND starts_with(strip({cell}), '\"')"
                 for cell in cells
             )
-            kept = f"CASE WHEN {padded} THEN error('a padded quote') ELSE {kept} END"
+            is_header = f"c1 = {literal(self.header[1])}" if self.header[1:] else "FALSE"
+            is_header += f" AND contains(c0, {literal(self.header[0])})"
+            kept = f"CASE WHEN {padded} OR {is_header} THEN error('mend it') ELSE {kept} END"
         layers = Layers(
             f"SELECT CAST(file_index AS INTEGER) AS _file, * FROM {reading} WHERE {kept}"
         )
@@ -125,8 +129,24 @@ class DelimitedReader(Reader):
                 )
             if fault:
                 bad_rows.append(Fault(fault, self.file.label, record.line))
-            elif not record.is_empty:
+            elif not record.is_empty and not self._is_header(record.cells):
                 yield record
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """Files that were joined end to end repeat their header."""
+        if len(self.header) < 2 or len(cells) < 2 or cells[1] != self.header[1]:
+            return False
+        return (
+            tuple(trimmed_header([cells[0].lstrip("\ufeff").strip('"'), *cells[1:]])) == self.header
+        )
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, filled = [], 0
+    while filled < _HEAD_LINES and (line := next(lines, "")):
+        head.append(line)
+        filled += bool(line.strip(DELIMITERS + '" \r\n'))
+    return head
 
 
 def _ending(line: str) -> str:

@@ -6,16 +6,18 @@ import codecs
 import gzip
 import hashlib
 import zlib
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from onefold.engine import Engine
 from onefold.sources.reader import Reader, Source, refusal
 
 MAX_LINE = 64 * 2**20
+_BLOCK = 2**16
 
 FORMATS = {
     ".csv": "csv",
@@ -65,8 +67,20 @@ class FileSource(Source):
 
     def digest(self) -> str:
         # Unzipping also tests the checksum, which the engine does not.
-        with self.unzipping(), (gzip.open if self.is_gzipped else open)(self.path, "rb") as file:
+        with self._bytes() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def tail(self) -> bytes:
+        """The last bytes of the content."""
+        with self._bytes() as file:
+            if not self.is_gzipped:
+                file.seek(max(0, self.path.stat().st_size - _BLOCK))
+            return b"".join(deque(iter(lambda: file.read(_BLOCK), b""), maxlen=2))
+
+    @contextmanager
+    def _bytes(self) -> Iterator[Any]:
+        with self.unzipping(), (gzip.open if self.is_gzipped else open)(self.path, "rb") as file:
+            yield file
 
     def open(self, engine: Engine, wanted: Collection[str] = ()) -> Reader:
         # The readers import this module.
@@ -104,6 +118,8 @@ class FileSource(Source):
             raise refusal(self, f"{error}; set the connector's 'encoding'") from error
 
     def checked(self, text: str, first_line: int = 1) -> str:
+        if first_line == 1 and "\0" in text[:4]:  # UTF-16 without a mark
+            text = _UNDECODABLE
         if not text.isascii() and _UNDECODABLE in text:
             raise refusal(
                 self,
@@ -119,4 +135,4 @@ class FileSource(Source):
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
                 if len(line) >= MAX_LINE:
                     raise refusal(self, "this line is longer than the limit of 64 MiB", number)
-                yield line if line.isascii() else self.checked(line, number)
+                yield line if line.isascii() and number > 1 else self.checked(line, number)

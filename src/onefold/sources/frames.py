@@ -21,22 +21,23 @@ class FrameSource(Source):
     data: Any
 
     def open(self, engine: Engine, wanted: Collection[str] = ()) -> Reader:
-        data = self.data
-        if type(data).__module__.partition(".")[0] == "pandas" and hasattr(data, "columns"):
-            return table_reader(self, engine, _from_pandas(data))
-        if hasattr(data, "__arrow_c_stream__"):
-            import pyarrow as pa
+        data, path = self.data, engine.scratch / f"{engine.name('records')}.jsonl"
+        try:
+            if type(data).__module__.partition(".")[0] == "pandas" and hasattr(data, "columns"):
+                return table_reader(self, engine, _from_pandas(data))
+            if hasattr(data, "__arrow_c_stream__"):
+                import pyarrow as pa
 
-            return table_reader(self, engine, pa.table(data))
-        if not isinstance(data, Iterable) or isinstance(data, Mapping | bytes):
-            kind = type(data).__name__
-            raise refusal(self, f"a {kind} is not a path, a data frame or a list of dicts")
-        path = engine.scratch / f"{engine.name('records')}.jsonl"
-        with path.open("w", encoding="ascii") as file:
-            file.writelines(to_json(record) + "\n" for record in data)
-        return _Records(self.name, self.options.but(format=None, encoding=None), path).open(
-            engine, wanted
-        )
+                return table_reader(self, engine, pa.table(data))
+            if isinstance(data, Mapping | bytes):
+                raise TypeError("it has no rows")
+            with path.open("w", encoding="ascii") as file:
+                file.writelines(to_json(record) + "\n" for record in data)
+        except (TypeError, ValueError, RecursionError) as error:
+            what = f"this {type(data).__name__} is not a path, a data frame or a list of dicts"
+            raise refusal(self, f"{what} ({error})") from error
+        options = self.options.but(format=None, encoding=None)
+        return _Records(self.name, options, path).open(engine, wanted)
 
 
 class _Records(FileSource):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Self
 
@@ -29,16 +29,20 @@ def pointer(*path: str) -> str:
 
 
 def members(
-    layers: Layers, document: str, names: Iterable[str], spellings: Callable[[str], Iterable[str]]
+    layers: Layers, document: str, names: Iterable[str], reader: Reader
 ) -> dict[str, Value]:
     """Some fields of a JSON object, found with one parse."""
-    spelt = {name: tuple(spellings(name)) for name in names}
+    spelt = {name: reader.spellings(name) for name in names}
     keys = list(dict.fromkeys(key for keys in spelt.values() for key in keys))
     if not keys:
         return {}
     found = layers.let(f"json_members({document}, [{literals(map(pointer, keys))}])")
-    raw = {key: layers.let(f"{found}[{place}]") for place, key in enumerate(keys, 1)}
-    return {name: first_value(json_value(raw[key]) for key in spelt[name]) for name in spelt}
+    values = {key: json_value(layers.let(f"{found}[{place}]")) for place, key in enumerate(keys, 1)}
+    if reader.source.options.null_values:
+        values = {
+            k: Value(reader.without_nulls(layers.let(v.text)), v.kind) for k, v in values.items()
+        }
+    return {name: first_value(values[key] for key in spelt[name]) for name in spelt}
 
 
 class JsonReader(Reader):
@@ -64,7 +68,8 @@ class JsonReader(Reader):
         else:
             self.shape = "unstructured"
             self.longest = max(self.longest, min(file.path.stat().st_size, MAX_DOCUMENT))
-        if not file.is_utf8:
+        # The engine accepts an array that breaks off after a comma.
+        if not file.is_utf8 or (self.shape == "array" and not file.tail().rstrip().endswith(b"]")):
             self.mend()
 
     def layout(self) -> Hashable:
@@ -90,7 +95,7 @@ class JsonReader(Reader):
             " hive_partitioning = false)"
             " WHERE CASE WHEN starts_with(_record, '{') THEN TRUE ELSE error('no object') END"
         )
-        return Scan(layers, members(layers, "_record", names, self.spellings))
+        return Scan(layers, members(layers, "_record", names, self))
 
     def mend(self) -> bool:
         if self.is_mended:
@@ -113,7 +118,7 @@ class JsonReader(Reader):
             if not text.strip():
                 continue
             try:
-                record: Any = json.loads(text)
+                record: Any = json.loads(text, object_pairs_hook=_first_of_each)
                 if isinstance(record, dict):
                     yield line, json.dumps(record, ensure_ascii=False).encode()
                     continue
@@ -146,6 +151,12 @@ class JsonReader(Reader):
                 at = past_space(at + 1) if is_array and text[at] == "," else at
         except (RecursionError, ValueError) as error:
             raise refusal(self.file, _problem(error), getattr(error, "lineno", line)) from None
+
+
+def _first_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key keeps its first value, as in the engine."""
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else found | dict(reversed(pairs))
 
 
 def _problem(error: Exception) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import re
 import shutil
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
@@ -18,11 +19,22 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+def _with_leaves(engine_type: str, leaves: str, replacement: str) -> str:
+    """A nested type with some of its leaves changed. Quoted names are passed over."""
+    pattern = rf'"[^"]*"|\'[^\']*\'|\b({leaves})(?=[,)[]|$)'
+    return re.sub(pattern, lambda found: replacement if found[1] else found[0], engine_type)
+
+
 def _value(layers: Layers, cell: str, engine_type: str) -> Value:
     text = f"CAST({cell} AS VARCHAR)"
     if engine_type == "JSON":
         return json_value(layers.let(f"CAST(json({cell}) AS VARCHAR)"))
     if engine_type.endswith("]") or engine_type.startswith(("STRUCT", "MAP", "UNION", "VARIANT")):
+        # JSON would round a decimal and widen a float, so those go by way of text.
+        exact = _with_leaves(engine_type, r"DECIMAL\(\d+,\d+\)", "VARCHAR")
+        steps = (_with_leaves(exact, "FLOAT", leaf) for leaf in ("VARCHAR", "DOUBLE"))
+        for step in dict.fromkeys(step for step in steps if step != engine_type):
+            cell = f"CAST({cell} AS {step})"
         return json_value(layers.let(f"CAST(to_json({cell}) AS VARCHAR)"))
     if engine_type.endswith(("INT", "INTEGER")):
         return Value(text, Kind.INT)
@@ -61,7 +73,12 @@ class ParquetReader(Reader):
             described = engine.rows(f"DESCRIBE SELECT * FROM {parquet([self.path])}")
         except QueryError as error:
             raise refusal(file, f"is not a readable Parquet file ({error})") from error
-        super().__init__(file, engine, [name for name, *_ in described])
+        names = [name for name, *_ in described]
+        if any(re.search(r"_\d+$", name) for name in names):  # the engine numbers `x` beside `X`
+            import pyarrow.parquet
+
+            names = pyarrow.parquet.read_schema(self.path).names
+        super().__init__(file, engine, names)
         self.types = tuple(engine_type for _, engine_type, *_ in described)
 
     def layout(self) -> Hashable:

@@ -23,10 +23,21 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.OperationalError as error:
         raise StoreError(f"cannot use the store's catalog {path}: {error}") from error
     except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
-        raise StoreError(
-            f"the store's catalog {path} is damaged ({error}); restore the folder from a "
-            "backup, or delete it and ingest again"
-        ) from error
+        raise damaged(path, str(error)) from error
+
+
+def damaged(path: Path, reason: str) -> StoreError:
+    return StoreError(
+        f"the store's catalog {path} is damaged ({reason}); restore the folder from a backup, "
+        "or delete it and ingest again"
+    )
+
+
+def is_begun(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with _opened(path) as catalog:
+        return bool(catalog.execute("PRAGMA user_version").fetchone()[0])
 
 
 def read_commit(path: Path) -> Commit | None:
@@ -40,10 +51,11 @@ def read_commit(path: Path) -> Commit | None:
                 f"the store {path.parent} has format {version}, and this onefold reads up to "
                 f"format {FORMAT}; upgrade onefold"
             )
-        if version == 0:  # the first commit was cut short
+        if version == 0:
             return None
         entries = catalog.execute("SELECT key, value FROM entries")
-        return commit_from({key: json.loads(value) for key, value in entries})
+        commit = commit_from({key: json.loads(value) for key, value in entries})
+        return commit if commit.id else None
 
 
 def write_commit(path: Path, commit: Commit) -> None:

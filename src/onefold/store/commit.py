@@ -56,6 +56,8 @@ class Content:
     """More than any `_at`."""
     has: dict[str, bool]
     """By recipe, whether the source has each field that the pipeline names."""
+    respelt: list[str] = field(default_factory=list)
+    """The properties whose numbers or dates are stored in another spelling than the source's."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,13 @@ class Origin:
     stamp: str | None
     digest: str | None
     mapping: str
-    """The fingerprint of the way that it was read and mapped."""
+    """The fingerprint of its plan, a colon, and that of its `reading`."""
     content: Content
+
+    @property
+    def reading(self) -> str:
+        """The fingerprint of its connector's options and of the user's functions."""
+        return self.mapping.partition(":")[2]
 
     @property
     def name(self) -> str:

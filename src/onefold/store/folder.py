@@ -16,7 +16,7 @@ from pathlib import Path
 from onefold.errors import StoreError
 from onefold.files import StrPath, pieces, sync
 from onefold.store import locks
-from onefold.store.catalog import read_commit, write_commit
+from onefold.store.catalog import damaged, is_begun, read_commit, write_commit
 from onefold.store.commit import Commit
 
 WRITER_WAIT_SECONDS = 10.0
@@ -90,23 +90,36 @@ class Store:
         """Hold the writer's lock. Files that `commit` does not take up are removed afterwards."""
         is_new = not self.folder.exists()
         self.folder.mkdir(parents=True, exist_ok=True)
-        with locks.exclusive(self.folder / "writer.lock", WRITER_WAIT_SECONDS) as is_held:
-            if not is_held:
-                raise StoreError(
-                    f"another process is writing to {self.folder}; try again when it ends"
-                )
-            before = read_commit(self._catalog) or Commit()
-            scratch = self.folder / "onefold-scratch"
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-            self._data.mkdir(exist_ok=True)
-            if is_new:
-                (self.folder / ".gitignore").write_text("*\n")
-            try:
-                yield Draft(before, self._data, scratch, self._data)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-                self._sweep()
+        is_unused = False
+        try:
+            with locks.exclusive(self.folder / "writer.lock", WRITER_WAIT_SECONDS) as is_held:
+                if not is_held:
+                    raise StoreError(f"another process is writing to {self.folder}; try again when it ends")
+                draft = self._prepare(is_new)
+                try:
+                    yield draft
+                finally:
+                    shutil.rmtree(draft.scratch, ignore_errors=True)
+                    self._sweep()
+                    is_unused = is_new and read_commit(self._catalog) is None
+        finally:
+            if is_unused:
+                shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _prepare(self, is_new: bool) -> Draft:
+        # The catalog comes before any data, so data without one is a store that has lost it.
+        if not is_begun(self._catalog):
+            if any(self._data.glob(f"*{_SUFFIX}")):
+                raise damaged(self._catalog, "it is empty or missing")
+            write_commit(self._catalog, Commit())
+        scratch = self.folder / "onefold-scratch"
+        before = read_commit(self._catalog) or Commit()
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        self._data.mkdir(exist_ok=True)
+        if is_new:
+            (self.folder / ".gitignore").write_text("*\n")
+        return Draft(before, self._data, scratch, self._data)
 
     def commit(self, draft: Draft, commit: Commit) -> None:
         checksums = dict(draft.commit.checksums)
