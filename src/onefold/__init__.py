@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
 
 if TYPE_CHECKING:
+    from onefold.discovery import discover
     from onefold.entities import get_dataset
     from onefold.graph.graph import Graph
     from onefold.graph.inspection import inspect
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Graph": "graph.graph",
     "Manifest": "manifest",
+    "discover": "discovery",
     "dump_manifest": "manifest",
     "get_dataset": "entities",
     "inspect": "graph.inspection",
@@ -37,6 +39,7 @@ __all__ = [
     "OnefoldError",
     "SourceError",
     "StoreError",
+    "discover",
     "dump_manifest",
     "get_dataset",
     "inspect",

@@ -5,7 +5,6 @@ The engine can spill by itself, but groups of text then cost it several times as
 
 from __future__ import annotations
 
-import math
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path

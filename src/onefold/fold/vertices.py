@@ -60,7 +60,9 @@ def _write_vertices(records: Records, path: Path) -> tuple[int, dict[str, str]]:
     read = ["_key", "_seq", "_resource", "_branch", *(column(f, p) for f in fields for p in "vk")]
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     rows = f"SELECT {', '.join(read)} FROM ({records.folding(with_dropped=True)})"
-    return write_grouped(engine, rows, ["_key"], records.cells, query, path), kept_types(fields, values)
+    return write_grouped(engine, rows, ["_key"], records.cells, query, path), kept_types(
+        fields, values
+    )
 
 
 def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, int]:

@@ -80,7 +80,9 @@ class Loader:
             for source in sources:
                 if id(source.options) not in mappings:
                     options = source.options.model_dump(exclude=_LOCATING, exclude_defaults=True)
-                    mappings[id(source.options)] = f"{plan.fingerprint}:{digest((code[name], options))}"
+                    mappings[id(source.options)] = (
+                        f"{plan.fingerprint}:{digest((code[name], options))}"
+                    )
                 mapping, old = mappings[id(source.options)], self.stored[name].get(source.name)
                 is_usable = old and old.mapping == mapping and old.id not in self.damaged
                 if old and is_usable and (same := old if remap_only else _unchanged(old, source)):

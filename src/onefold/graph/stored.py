@@ -82,7 +82,9 @@ def require_key_fields(
                 lacking = [f for f in needed if f not in stored and f not in was[name].fields]
             else:
                 lacking = [f for f in needed if wanted.get(f) != stored.get(f)]
-            lacking += [f for f in needed if f in origin.content.respelt and f not in was[name].key_fields]
+            lacking += [
+                f for f in needed if f in origin.content.respelt and f not in was[name].key_fields
+            ]
             if lacking:
                 raise StoreError(
                     f"the key of {name!r} needs {listing(lacking)}, which was never stored that "
@@ -96,17 +98,27 @@ def require_lookup_keys(
 ) -> None:
     """Refuse a key that would cut off edges whose rows name their end only by the old one."""
     was, vertices = old.vertices, new.vertices
-    ends = {(end, origin) for p in kept if p.shape.target for end in (p.shape.source, p.shape.target) for origin in p.origins}
+    ends = {
+        (end, origin)
+        for p in kept
+        if p.shape.target
+        for end in (p.shape.source, p.shape.target)
+        for origin in p.origins
+    }
     for part in kept:
         end, held = part.shape.source, set(part.shape.fields)
         if part.shape.target or end.use != "lookup" or end.type not in was.keys() & vertices.keys():
             continue
-        before, after = (any(held >= set(key) for key in v[end.type].primary_keys) for v in (was, vertices))
+        before, after = (
+            any(held >= set(key) for key in v[end.type].primary_keys) for v in (was, vertices)
+        )
         users = [origins[number].name for number in part.origins if (end, number) in ends]
         if users and before and not after:
             raise StoreError(
-                f"{listing(users, 3)} looks {end.type!r} up by {listing(sorted(held))}, which the new "
-                "key cannot match; declare those fields as a secondary identity, and name it in the "
+                f"{listing(users, 3)} looks {end.type!r} up by {listing(sorted(held))}, which the"
+                " new "
+                "key cannot match; declare those fields as a secondary identity, and name it in"
+                " the "
                 "edge's 'source_match' or 'target_match'"
             )
 

@@ -211,7 +211,8 @@ class _Linker:
         roots = f"SELECT cluster, arg_min(_text, {digest}) AS _key FROM ({rivals}) GROUP BY cluster"
         refused = "(" + union_all(f"SELECT * FROM {table}" for table in self.refusals) + ")"
         return Links(
-            f"SELECT _text AS _own_key, _branch AS _from_branch, _key FROM {joined} JOIN ({roots}) USING (cluster)"
+            f"SELECT _text AS _own_key, _branch AS _from_branch, _key FROM {joined}"
+            f" JOIN ({roots}) USING (cluster)"
             " WHERE _text <> _key",
             "SELECT _branch, _text AS _value, _groups, against AS _against, held AS _held, _set"
             f" FROM ({self._spelt(refused, 'value')})",

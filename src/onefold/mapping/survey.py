@@ -100,7 +100,9 @@ def unrouted(stage: Stage, plan: Plan) -> list[str]:
             chooser = slot.guards[0]
             what = f"{plan.required[chooser.field]!r} names no vertex type"
             known[chooser.field, what].update(chooser.values or ())
-    takes_any = {pair.relation.candidates for pair in plan.pairs if pair.relation and not pair.edge.relation}
+    takes_any = {
+        pair.relation.candidates for pair in plan.pairs if pair.relation and not pair.edge.relation
+    }
     for relation in (pair.relation for pair in plan.pairs if pair.relation):
         if not relation.mapped_only and relation.candidates not in takes_any:
             for chosen in [f for f in relation.candidates if stage.values[f] != NO_VALUE][:1]:

@@ -94,7 +94,9 @@ class Store:
         try:
             with locks.exclusive(self.folder / "writer.lock", WRITER_WAIT_SECONDS) as is_held:
                 if not is_held:
-                    raise StoreError(f"another process is writing to {self.folder}; try again when it ends")
+                    raise StoreError(
+                        f"another process is writing to {self.folder}; try again when it ends"
+                    )
                 draft = self._prepare(is_new)
                 try:
                     yield draft
