@@ -35,7 +35,8 @@ def write_grouped(
     with engine.in_any_order():
         engine.rows(
             f"COPY ({numbered}) TO {literal(str(folder))} (FORMAT parquet, PARTITION_BY (_portion),"
-            " DICTIONARY_SIZE_LIMIT 100, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 20000)"
+            " DICTIONARY_SIZE_LIMIT 100, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 20000,"
+            " OVERWRITE true)"
         )
     parts = [f"SELECT * FROM {parquet([portion])}" for portion in sorted(folder.glob("*"))]
     path.mkdir()

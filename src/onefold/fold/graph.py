@@ -58,9 +58,8 @@ def fold_graph(
         )
         if not (table := reusable.get(signature)):
             progress(f"Folding {edge.label}")
-            with fragments.engine.expecting(
-                records[edge.source].cells + records[edge.target].cells
-            ):
+            cells = records[edge.source].cells + records[edge.target].cells
+            with fragments.engine.expecting(cells):
                 table = fold_edges(edge, records, default, draft.new_file, signature)
         tables.append(table)
     return tuple(tables)

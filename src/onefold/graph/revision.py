@@ -127,18 +127,14 @@ class Revision:
 
     def _follow_ids(self) -> None:
         before, draft = self.before, self.draft
-        earlier = {table.source: table for table in before.tables if table.target is None}
         suspects = {*self.rekeyed_types(), *self.remapped_keys()}
         suspects |= {name for name, each in self.records.items() if has_links(each.vertex)}
         refolded = [
-            t.source
-            for t in self.after.tables
-            if t.target is None and t != earlier.get(t.source, t)
+            t.source for t in self.after.tables if t.target is None and t not in before.tables
         ]
+        types = [name for name in refolded if name in suspects and name in self.old.vertices]
         id_map = before.id_map if before.id_map and draft.is_whole(before.id_map) else None
-        if (types := [name for name in refolded if name in suspects]) and all(
-            map(draft.is_whole, before.files)
-        ):
+        if types and all(map(draft.is_whole, before.files)):
             self.progress("Following ids")
             old = records_of(self.engine, self.old, before, draft.path)
             for name in types:
