@@ -88,8 +88,19 @@ def test_graphs_of_different_names_share_a_database(database):
     first, second = things(ROWS), things(ROWS, type="item", store="second", name="second")
     first.push(database.uri)
     second.push(database.uri)
-    refused(things(ROWS[:1], store="third", name="third"), database, "belongs to the graph 'test'")
+    third = things(ROWS[:1], store="third", name="third")
+    refused(third, database, "belongs to the graph 'test'")
     assert len(database.graph()) == 4
+
+    run(
+        database,
+        postgres="DROP TABLE thing",
+        ladybug="DROP TABLE thing",
+        cypher="MATCH (n:thing) DELETE n",
+    )
+    for _ in range(2):
+        third.push(database.uri)
+    refused(first, database, "belongs to the graph 'third'")
 
 
 def test_a_graph_without_a_name_does_not_replace_another(postgresql):

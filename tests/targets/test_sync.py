@@ -76,6 +76,11 @@ def test_a_change_of_two_characters_is_always_sent(postgresql):
     assert counts(things(rows(1)).push(postgresql.uri)) == {"thing": (0, 8000, 0)}
 
 
+def test_text_that_moves_between_properties_is_sent(postgresql):
+    for row in [{"x": "ab", "y": "c"}, {"x": "a", "y": "bc"}, {"x": "abc"}, {"y": "abc"}]:
+        pushed(things([{"k": "k", **row}], ["x", "y"]), postgresql)
+
+
 def test_random_changes(database):
     chance = random.Random(1)
     for _ in range(4):
@@ -211,3 +216,16 @@ def test_values_keep_their_types(database):
     assert full == native | as_text[database.name]
     assert empty == {"k": "empty"}
     assert counts(graph.push(database.uri)) == {}
+
+
+@pytest.mark.parametrize("name", ["postgresql", "ladybug", "falkordb"])
+def test_many_batches_and_a_vertex_with_thousands_of_edges(name, request):
+    def sales(numbers, qty):
+        common = {"email": "ada@example.org", "day": "Mon"}
+        return [common | {"sku": f"S{n}", "qty": qty if n % 3 else None} for n in numbers]
+
+    database = request.getfixturevalue(name)
+    shop(sales=sales(range(10_500), 1)).push(database.uri)
+    shutil.rmtree("store/pushed")
+    found = pushed(shop(sales=sales(range(3000, 10_800), 2)), database)
+    assert found == {"product": (300, 0, 3000), "person__buys__product": (300, 5000, 3000)}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,27 +24,31 @@ def addressed(kind: Elements) -> str:
     """The graph's rows with their whole address."""
     if not kind.is_edge:
         return kind.rows
-    key = f"md5({_spelled(kind, kind.identity)})" if kind.identity else "''"
+    key = "''"
+    if kind.identity:
+        text, layout = _spelled({column(name): kind.properties[name] for name in kind.identity})
+        key = f"md5(concat({layout}, ':', {text}))"
     return f"(SELECT *, {key} AS _key FROM {kind.rows})"
 
 
 def mark_of(kind: Elements) -> str:
     """SQL for a row's digest. An empty property plays no part, so a new one resends few rows."""
-    ids = ", ".join(f"{name}, strlen({name})" for name in address_of(kind))
-    content = f"concat_ws(':', {ids}, {_spelled(kind, kind.properties)})"
+    properties = {column(name): type for name, type in kind.properties.items()}
+    text, layout = _spelled(dict.fromkeys(address_of(kind), "VARCHAR") | properties)
     # The engine's own hash() would miss some changes of two characters.
-    return f"CAST('0x' || sha1({content})[:15] AS BIGINT)"
+    return f"xor(CAST('0x' || sha1({text})[:15] AS BIGINT), {layout})"
 
 
-def _spelled(kind: Elements, names: Iterable[str]) -> str:
-    """One text for some properties, which no other names, types or values give."""
-    pieces = ["''"]
-    for name in sorted(names):
-        engine_type, value = kind.properties[name], column(name)
-        text = value if engine_type == "VARCHAR" else f"CAST({value} AS VARCHAR)"
-        tag = hashlib.sha256(f"{engine_type}:{name}".encode()).hexdigest()[:10]
-        pieces += [f"'{tag}' || strlen({text})", text]
-    return f"concat_ws(':', {', '.join(pieces)})"
+def _spelled(types: Mapping[str, str]) -> tuple[str, str]:
+    """Columns' values as one text, and a number for their names, types and lengths."""
+    texts, terms = [], []
+    for name, engine_type in sorted(types.items()):
+        weight = int.from_bytes(hashlib.sha256(f"{name} {engine_type}".encode()).digest()[:4]) // 4
+        texts.append(f"CAST({name} AS VARCHAR)")
+        terms.append(f"coalesce(strlen({texts[-1]}) + 1, 0) * {weight}")
+    # In groups, so that a wide table stays within the parser's depth.
+    sums = (f"({' + '.join(terms[start : start + 50])})" for start in range(0, len(terms), 50))
+    return f"concat({', '.join(texts)})", " + ".join(sums)
 
 
 class Listings:

@@ -42,7 +42,7 @@ class Planner:
         if owner is not None:
             raise TargetError(
                 f"{kind.name!r} in the database belongs to the graph {owner!r}; "
-                "push to another database, or rename the type"
+                "push to another database, rename the type, or delete it there"
             )
         if MARK not in held.columns or (not entry and held.others and held.tally == EMPTY):
             raise TargetError(

@@ -28,6 +28,7 @@ class Sync:
         self._view, self._target, self._listings, self._progress = view, target, listings, progress
         graphs = {graph: records.from_text(text) for graph, text in target.records().items()}
         self._before = graphs.pop(view.name, {})
+        self._others = graphs
         wanted = {(e.source, e.target, e.relation) for e in view.elements}
         self._gone = {
             name: entry
@@ -60,6 +61,7 @@ class Sync:
     def apply(self) -> None:
         target, changes = self._target, self.changes
         wanted = [change for change in changes if change.kind.name not in self._gone]
+        self._release_claims()
         if not target.has_tables:
             self._record(None, [*map(self._unfinished, wanted), *self._gone.values()])
         for change in wanted:
@@ -75,6 +77,15 @@ class Sync:
         self._record(
             self._view.commit, [*map(_entry, wanted), *(self._gone[c.kind.name] for c in left)]
         )
+
+    def _release_claims(self) -> None:
+        """Another graph's table that is no longer there leaves its name to this one."""
+        fold = self._target.limits.fold
+        taken = {fold(kind.name) for kind in self._view.elements}
+        for graph, entries in self._others.items():
+            kept = [entry for name, entry in entries.items() if fold(name) not in taken]
+            if len(kept) < len(entries):
+                self._target.record(graph, None, records.to_text(kept))
 
     def _run(self, step: Callable[[Change], None], change: Change, count: int, verb: str) -> None:
         if count:
