@@ -18,6 +18,7 @@ from onefold.targets.delivery import Deliverable
 from onefold.targets.view import Elements, GraphView
 
 _COLUMNS = "{id: 'VARCHAR', schema: 'VARCHAR', properties: 'MAP(VARCHAR, VARCHAR[])'}"
+_IS_WHOLE = "source_type IS NOT NULL AND target_type IS NOT NULL"
 
 
 class DatasetGraph(Deliverable):
@@ -67,35 +68,40 @@ class _Tables:
         self._engine, self._version = engine, version
         with lines.open("rb") as file:
             longest = max(map(len, file), default=0)
-        self._entities = self._stored(
+        stored = lines.with_suffix(".parquet")
+        engine.write(
             f"SELECT * FROM read_json({paths([lines])}, format = 'newline_delimited',"
             f" columns = {_COLUMNS}, maximum_object_size = {max(longest, 2**20)},"
-            " hive_partitioning = false)"
+            " hive_partitioning = false)",
+            stored,
         )
         lines.unlink()
-        ends = {name: schema.edge for name, schema in schemata().items() if schema.edge}
-        self._relationships = f"({literals(ends)})"
-
-        def each_end(side: int) -> str:
-            ids = case(
-                (f"schema = {literal(name)}", f"properties[{literal(pair[side])}]")
-                for name, pair in ends.items()
-            )
-            links = f"{self._entities} WHERE schema IN {self._relationships}"
-            listed = f"(SELECT id, {ids} AS ids FROM {links})"
-            named = "SELECT id, unnest(CASE WHEN len(ids) > 0 THEN ids ELSE [NULL] END) AS named"
-            return (
-                f"(SELECT link.id, named, found.schema AS type FROM ({named} FROM {listed}) AS link"
-                f" LEFT JOIN {self._entities} AS found ON found.id = named)"
-            )
-
+        self._entities = parquet([stored])
+        self._ends = {name: schema.edge for name, schema in schemata().items() if schema.edge}
+        self._relationships = f"({literals(self._ends)})"
         self._pairs = engine.table(
             "pairs",
             "SELECT id, s.named AS _source, s.type AS source_type, t.named AS _target,"
-            f" t.type AS target_type FROM {each_end(0)} AS s JOIN {each_end(1)} AS t USING (id)",
+            f" t.type AS target_type FROM {self._side(0)} AS s"
+            f" JOIN {self._side(1)} AS t USING (id)",
         )
-        self._is_whole = "source_type IS NOT NULL AND target_type IS NOT NULL"
-        self.loose = f"(SELECT DISTINCT id FROM {self._pairs} WHERE NOT ({self._is_whole}))"
+        self.loose = f"(SELECT DISTINCT id FROM {self._pairs} WHERE NOT ({_IS_WHOLE}))"
+
+    def _side(self, side: int) -> str:
+        """Each id that is `named` at one end of a relationship, and its `type` if it exists."""
+        ids = case(
+            (f"schema = {literal(name)}", f"properties[{literal(ends[side])}]")
+            for name, ends in self._ends.items()
+        )
+        links = f"{self._entities} WHERE schema IN {self._relationships}"
+        named = (
+            "SELECT id, unnest(CASE WHEN len(ids) > 0 THEN ids ELSE [NULL] END) AS named"
+            f" FROM (SELECT id, {ids} AS ids FROM {links})"
+        )
+        return (
+            f"(SELECT link.id, named, found.schema AS type FROM ({named}) AS link"
+            f" LEFT JOIN {self._entities} AS found ON found.id = named)"
+        )
 
     def vertices(self) -> Iterator[Elements]:
         ends = (
@@ -111,14 +117,10 @@ class _Tables:
             yield Elements(schema, None, None, rows, properties, count, self._version)
 
     def edges(self) -> Iterator[Elements]:
-        rows = (
-            f"SELECT * FROM {self._pairs} JOIN {self._entities} USING (id) WHERE {self._is_whole}"
-        )
-        for kind, rows_of_kind, names, count in self._kinds(
-            rows, "source_type, schema, target_type"
-        ):
-            source, schema, target = kind
-            names = [name for name in names if name not in (schemata()[schema].edge or ())]
+        rows = f"SELECT * FROM {self._pairs} JOIN {self._entities} USING (id) WHERE {_IS_WHOLE}"
+        kinds = self._kinds(rows, "source_type, schema, target_type")
+        for (source, schema, target), rows_of_kind, names, count in kinds:
+            names = [name for name in names if name not in self._ends[schema]]
             ids = {"_source": "_source", "_target": "_target", column("id"): "id"}
             rows = _spread(rows_of_kind, ids, names)
             properties = {"id": "VARCHAR"} | dict.fromkeys(names, "VARCHAR[]")
@@ -137,11 +139,6 @@ class _Tables:
             names = [name for (name,) in self._engine.rows(used)]
             key = list(self._engine.row(f"SELECT {by} FROM {stored} LIMIT 1"))
             yield key, stored, names, self._engine.count(stored)
-
-    def _stored(self, query: str) -> str:
-        path = self._engine.scratch / self._engine.name("entities")
-        self._engine.write(query, path)
-        return parquet([path])
 
 
 def _spread(rows: str, ids: dict[str, str], names: list[str]) -> str:
