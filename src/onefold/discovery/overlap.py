@@ -18,7 +18,7 @@ from onefold.discovery.odds import genuine_share, is_beyond_chance
 from onefold.discovery.views import View, sample_of, views_of
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import case, literal, union_all, values
+from onefold.engine.sql import case, literal, literals, union_all
 
 CROWDED = 0.6
 """Above this chance of finding any value, finding one says nothing."""
@@ -179,22 +179,24 @@ class Overlaps:
             tried[view] = (distinct, seen)
         return tried
 
-    def _pair(self, probes: str, tried: dict[View, tuple[int, int]], order: list[str]) -> None:
-        ranked = sorted(self.spreads, key=lambda view: (self.spreads[view].distinct, view.number))
-        about = values(
-            ((v.number, rank, v.column.resource, v.kind) for rank, v in enumerate(ranked)),
-            *("view", "rank", "resource", "kind"),
+    def _meetings(self, probes: str, resource: str) -> list[tuple[int, int, int, int, int]]:
+        """For a resource's views and each other: values found, decoys found, and equal rows."""
+        own = literals(view.number for view in self.views if view.column.resource == resource)
+        return self.engine.rows(
+            "SELECT p.view, h.view, sum(sign(seen)) AS found, count(*) - found, sum(seen * rows)"
+            f" FROM (SELECT * FROM {probes} WHERE view IN ({own})) p"
+            f" JOIN (SELECT * FROM {self.held} WHERE view NOT IN ({own})) h USING (value)"
+            " GROUP BY p.view, h.view HAVING found > 0 ORDER BY p.view, h.view"
         )
+
+    def _pair(self, probes: str, tried: dict[View, tuple[int, int]], order: list[str]) -> None:
+        size = {view: (spread.distinct, view.number) for view, spread in self.spreads.items()}
         best: dict[tuple[Column, Column], Pair] = {}
-        for probe, holder, found, decoys, agreeing in self.engine.rows(
-            f"WITH p AS (SELECT * FROM {probes} JOIN {about} USING (view)),"
-            f" h AS (SELECT * FROM {self.held} JOIN {about} USING (view))"
-            " SELECT p.view, h.view, count(*) FILTER (seen > 0) AS found,"
-            " count(*) FILTER (seen = 0), sum(seen * rows) FROM p JOIN h USING (value, kind)"
-            " WHERE p.rank < h.rank AND p.resource <> h.resource"
-            " GROUP BY ALL HAVING found > 0 ORDER BY ALL"
-        ):
+        meetings = (meeting for name in order for meeting in self._meetings(probes, name))
+        for probe, holder, found, decoys, agreeing in meetings:
             small, large = self.views[probe], self.views[holder]
+            if small.kind != large.kind or large not in size or size[small] > size[large]:
+                continue
             if small.kind == "phone" and not (small.shape.is_phone or large.shape.is_phone):
                 continue
             distinct, seen = tried[small]
@@ -239,15 +241,17 @@ def _fit(pair: Pair) -> tuple[float, bool]:
 
 def _probes(sampled: str) -> str:
     """The hash of each sampled value, and of its decoys, which were `seen` in no row."""
-    parts = "regexp_extract(text, '(?s)^(.*)([1-9a-z])(.*)$', ['head', 'last', 'tail'])"
-    queries = [f"SELECT view, hash(text) AS value, seen FROM {sampled}"]
+    stem = "regexp_replace(text, '[^1-9a-z]+$', '')"
+    rings, decoys = "".join(_RINGS), []
     for step in (1, 2):
         turned = literal("".join(ring[step:] + ring[:step] for ring in _RINGS))
-        decoy = f"p.head || translate(p.last, {literal(''.join(_RINGS))}, {turned}) || p.tail"
-        queries.append(
-            f"SELECT view, hash({decoy}), 0 FROM (SELECT view, {parts} AS p FROM {sampled})"
-        )
-    return union_all(queries)
+        last = f"substring({turned}, instr({literal(rings)}, stem[-1]), 1)"
+        decoys.append(f"hash(stem[:-2] || {last} || substring(text, length(stem) + 1))")
+    return (
+        f"SELECT view, hash(text) AS value, seen FROM {sampled} UNION ALL"
+        f" SELECT view, unnest([{', '.join(decoys)}]), 0"
+        f" FROM (SELECT view, text, {stem} AS stem FROM {sampled}) WHERE stem <> ''"
+    )
 
 
 def _density(numbers: list[int | None], distinct: float) -> float:
