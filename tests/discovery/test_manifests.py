@@ -104,7 +104,7 @@ def test_an_encoding_reaches_the_manifest():
         "b.csv", "\n".join(["é;mail", *(f"ü;{row['email']}" for row in EVERYONE)]).encode("cp1252")
     )
     files = (save("a.csv", EVERYONE), "b.csv")
-    assert "'encoding'" in onefold("discover", *files, exit_code=1).stderr
+    assert "--encoding" in onefold("discover", *files, exit_code=1).stderr
     onefold("discover", *files, "--encoding", "windows-1252", "--memory", "300MB", *WRITE)
     assert [vertex["properties"]["é"] for vertex in loaded()[0]] == ["ü"] * 90
 

@@ -63,6 +63,13 @@ def test_a_primary_key_that_is_a_foreign_key_is_the_shared_key(database):
     assert colours == {"Ann": "red", "Bo": None, "Cy": "blue"}
 
 
+def test_declared_keys_need_no_rows(database):
+    run(database, SHOP + "DELETE FROM profile; DELETE FROM sale;")
+    found = discover("customer", "profile", "sale")
+    assert [alignment["values"] for alignment in found["alignments"]] == [0, 0]
+    assert len(loaded()[0]) == 3
+
+
 def test_a_foreign_key_between_different_things_is_an_edge(database):
     run(database, SHOP)
     assert discover("sale", "customer", "profile")["key"] == []

@@ -44,7 +44,7 @@ class Census:
     @property
     def coverage(self) -> float:
         """The share of rows that have the key, in the resource where fewest do."""
-        return min(1 - found.blanks / found.rows for found in self.uniqueness.values())
+        return min(1 - found.blanks / max(found.rows, 1) for found in self.uniqueness.values())
 
 
 def _is_unique(found: Uniqueness) -> bool:

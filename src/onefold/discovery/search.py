@@ -18,8 +18,8 @@ from onefold.discovery.outcome import propose, refuse
 from onefold.discovery.overlap import Overlaps
 from onefold.discovery.proposal import Proposal
 from onefold.engine import Engine
-from onefold.errors import counted
-from onefold.sources import Connections, Input
+from onefold.errors import SourceError, counted
+from onefold.sources import Connections, Input, Source
 
 FEWEST_ROWS = 5
 _MOST_REJECTED = 5
@@ -45,8 +45,18 @@ def discover(
         datasets = []
         for name, its_sources in found.items():
             progress(f"Reading {name}")
-            datasets.append(load_dataset(engine, name, its_sources))
+            datasets.append(_loaded(engine, name, its_sources))
         return _search(engine, datasets, progress)
+
+
+def _loaded(engine: Engine, name: str, sources: Sequence[Source]) -> Dataset:
+    try:
+        return load_dataset(engine, name, sources)
+    except SourceError as error:
+        if "connector's" not in str(error):
+            raise
+        advice = "discover takes --encoding; for a connector's other options, give it a manifest."
+        raise SourceError(error.faults, advice) from error
 
 
 def _search(engine: Engine, datasets: list[Dataset], progress: Callable[[str], object]) -> Proposal:
@@ -56,8 +66,8 @@ def _search(engine: Engine, datasets: list[Dataset], progress: Callable[[str], o
         return refuse(datasets, Evidence(rows, reason))
     progress("Comparing columns")
     overlaps = Overlaps(engine, datasets)
-    aligned = _declared_alignments(datasets, keys, references)
-    # Tables that a foreign key relates, also by way of another, are not left to guessing.
+    aligned = _declared_alignments(overlaps, keys, references)
+    # Tables that foreign keys relate are not left to guessing.
     _, families = connected(keys, datasets)
     related = {(r.resource, r.target) for r in references}
     rejected: list[tuple[float, Rejection]] = []
@@ -98,9 +108,9 @@ def _too_little(datasets: Sequence[Dataset], is_declared: bool) -> str | None:
 
 
 def _declared_alignments(
-    datasets: Sequence[Dataset], keys: Sequence[Key], references: Sequence[Reference]
+    overlaps: Overlaps, keys: Sequence[Key], references: Sequence[Reference]
 ) -> Aligned:
-    by_name = {dataset.name: dataset for dataset in datasets}
+    by_name = {dataset.name: dataset for dataset in overlaps.samples}
     pairs = [pair for key in keys for pair in zip(*map(key.columns_in, key.datasets), strict=True)]
     pairs += [
         (by_name[reference.resource].columns[own], by_name[reference.target].columns[theirs])
@@ -108,7 +118,13 @@ def _declared_alignments(
         if reference.resource != reference.target
         for own, theirs in zip(reference.columns, reference.target_columns, strict=True)
     ]
+    shares = {frozenset(pair.columns): pair.containment for pair in overlaps.pairs}
     return {
-        (a, b): Alignment(named([a, b]), round(likeness(a.name, b.name), 2), 1.0, declared=True)
+        (a, b): Alignment(
+            named([a, b]),
+            round(likeness(a.name, b.name), 2),
+            round(shares.get(frozenset((a, b)), 0), 2),
+            declared=True,
+        )
         for a, b in pairs
     }
