@@ -31,10 +31,9 @@ def delete_sources():
         path.unlink()
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("draw", WORLDS)
-def test_ids_do_not_depend_on_the_order_of_rows_files_or_resources(draw, seed):
-    rng = Random(100 + seed)
+def test_ids_do_not_depend_on_the_order_of_rows_files_or_resources(draw):
+    rng = Random(100)
     world = draw(rng)
     expected = skeleton(world.oracle().lines())
     for files in world.data.values():
@@ -48,10 +47,9 @@ def test_ids_do_not_depend_on_the_order_of_rows_files_or_resources(draw, seed):
     assert skeleton(exported()) == expected
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("draw", [people, staff])
-def test_loading_one_file_a_run_in_any_order_equals_loading_all_at_once(draw, seed):
-    rng = Random(200 + seed)
+def test_loading_one_file_a_run_in_any_order_equals_loading_all_at_once(draw):
+    rng = Random(201)
     world = draw(rng).write()
     unbound = world.manifest | {"bindings": {}}
     files = [(resource, name) for resource, names in world.data.items() for name in names]

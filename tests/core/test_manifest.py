@@ -68,7 +68,7 @@ def faults(*edits):
         ("  graph:", "  metadata: {}\n  graph:", 3, "line 2"),
         ("  graph:", "\tgraph:", 3, "spaces"),
         ("{name: club}", "!!python/object/apply:os.getcwd []", 2, "tag"),
-        ("identity: [number]", "blank: true", 8, "'blank'"),
+        ("identity: [code]", "identity: [code], blank: true", 9, "'blank'"),
         ("to: town", "to: town, emit_inverse: true", 20, "'emit_inverse'"),
         ("normalized_key", "standardize", 17, "'standardize'"),
     ],
