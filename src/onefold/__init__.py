@@ -13,15 +13,19 @@ from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
 if TYPE_CHECKING:
     from onefold.discovery import discover
     from onefold.entities import get_dataset
+    from onefold.entities.graph_view import DatasetGraph
     from onefold.graph.graph import Graph
     from onefold.graph.inspection import inspect
     from onefold.graph.planning import plan
     from onefold.manifest import Manifest, dump_manifest, load_manifest
+    from onefold.targets.databases.address import TargetError
     from onefold.union import merge3, merge_manifests
 
 _HOMES = {
+    "DatasetGraph": "entities.graph_view",
     "Graph": "graph.graph",
     "Manifest": "manifest",
+    "TargetError": "targets.databases.address",
     "discover": "discovery",
     "dump_manifest": "manifest",
     "get_dataset": "entities",
@@ -33,12 +37,14 @@ _HOMES = {
 }
 
 __all__ = [
+    "DatasetGraph",
     "Graph",
     "Manifest",
     "ManifestError",
     "OnefoldError",
     "SourceError",
     "StoreError",
+    "TargetError",
     "discover",
     "dump_manifest",
     "get_dataset",

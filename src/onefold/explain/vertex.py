@@ -13,7 +13,7 @@ from onefold.fold.types import typed_values
 from onefold.identity.keys import id_of, readable_key
 from onefold.identity.records import Records
 from onefold.manifest import Property
-from onefold.targets.jsonl import json_of
+from onefold.targets.text import json_of
 
 
 @dataclass(frozen=True)

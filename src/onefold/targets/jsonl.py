@@ -6,7 +6,7 @@ import json
 from typing import BinaryIO
 
 from onefold.engine.sql import column, literal
-from onefold.targets.text import json_of as json_of
+from onefold.targets.text import json_of
 from onefold.targets.view import Elements, GraphView
 
 
