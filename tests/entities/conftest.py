@@ -50,4 +50,5 @@ def small_batches(monkeypatch):
         monkeypatch.setattr(f"onefold.entities.{name}", 1000)
     for name in ("sqlite", "postgres"):
         monkeypatch.setattr(f"onefold.entities.store.{name}.BATCH_ROWS", 7)
-    monkeypatch.setattr("onefold.entities.mapping.tables._BATCH_ROWS", 50)
+    monkeypatch.setattr("onefold.entities.mapping.tables._BATCH_BYTES", 2000)
+    monkeypatch.setattr("onefold.entities.mapping.memo.REMEMBERED", 3)

@@ -3,12 +3,13 @@ import random
 import subprocess
 import sys
 from itertools import permutations
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
 
 from onefold.cli.main import cli
-from onefold.entities import aggregation, lattice, merged_entities, schemata, streams
+from onefold.entities import aggregation, grouping, lattice, merged_entities, schemata, streams
 from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
 from tests.support.command import onefold, write
 
@@ -46,10 +47,29 @@ def test_random_fragments_merge_as_in_ftm(ftm, small_batches, command):
 def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatch, small_batches):
     text = as_lines(random_fragments(2, 2000, signed=True))
     in_memory = onefold("aggregate", stdin=text).stdout
-    monkeypatch.setattr(aggregation, "memory_limit", lambda _: 100_000)
-    assert onefold("aggregate", stdin=text).stdout == in_memory
+    monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", 50_000)
+    monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: 100_000)
+    monkeypatch.setattr(
+        aggregation, "_interleaved", spilled := Mock(wraps=aggregation._interleaved)
+    )
+    assert onefold("aggregate", stdin=text).stdout == in_memory and spilled.called
     bad = text + as_lines([fragment("e-1", name=[7])])
     assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
+
+
+def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch, small_batches):
+    fragments = random_fragments(7, 1500)
+    expected = sorted(aggregated(fragments), key=lambda entity: entity["id"])
+    monkeypatch.setattr(grouping, "hash", lambda text: hash(text) % 50, raising=False)
+    assert sorted(aggregated(fragments), key=lambda entity: entity["id"]) == expected
+
+
+def test_a_small_run_loads_no_engine():
+    script = (
+        "import sys; from onefold.entities import merged_entities as m;"
+        "assert list(m([{'id': 'a', 'schema': 'Person'}])) and 'duckdb' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_values_keep_their_first_order_in_an_entity_of_many_fragments():

@@ -52,6 +52,8 @@ def test_origins_grow_and_are_replaced_or_deleted_alone(db):
     assert store("list", db, "--origins").stdout.split()[3:] == ["d", "x", "2", "d", "y'", "1"]
     store("write", db, "-d", "d", "-o", "x", "--replace", fragments=[second])
     assert "empty" in store("write", db, "-d", "d", "-o", "x", "--replace", exit_code=1).stderr
+    unset = store("write", db, "-d", "d", "-o", "", "--replace", fragments=[first], exit_code=1)
+    assert "origin to replace is empty" in unset.stderr
     assert "no fragment matches" in store("delete", db, "-d", "d", "-o", "").stderr
     store("delete", db, "-d", "d", "-o", "x", "-e", "b")
     assert names(db) == {"a": ["B"], "b": ["C"]}

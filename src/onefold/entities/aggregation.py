@@ -11,8 +11,8 @@ from itertools import chain, compress
 import orjson
 
 from onefold.entities.fragments import Entity, parse_lines, to_lines
-from onefold.entities.grouping import Pile, ids_of
-from onefold.entities.memory import memory_limit, workers_within
+from onefold.entities.grouping import Pile, id_hashes
+from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.streams import (
@@ -26,7 +26,7 @@ from onefold.entities.streams import (
     writing,
 )
 from onefold.entities.summary import Summary
-from onefold.entities.workers import Workers
+from onefold.entities.workers import WORTH_STARTING
 
 PARTITIONS = 1024
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
@@ -62,8 +62,8 @@ def sorted_aggregate(
     source: Source, output: File, *, on_conflict: OnConflict = "refuse"
 ) -> Summary:
     """Merge adjacent fragments that have one id, and leave signatures as they are."""
-    summary, merger = Summary(), Merger(on_conflict, provenance=True)
-    with writing(output) as file, reading(source) as batches, Workers() as workers:
+    summary, merger = Summary(), Merger(on_conflict, provenance=True, adjacent=True)
+    with writing(output) as file, reading(source) as batches, Memory(None).workers() as workers:
         numbered = (list(zip(*lines, strict=True)) for lines in batches)
         whole = unsplit(numbered, key=lambda line: parse_lines([line[0]], [line[1]])[0]["id"])
         tasks = (Lines([n for n, _ in batch], [text for _, text in batch]) for batch in whole)
@@ -74,23 +74,25 @@ def sorted_aggregate(
 def _aggregated(
     source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
 ) -> Iterator[bytes]:
-    merger, limit = Merger(on_conflict, unsign=True, provenance=True), memory_limit(memory)
+    merger, budget = Merger(on_conflict, unsign=True, provenance=True), Memory(memory)
     with (
         reading(source) as batches,
-        workers_within(limit) as workers,
+        budget.workers(__name__) as workers,
         Shelves() as partitions,
     ):
         pile = Pile()
-        for lines in batches:
-            pile.add(*lines, ids_of(lines))
-            if pile.size > limit * _HELD_SHARE:
+        for count, lines in enumerate(batches):
+            if count == WORTH_STARTING:
+                workers.start()
+            pile.add(lines)
+            if not budget.allows(pile.size / _HELD_SHARE):
                 break
         else:
             yield from summary.gather(workers.map(partial(_merge_batch, merger), pile.batches()))
             return
-        _spill([(Lines(pile.numbers, pile.texts), pile.id_hashes())], partitions, limit)
+        _spill([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, budget.limit)
         del pile
-        _spill(((lines, map(hash, ids_of(lines))) for lines in batches), partitions, limit)
+        _spill(((lines, id_hashes(lines)) for lines in batches), partitions, budget.limit)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
         merged = summary.gather(workers.map(partial(_merge_partition, merger), tasks))
         yield from _interleaved(merged)
@@ -98,7 +100,7 @@ def _aggregated(
 
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
     summary = Summary()
-    entities = merger.merge_adjacent(parse_lines(*lines), summary)
+    entities = merger.merge(parse_lines(*lines), summary)
     return joined(to_lines([*entities.values()])), summary
 
 
@@ -129,11 +131,10 @@ def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], 
     pile, summary = Pile(), Summary()
     while blocks:
         numbers, text = unpack(blocks.pop(0))
-        spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
-        pile.add(*spilled, ids_of(spilled))
+        pile.add(Lines(array("q", numbers), text.split(b"\n")[:-1]))
     merged: list[tuple[int, bytes]] = []
     for lines in pile.batches():
-        entities = merger.merge_adjacent(parse_lines(*lines), summary)
+        entities = merger.merge(parse_lines(*lines), summary)
         firsts = [lines.numbers[start] for start in entities]
         merged += zip(firsts, to_lines([*entities.values()]), strict=True)
     size = 1 + _BLOCK_BYTES * len(merged) // (1 + sum(len(text) for _, text in merged))

@@ -91,7 +91,7 @@ def parse(text: bytes | str, **known: str) -> Entity:
 
 def as_dict(entity: EntityLike) -> Entity:
     """A copy of a dict or of a followthemoney proxy."""
-    if isinstance(entity, Mapping):
+    if isinstance(entity, (dict, Mapping)):  # the first is much quicker to test
         return dict(entity)
     if not hasattr(entity, "to_dict"):
         raise FragmentError(f"an entity is a dict or a proxy, not {reprlib.repr(entity)}")
@@ -121,7 +121,7 @@ def normalized(fragment: Entity) -> Entity:
 def _texts(name: str, values: object) -> list[str] | tuple[str, ...]:
     if isinstance(values, str):
         return [values]
-    if not isinstance(values, list | tuple):
+    if not isinstance(values, (list, tuple)):
         raise FragmentError(f"{name!r} must be a list of texts, not {reprlib.repr(values)}")
     for value in values:
         if not isinstance(value, str):

@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from onefold.entities.workers import Workers
 
-DEFAULT_BYTES = 1_200_000_000
-_BYTES_PER_WORKER = 100_000_000  # a worker takes a quarter of this
+_AMPLE_BYTES = 1_200_000_000  # more makes no run much faster
+_SURE_BYTES = 200_000_000  # the least that any limit may be
+_BYTES_PER_WORKER = 100_000_000  # its batch, and its share of what is loaded
 
 
-def memory_limit(memory: str | int | None) -> int:
-    if memory is None:
-        return DEFAULT_BYTES
-    from onefold.engine.memory import memory_bytes  # with DuckDB, which is slow to load
+class Memory:
+    """A run's limit: the one given, else what is ample and available.
 
-    return memory_bytes(memory)
+    Asking the machine loads DuckDB, which takes longer than a small run, so only a large one asks.
+    """
 
+    def __init__(self, limit: str | int | None) -> None:
+        self.known = _SURE_BYTES
+        """The bytes that a run may use without asking."""
+        if limit is not None:
+            from onefold.engine.memory import memory_bytes
 
-def workers_within(limit: int) -> Workers:
-    return Workers(limit // _BYTES_PER_WORKER)
+            self.known = self.limit = memory_bytes(limit)
+
+    @cached_property
+    def limit(self) -> int:
+        from onefold.engine.memory import available_bytes
+
+        return min(_AMPLE_BYTES, available_bytes())
+
+    def allows(self, size: float) -> bool:
+        return size <= self.known or size <= self.limit
+
+    def workers(self, *modules: str) -> Workers:
+        return Workers(lambda count: self.allows(count * _BYTES_PER_WORKER), *modules)

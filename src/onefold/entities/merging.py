@@ -33,20 +33,22 @@ class Merger:
     provenance: bool = False
     """Give `datasets`, `referents` and the dates their meaning; a store has them as context."""
 
+    adjacent: bool = False
+    """Merge only the fragments that follow each other."""
+
     def __post_init__(self) -> None:
         if self.on_conflict not in get_args(OnConflict):
             raise OnefoldError(unknown("on_conflict", self.on_conflict, get_args(OnConflict)))
 
-    def merge_adjacent(self, fragments: list[Entity], summary: Summary) -> dict[int, Entity]:
-        """Merge each run of one id, using the fragments up. A result's key is its run's start."""
+    def merge(self, fragments: list[Entity], summary: Summary) -> dict[int, Entity]:
+        """Make entities, using the fragments up. Each one's key is where its group starts."""
         if self.unsign:
             for fragment in fragments:
                 if "." in fragment["id"]:
                     fragment["id"] = unsigned(fragment["id"])
         known = schemata()
         entities, start = {}, 0
-        for _, run in groupby(fragments, itemgetter("id")):
-            group = list(run)
+        for group in self._groups(fragments):
             entity = group[0]
             schema: Schema | None = known[entity["schema"]]
             if len(group) > 1:
@@ -59,6 +61,15 @@ class Merger:
         summary.read += len(fragments)
         summary.written += len(entities)
         return entities
+
+    def _groups(self, fragments: list[Entity]) -> list[list[Entity]]:
+        runs = [list(run) for _, run in groupby(fragments, itemgetter("id"))]
+        if self.adjacent or len({run[0]["id"] for run in runs}) == len(runs):
+            return runs
+        groups: dict[str, list[Entity]] = {}
+        for run in runs:
+            groups.setdefault(run[0]["id"], []).extend(run)
+        return list(groups.values())
 
     def _fold(self, group: list[Entity], summary: Summary) -> Schema | None:
         """Gather a group's values and context in its first fragment, and find its schema."""
@@ -104,7 +115,7 @@ class Merger:
                     summary.note("value", f"{what}, from entities", entity["id"], count=count)
         references = schema.references if self.unsign else ()
         for name, values in properties.items():
-            if name in references:
+            if name in references and "." in "".join(values):
                 properties[name] = values = list(map(unsigned, values))
             if len(values) > 1:
                 if values.count(values[0]) == len(values):  # the usual case, and no hashing

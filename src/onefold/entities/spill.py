@@ -27,9 +27,6 @@ class Shelves:
     def __iter__(self) -> Iterator[int]:
         return iter(self._places)
 
-    def __len__(self) -> int:
-        return len(self._places)
-
     def close(self) -> None:
         self._file.close()
 

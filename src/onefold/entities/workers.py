@@ -1,7 +1,8 @@
 """Spread batches over processes, and get their results in order.
 
 `multiprocessing` would either fork a caller that has threads, or run the caller's script again.
-These processes are plain interpreters on pipes, and end when the pipes close.
+Here one plain interpreter loads what the work needs, and then forks, so that all share the cost.
+Each process ends when its socket closes.
 """
 
 from __future__ import annotations
@@ -10,11 +11,14 @@ import gc
 import importlib
 import os
 import pickle
+import signal
+import socket
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from io import BufferedRWPair
 from itertools import chain, cycle, islice
 from typing import Any, Self, TypeVar
 
@@ -25,112 +29,151 @@ Result = TypeVar("Result")
 
 MOST = 8  # one process cannot feed more
 WORTH_STARTING = 12  # tasks; fewer are done before a process is up
+_LOST = "a worker process ended early; if the machine ran out of memory, set --memory"
 
 
 class Workers:
-    """Processes that start when there is enough work for them."""
+    """Processes that start when there is enough work for them, with `modules` imported."""
 
-    def __init__(self, most: int = MOST) -> None:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-        self.count = min(cores, most, MOST)
-        self._processes: list[subprocess.Popen[bytes]] = []
+    def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
+        self._affordable = affordable
+        self._modules = modules
+        self._channels: list[BufferedRWPair] = []
+        self._leader: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        for process in self._processes:
-            with suppress(BrokenPipeError), process:
-                process.kill()
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._leader:
+            if error:
+                with suppress(ProcessLookupError, PermissionError):  # all have ended
+                    os.killpg(self._leader.pid, signal.SIGKILL)
+            for channel in self._channels:
+                with suppress(ConnectionError):
+                    channel.close()
+            self._leader.wait()
 
-    def start(self, *modules: str) -> None:
-        """Start now, and import `modules` while the caller prepares the tasks."""
-        while self.count > 1 and len(self._processes) < self.count:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"import {__name__} as w; w.serve()", *modules],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+    def start(self) -> None:
+        """Start now, while the caller prepares the tasks."""
+        counts = range(min(_cores(), MOST), 1, -1)
+        if self._leader or not (count := next(filter(self._affordable, counts), 0)):
+            return
+        with ExitStack() as sockets:
+            theirs = []
+            for _ in range(count):
+                near, far = map(sockets.enter_context, socket.socketpair())
+                near.settimeout(None)  # whatever the caller's default is
+                self._channels.append(near.makefile("rwb"))
+                theirs.append(far.fileno())
+            script = f"import {__name__} as w; w.lead({theirs}, {self._modules})"
+            self._leader = subprocess.Popen(
+                [sys.executable, "-P", "-c", script],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # what a library prints must not get among the results
+                pass_fds=theirs,
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 start_new_session=True,  # Ctrl-C is for the caller to handle
             )
-            self._processes.append(process)
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Each task's result. A process gets one copy of `work`, which may keep a cache."""
         tasks = iter(tasks)
-        if not self._processes:
+        if not self._channels:
             first = list(islice(tasks, WORTH_STARTING))
             if len(first) == WORTH_STARTING:
                 self.start()
             tasks = chain(first, tasks)
-        if not self._processes:
-            for task in tasks:
-                with collector_paused():
-                    result = work(task)
-                yield result
+        if not self._channels:
+            yield from map_here(work, tasks)
             return
-        busy: deque[subprocess.Popen[bytes]] = deque()
-        for task, process in zip(tasks, cycle(self._processes)):
-            if len(busy) < len(self._processes):
-                _send(process, work, task)
+        busy: deque[BufferedRWPair] = deque()
+        for task, channel in zip(tasks, cycle(self._channels)):
+            if len(busy) < len(self._channels):
+                _send(channel, (work, task))
             else:
-                result = _receive(busy.popleft())
-                _send(process, None, task)
+                result = _result(busy.popleft())
+                _send(channel, (None, task))
                 yield result
-            busy.append(process)
-        yield from map(_receive, busy)
+            busy.append(channel)
+        yield from map(_result, busy)
 
 
-def _send(process: subprocess.Popen[bytes], work: object, task: object) -> None:
-    assert process.stdin
+def map_here(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """Each task's result, from this process."""
+    for task in tasks:
+        with collector_paused():
+            result = work(task)
+        yield result
+
+
+def _cores() -> int:
+    if not hasattr(os, "fork"):
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Lost(OnefoldError):
+    """The process at the other end is gone."""
+
+
+def _send(channel: BufferedRWPair, message: object) -> None:
     try:
-        pickle.dump((work, task), process.stdin, pickle.HIGHEST_PROTOCOL)
-        process.stdin.flush()
-    except BrokenPipeError:
-        raise _lost(process) from None
+        pickle.dump(message, channel, pickle.HIGHEST_PROTOCOL)
+        channel.flush()
+    except ConnectionError:
+        raise _Lost(_LOST) from None
 
 
-def _receive(process: subprocess.Popen[bytes]) -> Any:
-    assert process.stdout
+def _receive(channel: BufferedRWPair) -> Any:
     try:
-        result = pickle.load(process.stdout)
-    except (EOFError, pickle.UnpicklingError):
-        raise _lost(process) from None
+        return pickle.load(channel)
+    except (EOFError, ConnectionError, pickle.UnpicklingError):
+        raise _Lost(_LOST) from None
+
+
+def _result(channel: BufferedRWPair) -> Any:
+    result = _receive(channel)
     if isinstance(result, OnefoldError):
         raise result
     return result
 
 
-def _lost(process: subprocess.Popen[bytes]) -> OnefoldError:
-    return OnefoldError(
-        f"a worker process ended with status {process.wait()}; "
-        "if the machine ran out of memory, set --memory"
-    )
+def lead(sockets: list[int], modules: Iterable[str]) -> None:
+    """Import the modules, and fork a worker for each socket."""
+    gc.disable()
+    for module in modules:
+        with suppress(ImportError):  # the task that needs it will say so
+            importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
+    while sockets:
+        with socket.socket(fileno=sockets.pop()) as own:
+            if not os.fork():
+                for other in sockets:
+                    os.close(other)
+                own.settimeout(None)
+                _serve(own.makefile("rwb"))
+                os._exit(0)
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    os._exit(0)
 
 
-def serve() -> None:
-    """The life of a worker process."""
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a library prints must not get among the results
-    with collector_paused():
-        for module in sys.argv[1:]:
-            with suppress(ImportError):  # the task that needs it will say so
-                importlib.import_module(module)
-        gc.freeze()
+def _serve(channel: BufferedRWPair) -> None:
     work: Any = None
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with suppress(_Lost):
         while True:
             with collector_paused():
-                new_work, task = pickle.load(sys.stdin.buffer)
+                new_work, task = _receive(channel)
                 work = new_work or work
                 try:
                     result = work(task)
                 except OnefoldError as error:
                     result = error
-                pickle.dump(result, results, pickle.HIGHEST_PROTOCOL)
-                results.flush()
-    os._exit(0)
+                _send(channel, result)
+                del task, result  # or the collector would search them
 
 
 @contextmanager

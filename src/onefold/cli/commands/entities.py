@@ -206,20 +206,34 @@ sign = click.option(
     "--sign/--no-sign", default=True, show_default=True, help="Sign ids with the dataset's name."
 )
 
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="That of the CSV text, such as windows-1252.  [default: UTF-8]",
+)
+
 
 @click.command("map")
 @mapping
 @outfile
 @renamed
 @sign
+@encoding
 @options.memory
 def map_sources(
-    mapping: Path, outfile: File, dataset: str | None, sign: bool, memory: str | None
+    mapping: Path,
+    outfile: File,
+    dataset: str | None,
+    sign: bool,
+    encoding: str | None,
+    memory: str | None,
 ) -> None:
     """Make FollowTheMoney fragments of the files and tables that a mapping names."""
     from onefold.entities import map_sources
 
-    _tell(map_sources(mapping, outfile, dataset=dataset, sign=sign, memory=memory))
+    _tell(
+        map_sources(mapping, outfile, dataset=dataset, sign=sign, encoding=encoding, memory=memory)
+    )
 
 
 @click.command("map-csv")
@@ -235,14 +249,25 @@ def map_sources(
 @outfile
 @renamed
 @sign
+@encoding
 @options.memory
 def map_csv(
-    mapping: Path, infile: File, outfile: File, dataset: str | None, sign: bool, memory: str | None
+    mapping: Path,
+    infile: File,
+    outfile: File,
+    dataset: str | None,
+    sign: bool,
+    encoding: str | None,
+    memory: str | None,
 ) -> None:
     """Make FollowTheMoney fragments of CSV rows, with every query of a mapping."""
     from onefold.entities import map_csv
 
-    _tell(map_csv(mapping, infile, outfile, dataset=dataset, sign=sign, memory=memory))
+    _tell(
+        map_csv(
+            mapping, infile, outfile, dataset=dataset, sign=sign, encoding=encoding, memory=memory
+        )
+    )
 
 
 COMMANDS = [aggregate, sorted_aggregate, map_sources, map_csv, store]

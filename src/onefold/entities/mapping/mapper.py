@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha1
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import Any
 
 import orjson
 
-from onefold.entities.fragments import Entity
 from onefold.entities.ids import Signer, unsigned
 from onefold.entities.lattice import schemata
 from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
@@ -49,21 +48,21 @@ class Mapper:
         self._watched = watched
         self._makers: dict[PropertyPlan, ValueMaker] = {}
 
-    def __call__(self, rows_as_json: str) -> tuple[tuple[bytes, bytes], Summary]:
+    def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], Summary]:
         """The fragments as lines, row by row, and the keys of the watched entities as JSON."""
         rows = orjson.loads(rows_as_json)
         self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
         columns = map(sanitized, zip(*rows, strict=True))
         table = dict(zip(self._columns, columns, strict=True))
         outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]
-        fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
-        self._summary.written = len(fragments)
-        return (_lines(fragments), b"".join(self._keys)), self._summary
+        lines = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
+        self._summary.written = len(lines)
+        return (b"".join(lines), b"".join(self._keys)), self._summary
 
     def _run(
         self, query: QueryPlan, table: dict[str, Column], rows: int
-    ) -> Iterator[list[Entity | None]]:
-        """For each entity of a query, its fragment of each row."""
+    ) -> Iterator[Iterable[bytes]]:
+        """For each entity of a query, its line of each row, which may be empty."""
         kept = [True] * rows
         for test in query.filters:
             pairs = zip(kept, table[test.column], strict=True)
@@ -73,11 +72,8 @@ class Mapper:
         made: dict[str, _Made] = {}
         for entity in query.entities:
             made[entity.name] = self._make(query.dataset, entity, table, made)
-            fragments = _fragments(query.dataset, entity.schema, made[entity.name])
-            if query.filters:
-                following = iter(fragments)
-                fragments = [next(following) if keep else None for keep in kept]
-            yield fragments
+            lines = _lines(query.dataset, entity.schema, made[entity.name])
+            yield [next(lines) if keep else b"" for keep in kept] if query.filters else lines
 
     def _make(
         self, dataset: str, plan: EntityPlan, cells: dict[str, Any], made: dict[str, _Made]
@@ -143,17 +139,10 @@ class Mapper:
     ) -> Sequence[Values]:
         if prop not in self._makers:
             self._makers[prop] = ValueMaker(prop)
-        maker, columns = self._makers[prop], [cells[name] for name in prop.columns]
-        inputs = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-        inputs = inputs if columns else [()] * len(ids)
-        values = maker.make(inputs)
-        if maker.rejected:
-            rejects = [
-                text for one in compress(inputs, ids) for text in maker.rejected.get(one, ())
-            ]
-            if rejects:
-                what = f"rejected {{}} of {plan.name}.{prop.name} as no valid {prop.type}"
-                self._summary.note("value", what, *rejects, count=len(rejects))
+        values, rejects = self._makers[prop].make([cells[name] for name in prop.columns], ids)
+        if rejects:
+            what = f"rejected {{}} of {plan.name}.{prop.name} as no valid {prop.type}"
+            self._summary.note("value", what, *rejects, count=len(rejects))
         if prop.type == "entity" and (signer := self._signers.get(dataset)):
             signed = (signer.sign(dict.fromkeys(map(unsigned, row))) for row in values)
             return [tuple(filter(None, row)) for row in signed]
@@ -178,21 +167,20 @@ def _where(ids: Column, values: Sequence[Any]) -> Sequence[Values]:
     )
 
 
-def _fragments(dataset: str, schema: str, made: _Made) -> list[Entity | None]:
+def _lines(dataset: str, schema: str, made: _Made) -> Iterator[bytes]:
+    """A line for each row. What is the same in each is written as JSON only once."""
     rows: list[dict[str, Values]] = [{} for _ in made.ids]
     for name, column in made.properties.items():
         for properties, values in compress(zip(rows, column, strict=True), column):
             properties[name] = values
-    datasets = [dataset]
-    return [
-        {"id": one, "schema": schema, "properties": row, "referents": (), "datasets": datasets}
-        if one
-        else None
-        for one, row in zip(made.ids, rows, strict=True)
-    ]
-
-
-def _lines(fragments: list[Entity]) -> bytes:
-    # One array is written faster than its items. A bare quote cannot stand inside a text.
-    items = orjson.dumps(fragments)[1:-1]
-    return items and items.replace(b'},{"id":', b'}\n{"id":') + b"\n"
+    parts = zip(
+        repeat(b'{"id":'),
+        map(orjson.dumps, made.ids),
+        repeat(b',"schema":%b,"properties":' % orjson.dumps(schema)),
+        map(orjson.dumps, rows),
+        repeat(b',"referents":[],"datasets":[%b]}\n' % orjson.dumps(dataset)),
+    )
+    lines = map(b"".join, parts)
+    if all(made.ids):
+        return lines
+    return (line if one else b"" for one, line in zip(made.ids, lines, strict=True))

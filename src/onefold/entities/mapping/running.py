@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import suppress
+import sys
 from pathlib import Path
 
-from onefold.entities.memory import memory_limit
+from onefold.entities.memory import Memory
 from onefold.entities.streams import File, writing
 from onefold.entities.summary import Summary
-from onefold.entities.workers import Workers, collector_paused
+from onefold.entities.workers import collector_paused
 from onefold.files import StrPath
-
-_LARGE_INPUT_BYTES = 2_000_000
-_BYTES_PER_WORKER = 300_000_000  # with followthemoney loaded, and its share of the engine
 
 
 def map_sources(
@@ -22,10 +18,11 @@ def map_sources(
     *,
     dataset: str | None = None,
     sign: bool = True,
+    encoding: str | None = None,
     memory: str | int | None = None,
 ) -> Summary:
     """Write the fragments that a mapping makes of the files and tables that it names."""
-    return _run(Path(mapping), None, output, dataset, sign, memory)
+    return _run(Path(mapping), None, output, dataset, sign, encoding, memory)
 
 
 def map_csv(
@@ -35,10 +32,11 @@ def map_csv(
     *,
     dataset: str | None = None,
     sign: bool = True,
+    encoding: str | None = None,
     memory: str | int | None = None,
 ) -> Summary:
     """Offer each row of a CSV file to every query of a mapping, and write the fragments."""
-    return _run(Path(mapping), rows, output, dataset, sign, memory)
+    return _run(Path(mapping), rows, output, dataset, sign, encoding, memory)
 
 
 def _run(
@@ -47,12 +45,14 @@ def _run(
     output: File,
     dataset: str | None,
     sign: bool,
+    encoding: str | None,
     memory: str | int | None,
 ) -> Summary:
     summary = Summary()
-    with Workers(memory_limit(memory) // _BYTES_PER_WORKER) as workers, writing(output) as file:
-        if rows is not None and _size(rows) > _LARGE_INPUT_BYTES:
-            workers.start("followthemoney")
+    modules = ("followthemoney", "onefold.entities.mapping.mapper")
+    with Memory(memory).workers(*modules) as workers, writing(output) as file:
+        if "followthemoney" not in sys.modules:
+            workers.start()
         # These take as long to load as the workers take to start, and `aggregate` needs none.
         with collector_paused():
             from onefold.engine import Engine
@@ -71,7 +71,7 @@ def _run(
                     source = job[0][0] if rows is None else rows
                     mapper = Mapper(plans, names, sign, watched)
                     with engine.temporary():
-                        for table in tables.load_tables(engine, source, names):
+                        for table in tables.load_tables(engine, source, names, encoding):
                             batches = tables.row_batches(engine, table, len(names))
                             for lines, listed in summary.gather(workers.map(mapper, batches)):
                                 file.write(lines)
@@ -79,9 +79,3 @@ def _run(
             if keys.stat().st_size:
                 collisions.report_collisions(engine, keys, summary)
     return summary
-
-
-def _size(file: File) -> int:
-    with suppress(OSError, AttributeError):
-        return os.stat(file if isinstance(file, str | os.PathLike) else file.fileno()).st_size  # noqa: PTH116
-    return 0

@@ -5,24 +5,26 @@ from __future__ import annotations
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from os.path import expandvars
 from pathlib import Path
-from typing import IO
+from typing import IO, BinaryIO, cast
 
 from onefold.engine import Engine
 from onefold.engine.sql import all_of, case
 from onefold.engine.values import Kind, Value
 from onefold.entities.mapping.model import Query
-from onefold.entities.streams import File
-from onefold.errors import Fault, SourceError, require, unknown
+from onefold.entities.streams import File, scratch_file
+from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.sources import Reader, Scan, load, load_text
 from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource
 
 _CSV = Connector(format="csv")
-_BATCH_ROWS = 2048
+_BATCH_BYTES = 2**15
+_ENCODING_ADVICE = "set the connector's 'encoding'"  # a mapping has no connectors
 
 
 class _Copy(FileSource):
@@ -33,33 +35,52 @@ class _Copy(FileSource):
         return self.name
 
 
-def load_tables(engine: Engine, query: Query | File, names: Sequence[str]) -> Iterator[str]:
+def load_tables(
+    engine: Engine, query: Query | File, names: Sequence[str], encoding: str | None
+) -> Iterator[str]:
     """A table for a CSV file, for each of a query's files, or for its joined tables."""
     if not isinstance(query, Query):
-        yield _csv_table(engine, query, names)
+        yield _csv_table(engine, query, names, encoding)
         return
     if query.database:
         yield _joined(engine, query, expandvars(query.database), names)
     for address in (*query.csv_url, *query.csv_urls):
         is_remote = expandvars(address).lower().startswith(("http://", "https://"))
         file = _download(engine, address) if is_remote else expandvars(address)
-        yield _csv_table(engine, file, names)
+        yield _csv_table(engine, file, names, encoding)
 
 
-def _csv_table(engine: Engine, file: File | FileSource, names: Sequence[str]) -> str:
-    reader = _as_source(engine, file).open(engine, names)
-    found = reader.positions(names)
-    _refuse_absent(reader.source.label, [n for n in names if n not in found], reader.header)
-    return load_text(reader, names)[0]
+def _csv_table(
+    engine: Engine, file: File | FileSource, names: Sequence[str], encoding: str | None
+) -> str:
+    try:
+        options = Connector(format="csv", encoding=encoding)
+    except ValueError:
+        raise OnefoldError(f"unknown encoding {encoding!r}; try windows-1252 or utf-16") from None
+    source = replace(_as_source(engine, file), options=options)
+    if source.is_gzipped:
+        source.digest()  # the engine would read a damaged file without testing its checksum
+    try:
+        reader = source.open(engine, names)
+        found = reader.positions(names)
+        _refuse_absent(source.label, [name for name in names if name not in found], reader.header)
+        return load_text(reader, names)[0]
+    except SourceError as error:
+        if _ENCODING_ADVICE not in str(error):
+            raise
+        (fault,) = error.faults
+        message = fault.message.replace(_ENCODING_ADVICE, "give --encoding")
+        raise SourceError([replace(fault, message=message)]) from None
 
 
-def row_batches(engine: Engine, table: str, width: int) -> Iterator[str]:
+def row_batches(engine: Engine, table: str, width: int) -> Iterator[bytes]:
     """A table's rows in order, as JSON arrays of arrays, which a worker parses by itself."""
     cells = ", ".join(f"c{place}" for place in range(width))
-    for start in range(0, engine.count(table), _BATCH_ROWS):
-        yield engine.row(f"""
-            SELECT '[' || string_agg(to_json([{cells}]), ',' ORDER BY rowid) || ']' FROM {table}
-            WHERE rowid >= {start} AND rowid < {start + _BATCH_ROWS}""")[0]
+    with scratch_file() as file:
+        engine.write_lines(f"SELECT to_json([{cells}]) FROM {table}", cast("BinaryIO", file))
+        file.seek(0)
+        while lines := file.readlines(_BATCH_BYTES):
+            yield b"[%b]" % b",".join(lines)
 
 
 def _as_source(engine: Engine, file: File | FileSource) -> FileSource:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, islice, repeat
 from unicodedata import is_normalized
 
+from onefold.entities.mapping.memo import Memo
 from onefold.entities.mapping.plan import PropertyPlan
 from onefold.errors import OnefoldError, require
 
 Column = Sequence[str | None]
 Values = tuple[str, ...]
-
-REMEMBERED = 2**17  # distinct values of one property
 
 
 def sanitized(column: Column) -> Column:
@@ -22,56 +19,61 @@ def sanitized(column: Column) -> Column:
     if _is_plain(" ".join(filter(None, column))):
         return column
     sanitize = require("followthemoney.util", "ftm").sanitize_text
-    return [cell if not cell or _is_plain(cell) else sanitize(cell) for cell in column]
+    return [cell if not cell or _is_plain(cell) else sanitize(cell) or None for cell in column]
 
 
 def _is_plain(text: str) -> bool:
     return text.isprintable() and is_normalized("NFC", text)
 
 
-class ValueMaker(dict[Any, Values]):
-    """A property's values, by its one cell or by the tuple of its cells."""
+def _rejects(texts: Iterable[str | None], values: Iterable[Values]) -> list[str]:
+    pairs = zip(texts, values, strict=True)
+    return [text for text, value in pairs if not value and text and text.strip()]
+
+
+class ValueMaker:
+    """Makes one property's values, a batch of rows at a time."""
 
     def __init__(self, plan: PropertyPlan) -> None:
-        self.plan = plan
-        self.rejected: dict[Any, Values] = {}
-        kind = require("followthemoney", "ftm").registry.get(plan.type)
-        self._clean: Any = partial(kind.clean_text, fuzzy=plan.fuzzy, format=plan.format)
+        self._plan = plan
+        self._clean_text = require("followthemoney", "ftm").registry.get(plan.type).clean_text
+        self._cleaned = Memo[Values](self._clean, missing=())
         self._is_one_cell = len(plan.columns) == 1 and not (
             plan.literals or plan.template or plan.split or plan.join is not None
         )
-        if not self._is_one_cell:
-            self._clean = lru_cache(REMEMBERED)(self._clean)
 
-    def make(self, inputs: Sequence[Any]) -> list[Values]:
-        if len(self) > REMEMBERED:
-            self.clear()
-            self.rejected.clear()
-        return list(map(self.__getitem__, inputs))
+    def make(self, columns: Sequence[Column], ids: Column) -> tuple[list[Values], list[str]]:
+        """Each row's values, and the texts that were rejected in the rows that have an id."""
+        if self._is_one_cell:
+            values = self._cleaned(columns[0])
+            if all(values):
+                return values, []
+            return values, _rejects(compress(columns[0], ids), compress(values, ids))
+        rows = list(zip(*columns, strict=True)) if columns else [()] * len(ids)
+        texts = {row: self._texts(row) for row in dict.fromkeys(rows)}
+        cleaned = iter(self._cleaned(list(chain.from_iterable(texts.values()))))
+        made, rejects = {}, {}
+        for row, held in texts.items():
+            values = list(islice(cleaned, len(held)))
+            made[row] = tuple(dict.fromkeys(chain.from_iterable(values)))
+            rejects[row] = [] if all(values) else _rejects(held, values)
+        rejected = chain.from_iterable(map(rejects.__getitem__, compress(rows, ids)))
+        return list(map(made.__getitem__, rows)), list(rejected)
 
-    def __missing__(self, cells: Any) -> Values:
-        values: dict[str, None] = {}
-        rejects = []
-        for text in (cells,) if cells and self._is_one_cell else self._texts(cells):
-            try:
-                value = self._clean(text)
-            except Exception as error:  # the cleaners document no errors, and raise several
-                raise OnefoldError(
-                    f"cannot clean {text[:80]!r} for {self.plan.name!r} ({error}); "
-                    "check the property's 'format'"
-                ) from error
-            if value is not None:
-                values[value] = None
-            elif text.strip():
-                rejects.append(text)
-        if rejects:
-            self.rejected[cells] = tuple(rejects)
-        self[cells] = made = tuple(values)
-        return made
+    def _clean(self, texts: list[str]) -> list[Values]:
+        """What each text is cleaned to: one value, or none."""
+        plan, values = self._plan, list[str | None]()
+        try:
+            values += map(self._clean_text, texts, repeat(plan.fuzzy), repeat(plan.format))
+        except Exception as error:  # the cleaners document no errors, and raise several
+            raise OnefoldError(
+                f"cannot clean {texts[len(values)][:80]!r} for {plan.name!r} ({error}); "
+                "check the property's 'format'"
+            ) from error
+        return [() if value is None else (value,) for value in values]
 
-    def _texts(self, cells: Any) -> list[str]:
-        plan = self.plan
-        cells = cells if isinstance(cells, tuple) else (cells,)
+    def _texts(self, cells: Column) -> list[str]:
+        plan = self._plan
         if plan.template:
             pairs = zip(plan.template, (*cells, None), strict=True)
             texts = ["".join(filter(None, chain(*pairs))).strip()]

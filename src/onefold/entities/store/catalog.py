@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
 
-from onefold.entities.memory import memory_limit
+from onefold.entities.memory import Memory
 from onefold.entities.merging import OnConflict
 from onefold.entities.store.database import Database, Table
 from onefold.entities.store.dataset import Dataset
@@ -36,9 +36,9 @@ class Store:
         memory: str | int | None = None,
     ) -> None:
         self.prefix = os.environ.get("FTM_STORE_PREFIX", "ftm") if prefix is None else prefix
-        self._memory = memory_limit(memory)
+        self._memory = Memory(memory)
         uri = database_uri or os.environ.get("FTM_STORE_URI") or DEFAULT_URI
-        self._database = _open(uri, Path.cwd(), self._memory)
+        self._database = _open(uri, Path.cwd())
 
     def __enter__(self) -> Self:
         return self
@@ -98,7 +98,7 @@ def aggregate_in_store(
 
 
 @lru_cache(16)  # stores share their connections
-def _open(uri: str, folder: Path, memory: int) -> Database:
+def _open(uri: str, folder: Path) -> Database:
     match = re.fullmatch(r"(sqlite|postgres(?:ql)?)(?:\+\w+)?://(.*)", uri, re.DOTALL)
     if match and match[1] != "sqlite":
         require("psycopg", "postgres")
@@ -109,13 +109,13 @@ def _open(uri: str, folder: Path, memory: int) -> Database:
     if match and re.search(r"\b(mode|uri|immutable)=", options):
         raise StoreError("SQLite's URI options are not supported; give sqlite:/// and a plain path")
     if match and path in ("", "/", "/:memory:"):
-        return _open(_file_uri(_passing_folder().name), folder, memory)
+        return _open(_file_uri(_passing_folder().name), folder)
     if not match or not path.startswith("/"):
         raise StoreError(
             "cannot read the database URI; write it as sqlite:///relative/path, "
             "sqlite:////absolute/path or postgresql://user:password@host/name"
         )
-    return SQLite(folder / unquote(path[1:]), memory)
+    return SQLite(folder / unquote(path[1:]))
 
 
 @cache

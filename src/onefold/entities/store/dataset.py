@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Self
 
 from onefold.entities.fragments import Entity, EntityLike, as_dict, normalized
-from onefold.entities.memory import workers_within
+from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.store import rows
@@ -18,7 +18,7 @@ from onefold.entities.store.database import BATCH_ROWS, Database, Filters, Row, 
 from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.streams import File, Lines, Source, reading, unsplit, writing
 from onefold.entities.summary import Summary
-from onefold.entities.workers import Workers, collector_paused
+from onefold.entities.workers import collector_paused, map_here
 from onefold.errors import StoreError, counted, require
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Ids = str | int | Iterable[str | int] | None
 class Dataset:
     """Fragments by id, origin and name. Nothing is created until the first write."""
 
-    def __init__(self, database: Database, table: Table, origin: str, memory: int) -> None:
+    def __init__(self, database: Database, table: Table, origin: str, memory: Memory) -> None:
         self.name = table.dataset
         self.origin = origin or NO_ORIGIN
         self._database = database
@@ -63,9 +63,11 @@ class Dataset:
         What the origin already has is not stored again. With `replace`, it ends up with these
         fragments and no others.
         """
+        if replace and origin == "":  # as an unset variable in a script gives
+            raise StoreError(f"the origin to replace is empty; the default one is {NO_ORIGIN!r}")
         origin, summary = origin or self.origin, Summary()
         to_rows = partial(rows.lines_to_rows, origin, self._database.holds_nul)
-        with reading(source) as lines, workers_within(self._memory) as pool:
+        with reading(source) as lines, self._memory.workers(rows.__name__) as pool:
             batches = summary.gather(pool.map(to_rows, _not_empty(lines) if replace else lines))
             replacing = origin if replace else None
             summary.written = self._database.write(self._table, batches, replacing, overwrite=False)
@@ -85,7 +87,7 @@ class Dataset:
     def export(self, output: File, *, on_conflict: OnConflict = "refuse") -> Summary:
         """Write the merged entities as lines of JSON, in the order of their ids."""
         summary, to_text = Summary(), partial(rows.to_text, Merger(on_conflict))
-        with writing(output, streaming=True) as file, workers_within(self._memory) as pool:
+        with writing(output, streaming=True) as file, self._memory.workers(rows.__name__) as pool:
             batches = unsplit(self._database.read(self._table, {}), itemgetter(0))
             file.writelines(summary.gather(pool.map(to_text, batches)))
         return summary
@@ -96,7 +98,7 @@ class Dataset:
         """The merged entities as dicts, in the order of their ids. Notices are warnings."""
         summary, merger = Summary(), Merger("skip" if skip_errors else on_conflict)
         to_entities = partial(rows.to_entities, merger, skip_errors)
-        merged = Workers(1).map(to_entities, self._read({"id": _texts(entity_id)}))
+        merged = map_here(to_entities, self._read({"id": _texts(entity_id)}))
         for entities in summary.gather(merged):
             yield from entities
         summary.warn()
@@ -225,4 +227,6 @@ def _texts(values: Ids) -> list[str] | None:
 
 
 def _proxies(entities: Iterable[Entity]) -> Iterator[EntityProxy]:
-    return map(require("followthemoney", "ftm").model.get_proxy, entities)
+    with collector_paused():
+        model = require("followthemoney", "ftm").model
+    return map(model.get_proxy, entities)

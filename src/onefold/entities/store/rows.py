@@ -27,7 +27,7 @@ NO_ORIGIN = "null"
 def to_row(fragment: Entity, origin: str, name: str | None, holds_nul: bool) -> Row:
     """A sound fragment's row. With no `name`, it is named by its content."""
     entity_id = fragment.pop("id")
-    content = to_json(fragment, orjson.OPT_SORT_KEYS)
+    content = to_json(fragment, 0 if name else orjson.OPT_SORT_KEYS)
     text = content.decode()
     if not holds_nul and ("\0" in entity_id or "\\u0000" in text.replace("\\\\", "")):
         raise FragmentError("PostgreSQL cannot store the NUL character that this entity holds")
@@ -74,7 +74,7 @@ def to_fragments(rows: list[Row], skipped: Summary | None = None) -> list[Entity
 def to_entities(merger: Merger, skip_errors: bool, rows: list[Row]) -> tuple[list[Entity], Summary]:
     summary = Summary()
     fragments = to_fragments(rows, summary if skip_errors else None)
-    return [*merger.merge_adjacent(fragments, summary).values()], summary
+    return [*merger.merge(fragments, summary).values()], summary
 
 
 def to_text(merger: Merger, rows: list[Row]) -> tuple[bytes, Summary]:

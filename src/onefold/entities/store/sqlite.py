@@ -22,6 +22,7 @@ from onefold.entities.store.database import (
 )
 
 WAIT_SECONDS = 3600
+_CACHE_KIB = 16 * 1024  # each sorting thread takes as much again
 _ROWS_PER_INSERT = 200  # within the 999 parameters that every build of SQLite allows
 
 
@@ -48,12 +49,10 @@ class SQLite(Database):
     _parameter = "?"
     _among = "IN (SELECT value FROM json_each(?))"
 
-    def __init__(self, path: Path, memory: int) -> None:
+    def __init__(self, path: Path) -> None:
         super().__init__()
         self.name = str(path)
         self._path = path
-        # Each sorting thread takes as much again.
-        self._cache_bytes = min(memory // 12, 32 * 2**20)
 
     def _connect(self, create: bool) -> _Connection:
         # Where there is no file, a reader gets an empty database and leaves none behind.
@@ -66,7 +65,7 @@ class SQLite(Database):
             factory=_Connection,
         )
         connection.file = self._file() if found else None
-        connection.execute(f"PRAGMA cache_size = -{self._cache_bytes // 1024}")
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         connection.execute("PRAGMA threads = 2")  # for sorting
         # Debian's build would write every staged page again to blank it.
         connection.execute("PRAGMA temp.secure_delete = OFF")
