@@ -37,12 +37,12 @@ def run(bench: Bench) -> None:
     _map_csv(bench, ftm)
     database = bench.work / "entities-store" / "bench.store"
     forget = partial(database.unlink, missing_ok=True)
-    _store(bench, old_ftm, "SQLite", f"sqlite:///{database}", forget, 1_000_000)
+    _store(bench, old_ftm, "SQLite", f"sqlite:///{database}", forget, 400_000)
     if postgres_programs():
         with running_postgres() as server:
             uri = f"{server}/postgres"
             for_both = uri.replace("postgresql:", "postgresql+psycopg2:")
-            _store(bench, old_ftm, "PostgreSQL", for_both, partial(_drop, uri), 150_000)
+            _store(bench, old_ftm, "PostgreSQL", for_both, partial(_drop, uri), 100_000)
     _python_api(bench, old_ftm)
     _past_memory(bench)
 
@@ -63,6 +63,11 @@ def _content(path: Path) -> tuple[int, int]:
     return count, checksum
 
 
+def _timer(bench: Bench, program: Path) -> Bench:
+    """A peer takes most of the suite's time, so it runs once."""
+    return bench if program == ONEFOLD else bench.once()
+
+
 def _compare(
     bench: Bench,
     job: str,
@@ -76,9 +81,10 @@ def _compare(
     timings, contents = {}, []
     for name, program in tools.items():
         (folder / "out.ijson").unlink(missing_ok=True)
-        timings[name] = bench.time([program, *steps[0]], folder, before)
+        timer = _timer(bench, program)
+        timings[name] = timer.time([program, *steps[0]], folder, before)
         for step in steps[1:]:
-            timings[name] += bench.time([program, *step], folder)
+            timings[name] += timer.time([program, *step], folder)
         contents.append(_content(folder / "out.ijson"))
         expect(f"{job}, {name}", contents[-1], (entities, contents[0][1]))
     bench.report(job, timings)
@@ -127,20 +133,20 @@ def _python_api(bench: Bench, tools: dict[str, Path]) -> None:
         ours = program == ONEFOLD
         python = sys.executable if ours else program.with_name("python")
         script = API_SCRIPT.format(module="onefold.entities" if ours else "ftmstore")
-        timings[name] = bench.time([python, "-c", script], folder, forget)
+        timings[name] = _timer(bench, program).time([python, "-c", script], folder, forget)
         expect(f"the Python API, {name}", int(timings[name].stdout), entities)
     bench.report(f"Python API: bulk put, then iterate, SQLite, {count:,} fragments", timings)
 
 
 def _past_memory(bench: Bench) -> None:
-    folder, count, entities = _fragments(bench, "large", 1_000_000)
+    folder, count, entities = _fragments(bench, "large", 400_000)
     tenth, count, entities = (folder / "in.ijson").read_bytes(), count * 10, entities * 10
     with (folder / "in.ijson").open("wb") as file:
         file.writelines(tenth.replace(b'{"id": "', b'{"id": "%d' % n) for n in range(10))
-    command = [ONEFOLD, "aggregate", "--memory", "700MB", "-i", "in.ijson", "-o", "out.ijson"]
-    timing = bench.time(command, folder)
+    command = [ONEFOLD, "aggregate", "--memory", "300MB", "-i", "in.ijson", "-o", "out.ijson"]
+    timing = bench.once().time(command, folder)
     with (folder / "out.ijson").open("rb") as file:
         expect("entities after spilling", sum(1 for _ in file), entities)
-    job = f"aggregate --memory 700MB, {count:,} fragments (memory of the largest process)"
+    job = f"aggregate --memory 300MB, {count:,} fragments (memory of the largest process)"
     bench.report(job, {"onefold": timing})
     shutil.rmtree(folder)

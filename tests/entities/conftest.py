@@ -51,4 +51,4 @@ def small_batches(monkeypatch):
     for name in ("sqlite", "postgres"):
         monkeypatch.setattr(f"onefold.entities.store.{name}.BATCH_ROWS", 7)
     monkeypatch.setattr("onefold.entities.mapping.tables._BATCH_BYTES", 2000)
-    monkeypatch.setattr("onefold.entities.mapping.memo.REMEMBERED", 3)
+    monkeypatch.setattr("onefold.entities.mapping.values.REMEMBERED", 3)

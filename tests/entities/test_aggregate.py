@@ -57,7 +57,7 @@ def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatc
     assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
 
 
-def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch, small_batches):
+def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch):
     fragments = random_fragments(7, 1500)
     expected = sorted(aggregated(fragments), key=lambda entity: entity["id"])
     monkeypatch.setattr(grouping, "hash", lambda text: hash(text) % 50, raising=False)

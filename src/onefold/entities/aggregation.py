@@ -6,7 +6,7 @@ import heapq
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, tee
 
 import orjson
 
@@ -26,7 +26,6 @@ from onefold.entities.streams import (
     writing,
 )
 from onefold.entities.summary import Summary
-from onefold.entities.workers import WORTH_STARTING
 
 PARTITIONS = 1024
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
@@ -81,10 +80,11 @@ def _aggregated(
         Shelves() as partitions,
     ):
         pile = Pile()
-        for count, lines in enumerate(batches):
-            if count == WORTH_STARTING:
-                workers.start()
-            pile.add(lines)
+        # The workers are forks of one process, so they hash a text alike.
+        kept, sent = tee(batches)
+        hashed = zip(kept, workers.map(id_hashes, sent), strict=True)
+        for lines, hashes in hashed:
+            pile.add(lines, hashes)
             if not budget.allows(pile.size / _HELD_SHARE):
                 break
         else:
@@ -92,7 +92,7 @@ def _aggregated(
             return
         _spill([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, budget.limit)
         del pile
-        _spill(((lines, id_hashes(lines)) for lines in batches), partitions, budget.limit)
+        _spill(hashed, partitions, budget.limit)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
         merged = summary.gather(workers.map(partial(_merge_partition, merger), tasks))
         yield from _interleaved(merged)
@@ -131,7 +131,8 @@ def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], 
     pile, summary = Pile(), Summary()
     while blocks:
         numbers, text = unpack(blocks.pop(0))
-        pile.add(Lines(array("q", numbers), text.split(b"\n")[:-1]))
+        spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
+        pile.add(spilled, id_hashes(spilled))
     merged: list[tuple[int, bytes]] = []
     for lines in pile.batches():
         entities = merger.merge(parse_lines(*lines), summary)

@@ -17,15 +17,15 @@ _BYTES_AROUND_LINE = 140
 _WORTH_NUMPY = 200_000  # lines; fewer are sorted before it has loaded
 
 
-def id_hashes(lines: Lines) -> list[int]:
+def id_hashes(lines: Lines) -> array[int]:
     """The hash of each line's unsigned id. Most tools write the id first, which saves a parse."""
     text = b"\n".join([b"", *lines.texts])
     found = _LEADING_ID.findall(text)
     listed = b"\n".join(found).decode(errors="replace")  # the full parse refuses such a line
     if len(lines.texts) == len(found) == text.count(b'"id"') and "\\" not in listed:
         ids = listed.split("\n")
-        return list(map(hash, map(unsigned, ids) if "." in listed else ids))
-    return [hash(unsigned(fragment["id"])) for fragment in parse_lines(*lines)]
+        return array("q", list(map(hash, map(unsigned, ids) if "." in listed else ids)))
+    return array("q", [hash(unsigned(fragment["id"])) for fragment in parse_lines(*lines)])
 
 
 class Pile:
@@ -40,8 +40,8 @@ class Pile:
         self.hashes = array("q")
         self._text_bytes = 0
 
-    def add(self, lines: Lines) -> None:
-        self.hashes.fromlist(id_hashes(lines))
+    def add(self, lines: Lines, hashes: array[int]) -> None:
+        self.hashes += hashes
         self.numbers.fromlist(list(lines.numbers))
         self.texts += lines.texts
         self._text_bytes += sum(map(len, lines.texts))

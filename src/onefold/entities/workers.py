@@ -29,6 +29,8 @@ Result = TypeVar("Result")
 
 MOST = 8  # one process cannot feed more
 WORTH_STARTING = 12  # tasks; fewer are done before a process is up
+# Or glibc would hand back each batch's memory, and take it again page by page.
+_KEEP_HEAP = {"MALLOC_TOP_PAD_": str(2**24)}
 _LOST = "a worker process ended early; if the machine ran out of memory, set --memory"
 
 
@@ -72,7 +74,11 @@ class Workers:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,  # what a library prints must not get among the results
                 pass_fds=theirs,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env={
+                    **_KEEP_HEAP,
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+                },
                 start_new_session=True,  # Ctrl-C is for the caller to handle
             )
 

@@ -23,7 +23,7 @@ from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource
 
 _CSV = Connector(format="csv")
-_BATCH_BYTES = 2**15
+_BATCH_BYTES = 2**16
 _ENCODING_ADVICE = "set the connector's 'encoding'"  # a mapping has no connectors
 
 

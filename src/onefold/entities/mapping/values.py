@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, compress, islice, repeat
+from operator import ne
+from typing import Any
 from unicodedata import is_normalized
 
-from onefold.entities.mapping.memo import Memo
 from onefold.entities.mapping.plan import PropertyPlan
 from onefold.errors import OnefoldError, require
 
 Column = Sequence[str | None]
 Values = tuple[str, ...]
+
+REMEMBERED = 2**17  # distinct texts of one property
 
 
 def sanitized(column: Column) -> Column:
@@ -31,13 +34,47 @@ def _rejects(texts: Iterable[str | None], values: Iterable[Values]) -> list[str]
     return [text for text, value in pairs if not value and text and text.strip()]
 
 
+class _Cleaner:
+    """Cleans one property's texts, and remembers the results."""
+
+    def __init__(self, plan: PropertyPlan) -> None:
+        self._plan = plan
+        self._clean_text = require("followthemoney", "ftm").registry.get(plan.type).clean_text
+        # Most texts stay as they are, and a set of those is quicker to ask than a dict of all.
+        self._seen: set[str | None] = {None}
+        self._changed: dict[str | None, str | None] = {}
+
+    def __call__(self, texts: Column) -> list[Values]:
+        """What each text is cleaned to: one value, or none."""
+        if len(self._seen) > REMEMBERED:
+            self._seen, self._changed = {None}, {}
+        self._learn(list(set(texts) - self._seen))
+        values: Sequence[Any] = (
+            list(map(self._changed.get, texts, texts)) if self._changed else texts
+        )
+        if all(values):
+            return list(zip(values, strict=True))
+        return [() if value is None else (value,) for value in values]
+
+    def _learn(self, texts: list[Any]) -> None:
+        plan, values = self._plan, list[str | None]()
+        try:
+            values += map(self._clean_text, texts, repeat(plan.fuzzy), repeat(plan.format))
+        except Exception as error:  # the cleaners document no errors, and raise several
+            raise OnefoldError(
+                f"cannot clean {texts[len(values)][:80]!r} for {plan.name!r} ({error}); "
+                "check the property's 'format'"
+            ) from error
+        self._seen.update(texts)
+        self._changed.update(compress(zip(texts, values, strict=True), map(ne, texts, values)))
+
+
 class ValueMaker:
     """Makes one property's values, a batch of rows at a time."""
 
     def __init__(self, plan: PropertyPlan) -> None:
         self._plan = plan
-        self._clean_text = require("followthemoney", "ftm").registry.get(plan.type).clean_text
-        self._cleaned = Memo[Values](self._clean, missing=())
+        self._cleaned = _Cleaner(plan)
         self._is_one_cell = len(plan.columns) == 1 and not (
             plan.literals or plan.template or plan.split or plan.join is not None
         )
@@ -59,18 +96,6 @@ class ValueMaker:
             rejects[row] = [] if all(values) else _rejects(held, values)
         rejected = chain.from_iterable(map(rejects.__getitem__, compress(rows, ids)))
         return list(map(made.__getitem__, rows)), list(rejected)
-
-    def _clean(self, texts: list[str]) -> list[Values]:
-        """What each text is cleaned to: one value, or none."""
-        plan, values = self._plan, list[str | None]()
-        try:
-            values += map(self._clean_text, texts, repeat(plan.fuzzy), repeat(plan.format))
-        except Exception as error:  # the cleaners document no errors, and raise several
-            raise OnefoldError(
-                f"cannot clean {texts[len(values)][:80]!r} for {plan.name!r} ({error}); "
-                "check the property's 'format'"
-            ) from error
-        return [() if value is None else (value,) for value in values]
 
     def _texts(self, cells: Column) -> list[str]:
         plan = self._plan
