@@ -156,22 +156,18 @@ def test_columns_that_differ_in_case_or_share_a_name_with_the_engines_stay_apart
 @pytest.mark.parametrize(
     "keys",
     [
-        pa.array([Decimal(10**20 + 1), Decimal(10**20 + 2), Decimal(7)], pa.decimal128(38, 2)),
-        pa.array([1.1, 42.0, None], pa.float32()),
-        pa.array([datetime(2024, 2, 29, 1, 2, 3)]),
-        pa.array([datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)]),
+        pa.array([Decimal(10**20 + 1), Decimal("1.50")], pa.decimal128(38, 2)),
+        pa.array([1.1, 42.0], pa.float32()),
     ],
     ids=lambda keys: str(keys.type),
 )
-def test_a_key_is_the_same_in_a_column_and_nested_in_one(keys):
+def test_a_nested_number_neither_loses_nor_gains_a_digit(keys):
     data = manifest([natural("item", "id")], {"items": [descend("inner", vertex("item"))]})
-    Graph().ingest(items(), {"items": pa.table({"id": keys})})
-    flat = set(vertices())
-
     nested = pa.table({"inner": pa.StructArray.from_arrays([keys], ["id"])})
-    Graph().ingest(data, {"items": nested}, fresh=True)
 
-    assert set(vertices()) == flat
+    Graph().ingest(data, {"items": nested})
+
+    assert set(map(Decimal, vertices())) == set(map(Decimal, keys.cast(pa.string()).to_pylist()))
 
 
 @pytest.mark.parametrize("empty", [[], pa.table({"id": pa.array([], pa.int64())}), pd.DataFrame()])

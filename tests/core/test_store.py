@@ -93,10 +93,10 @@ def test_a_new_type_is_checked_against_stored_values_whose_source_is_gone(loaded
     assert "items-a.csv, row 1" in refusal(items(typed("code", "INT"), "x"))
 
 
-def test_a_file_left_empty_by_a_failed_export_does_not_empty_its_origin_in_silence(loaded):
+def test_a_file_left_empty_by_a_failed_export_is_refused(loaded):
     write("items-a.csv", "")
 
-    assert "items-a.csv" in " ".join(ingest(items("code", "x")).notices)
+    assert "items-a.csv" in refusal(items("code", "x"))
 
 
 def test_a_vanished_file_stays_with_a_notice_until_it_is_pruned(loaded):
@@ -196,10 +196,12 @@ def test_a_rekey_on_a_field_never_stored_needs_the_source():
     assert set(vertices()) == {"A"}
 
 
-def test_a_rekey_on_a_typed_property_uses_its_raw_text_with_or_without_the_source():
+def test_a_rekey_on_a_respelt_property_needs_the_source_and_uses_its_raw_text():
     ingest(items(typed("code", "INT")), items="id;code\n1;007\n2;1 234\n")
-    delete_sources()
+    Path("items.csv").rename("away")
+    assert "'code'" in refusal(keyed_by("code", "id"), {"rekey": True})
 
+    Path("away").rename("items.csv")
     ingest(keyed_by("code", "id"), {"rekey": True})
 
     assert set(vertices()) == {"007", "1 234"}
