@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import subprocess
@@ -9,7 +10,16 @@ import pytest
 from click.testing import CliRunner
 
 from onefold.cli.main import cli
-from onefold.entities import aggregation, grouping, lattice, merged_entities, schemata, streams
+from onefold.entities import (
+    aggregate,
+    aggregation,
+    grouping,
+    lattice,
+    merged_entities,
+    schemata,
+    streams,
+)
+from onefold.errors import OnefoldError
 from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
 from tests.support.command import onefold, write
 
@@ -104,6 +114,13 @@ def test_only_a_signature_is_cut_from_ids():
     entities = aggregated(fragment(one, parent=["b.c", "b.c" + SIGNATURE]) for one in ids)
     assert [entity["id"] for entity in entities] == [*ids[:5], SIGNATURE]
     assert entities[0]["properties"] == {"parent": ["b.c"]}
+
+
+def test_one_entity_is_a_source_and_a_text_stream_is_refused():
+    assert [entity["id"] for entity in merged_entities(fragment("a"))] == ["a"]
+    for source, output in ((io.StringIO("{}"), "out.json"), (fragment("a"), io.StringIO())):
+        with pytest.raises(OnefoldError, match="binary stream"):
+            aggregate(source, output)
 
 
 def test_the_id_is_written_first():

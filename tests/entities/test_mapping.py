@@ -202,6 +202,7 @@ def test_signing_keeps_an_id_whole():
     ("rows", "words"),
     [
         ("ref,nane\n1,Al\n", "unknown column 'name'; did you mean 'nane'"),
+        ("", "is empty"),
         ("ref,name\n1,Al\n2,Bo,Cy\n", "line 3"),
         ("ref,name\n1,Al\n1.23457E+15,Bo\n", "spreadsheet"),
     ],
@@ -209,6 +210,11 @@ def test_signing_keeps_an_id_whole():
 def test_bad_rows_are_refused_and_nothing_is_written(rows, words):
     result = onefold("map-csv", mapping(), stdin=rows, exit_code=1)
     assert words in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("name", [" ", "\udcff"])
+def test_a_dataset_name_must_be_text(name):
+    assert "no dataset name" in onefold("map-csv", mapping(), "-d", name, exit_code=1).stderr
 
 
 def test_a_mapping_hears_of_all_its_faults_at_once():

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
-from onefold.entities.fragments import EntityLike, FragmentError, LineError, as_dict, to_json
-from onefold.errors import Fault, SourceError
+from onefold.entities.fragments import EntityLike, LineError, as_dict, to_json
+from onefold.errors import Fault, OnefoldError, SourceError
 from onefold.files import StrPath, replacing
 
 MAX_LINE_BYTES = 200 * 2**20
 CHUNK_BYTES = 2**18  # what is parsed from this much stays in the processor's cache
 
 File = StrPath | IO[bytes]
-Source = File | Iterable[File] | Iterable[EntityLike]
-"""A path or a binary stream of entity lines, several of those, or dicts or proxies."""
+Source = File | EntityLike | Iterable[File] | Iterable[EntityLike]
+"""A path or a binary stream of entity lines, a dict or a proxy, or several of either kind."""
 
 T = TypeVar("T")
 
@@ -65,12 +66,21 @@ def reading(source: Source) -> Iterator[Iterator[Lines]]:
         raise SourceError([fault]) from None
 
 
+def binary(stream: IO[bytes]) -> IO[bytes]:
+    """A stream of bytes, or the one under a stream of text such as `sys.stdin`."""
+    stream = getattr(stream, "buffer", stream)
+    if isinstance(stream, io.TextIOBase):
+        raise OnefoldError("give a path or a binary stream, such as io.BytesIO")
+    return stream
+
+
 def _is_file(item: object) -> bool:
     return isinstance(item, str | os.PathLike) or hasattr(item, "read")
 
 
 def _inputs(source: Source) -> Iterator[tuple[str | None, Iterator[list[bytes]]]]:
-    items: Iterator[Any] = iter([source] if _is_file(source) else cast("Iterable[Any]", source))
+    is_lone = _is_file(source) or isinstance(source, Mapping) or hasattr(source, "to_dict")
+    items: Iterator[Any] = iter([source] if is_lone else cast("Iterable[Any]", source))
     for item in items:
         if not _is_file(item):
             texts = (to_json(as_dict(entity)) for entity in chain([item], items))
@@ -79,13 +89,11 @@ def _inputs(source: Source) -> Iterator[tuple[str | None, Iterator[list[bytes]]]
             with Path(item).open("rb") as file:
                 yield str(item), _chunks(file)
         else:
-            yield str(getattr(item, "name", "<input>")), _chunks(getattr(item, "buffer", item))
+            yield str(getattr(item, "name", "<input>")), _chunks(binary(item))
 
 
 def _chunks(file: IO[bytes]) -> Iterator[list[bytes]]:
     while chunk := file.read(CHUNK_BYTES):
-        if not isinstance(chunk, bytes):
-            raise FragmentError("open the input in binary mode")
         chunk += file.readline(MAX_LINE_BYTES + 1)
         yield chunk.splitlines() if b"\r" in chunk else chunk.removesuffix(b"\n").split(b"\n")
 
@@ -138,7 +146,7 @@ def writing(output: File, streaming: bool = False) -> Iterator[IO[bytes]]:
         with replacing(output) as draft, draft.open("wb") as file:
             yield file
         return
-    stream = getattr(output, "buffer", output)
+    stream = binary(output)
     if streaming:
         yield stream
     else:

@@ -2,7 +2,7 @@
 
 `multiprocessing` would either fork a caller that has threads, or run the caller's script again.
 Here one plain interpreter loads what the work needs, and then forks, so that all share the cost.
-Each process ends when its socket closes.
+Each process ends when its socket is shut.
 """
 
 from __future__ import annotations
@@ -40,6 +40,7 @@ class Workers:
     def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
         self._affordable = affordable
         self._modules = modules
+        self._sockets: list[socket.socket] = []
         self._channels: list[BufferedRWPair] = []
         self._leader: subprocess.Popen[bytes] | None = None
 
@@ -51,9 +52,9 @@ class Workers:
             if error:
                 with suppress(ProcessLookupError, PermissionError):  # all have ended
                     os.killpg(self._leader.pid, signal.SIGKILL)
-            for channel in self._channels:
-                with suppress(ConnectionError):
-                    channel.close()
+            for near, channel in zip(self._sockets, self._channels, strict=True):
+                with suppress(OSError), near, channel:
+                    near.shutdown(socket.SHUT_RDWR)  # a fork of the caller may hold it open
             self._leader.wait()
 
     def start(self) -> None:
@@ -64,10 +65,11 @@ class Workers:
         with ExitStack() as sockets:
             theirs = []
             for _ in range(count):
-                near, far = map(sockets.enter_context, socket.socketpair())
+                near, far = socket.socketpair()
                 near.settimeout(None)  # whatever the caller's default is
                 self._channels.append(near.makefile("rwb"))
-                theirs.append(far.fileno())
+                self._sockets.append(near)
+                theirs.append(sockets.enter_context(far).fileno())
             script = f"import {__name__} as w; w.lead({theirs}, {self._modules})"
             self._leader = subprocess.Popen(
                 [sys.executable, "-P", "-c", script],

@@ -17,7 +17,7 @@ from onefold.entities.mapping.model import (
     read_with_includes,
 )
 from onefold.entities.mapping.plan import EntityPlan, FilterPlan, PropertyPlan, QueryPlan
-from onefold.errors import Fault, ManifestError, listing, unknown
+from onefold.errors import Fault, ManifestError, OnefoldError, listing, unknown
 from onefold.manifest.document import Spelt
 from onefold.manifest.model import Findings
 
@@ -32,6 +32,8 @@ def load_mapping(
     if not isinstance(document, dict) or not document:
         problem = "a mapping starts with a dataset's name, which holds 'query' or 'queries'"
         raise ManifestError([Fault(problem, str(path))])
+    if dataset and not (dataset.strip() and dataset.isprintable()):
+        raise OnefoldError(f"{dataset!r} is no dataset name; it must be visible text")
     planned = []
     for name, data in document.items():
         mapping = findings.read(DatasetMapping, data)

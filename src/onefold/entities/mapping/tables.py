@@ -15,7 +15,7 @@ from onefold.engine import Engine
 from onefold.engine.sql import all_of, case
 from onefold.engine.values import Kind, Value
 from onefold.entities.mapping.model import Query
-from onefold.entities.streams import File, scratch_file
+from onefold.entities.streams import File, binary, scratch_file
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.sources import Reader, Scan, load, load_text
@@ -87,7 +87,7 @@ def _as_source(engine: Engine, file: File | FileSource) -> FileSource:
     if isinstance(file, FileSource):
         return file
     if not isinstance(file, str | PathLike):
-        return _copy(engine, getattr(file, "buffer", file), str(getattr(file, "name", "<input>")))
+        return _copy(engine, binary(file), str(getattr(file, "name", "<input>")))
     if Path(file).is_file():
         return FileSource(str(file), _CSV, Path(file))
     if "\0" in str(file) or not Path(file).exists():
@@ -117,6 +117,8 @@ def _download(engine: Engine, address: str) -> FileSource:
 
 
 def _refuse_absent(label: str, absent: Sequence[str], header: Sequence[str]) -> None:
+    if not header:
+        raise SourceError([Fault("is empty; it needs at least a header", label)])
     if absent:
         raise SourceError([Fault(unknown("column", name, header), label) for name in absent])
 
