@@ -14,7 +14,7 @@ from onefold.discovery.things import Names, Thing
 from onefold.manifest import Manifest, load_manifest
 from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource
-from onefold.sources.finding import _relative
+from onefold.sources.finding import relative_name
 
 Data = dict[str, Any]
 
@@ -120,7 +120,7 @@ class _Draft:
             if isinstance(source, FileSource):
                 # Only what is special is escaped, so that the pattern stays readable.
                 exact = re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", source.path.name)
-                folder = _relative(source.path.parent.resolve(), self.folder.resolve())
+                folder = relative_name(source.path.parent.resolve(), self.folder.resolve())
                 self.bindings["connectors"].append(
                     connector | {"regex": f"^{exact}$", "sub_path": folder}
                 )

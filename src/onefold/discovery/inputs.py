@@ -13,7 +13,7 @@ from onefold.files import StrPath
 from onefold.manifest import Connector, Manifest, ManifestLike, VertexStep, load_manifest
 from onefold.sources import Connections, Input, Source, as_source, find_sources
 from onefold.sources.database import TableSource
-from onefold.sources.finding import _connection as connection_for
+from onefold.sources.finding import connection_for as connection_for
 
 MAX_RESOURCES = 30
 

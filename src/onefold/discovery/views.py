@@ -18,14 +18,14 @@ from onefold.engine.values import Value
 from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 from onefold.mapping.normalizers import PHONE, normalized_date, plain_number
 from onefold.mapping.placeholders import unless_placeholder
-from onefold.mapping.spellings import _CLOCKS, _DAY_FIRST, _MONTH_FIRST, _PLAIN_DATES
+from onefold.mapping.spellings import CLOCKS, DAY_FIRST, MONTH_FIRST, PLAIN_DATES
 
 SAMPLE_ROWS = 2000
 LONGEST_KEY = 256
 PHONE_TAIL = 8
 """The last digits of a phone number are the same however it is dialled."""
 _MOST = 0.8
-_TIMES = (*_CLOCKS, "T%H:%M:%S", "T%H:%M:%S.%f", "T%H:%M:%SZ")
+_TIMES = (*CLOCKS, "T%H:%M:%S", "T%H:%M:%S.%f", "T%H:%M:%SZ")
 _DATE = r"(\d{8}|\w{1,9}[ ./-]\w{1,9},?[ ./-]\d{1,4})([ T]\d\d?:.*)?"
 
 _SHAPES = {
@@ -152,7 +152,7 @@ def _date_formats(
     """The layouts of each column of dates: two lists, where day and month could be swapped."""
     if not places:
         return {}
-    days = (*_PLAIN_DATES, *_DAY_FIRST, *_MONTH_FIRST)
+    days = (*PLAIN_DATES, *DAY_FIRST, *MONTH_FIRST)
     dates = f"{texts} WHERE place IN ({', '.join(map(str, places))})"
     # Parsing is slow, so only the layouts with the same punctuation as some value are tried.
     punctuation = f"SELECT DISTINCT regexp_replace(x, '[^,./:-]', '', 'g') FROM {dates}"
@@ -174,7 +174,7 @@ def _date_formats(
 
 def _readings(groups: list[tuple[set[str], int]], layouts: list[str]) -> list[tuple[str, ...]]:
     read: dict[tuple[str, ...], int] = {}
-    for other_order in (_MONTH_FIRST, _DAY_FIRST):
+    for other_order in (MONTH_FIRST, DAY_FIRST):
         allowed = [layout for layout in layouts if not layout.startswith(other_order)]
         firsts = [(next(filter(fits.__contains__, allowed), ""), count) for fits, count in groups]
         used = tuple(layout for layout in allowed if layout in dict(firsts))

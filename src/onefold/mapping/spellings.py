@@ -14,10 +14,10 @@ Spelling = Callable[[str], str]
 """From text to its standard spelling; NULL if the text is not spelt that way."""
 
 _NUMBER_TYPES = ("INT", "UINT", "FLOAT", "DOUBLE")
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y")
-_MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y")
-_PLAIN_DATES = (
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y")
+MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y")
+PLAIN_DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
 )
@@ -56,8 +56,8 @@ def candidates(declared: str | None, options: Connector) -> list[Spelling]:
     if options.date_format:
         return [_date([options.date_format], is_stated=True)]
     return [
-        _date([day + clock for day in (*order, *_PLAIN_DATES) for clock in _CLOCKS])
-        for order in (_DAY_FIRST, _MONTH_FIRST)
+        _date([day + clock for day in (*order, *PLAIN_DATES) for clock in CLOCKS])
+        for order in (DAY_FIRST, MONTH_FIRST)
     ]
 
 

@@ -58,7 +58,7 @@ def find_sources(
         if connector.table_name:
             name = ".".join(filter(None, (connector.schema_name, connector.table_name)))
             proxy = manifest.bindings.connection_of(connector)
-            uri = _connection(name, proxy, connections)
+            uri = connection_for(name, proxy, connections)
             name = f"{proxy}/{name}" if proxy else name
             found.sources[name] = TableSource(name, connector, uri)
             continue
@@ -69,7 +69,7 @@ def find_sources(
         # Spreadsheets and macOS leave such companions beside a file.
         present = [name for name in present if not name.startswith(("~$", ".~lock.", "._"))]
         matched = [name for name in present if re.search(connector.regex or "", name)]
-        prefix = _relative(folder, manifest.folder)
+        prefix = relative_name(folder, manifest.folder)
         for name in matched:
             relative = name if prefix == "." else f"{prefix}/{name}"
             found.sources.setdefault(relative, FileSource(relative, connector, folder / name))
@@ -83,11 +83,11 @@ def find_sources(
 def would_find(connector: Connector, name: str, folder: Path) -> bool:
     """Whether a connector would find the source of this name, if it were there."""
     parent, _, file = name.rpartition("/")
-    same_folder = (parent or ".") == _relative(folder / connector.sub_path, folder)
+    same_folder = (parent or ".") == relative_name(folder / connector.sub_path, folder)
     return same_folder and bool(re.search(connector.regex or "", file))
 
 
-def _relative(path: Path, folder: Path) -> str:
+def relative_name(path: Path, folder: Path) -> str:
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # another drive
@@ -99,7 +99,7 @@ def _named(given: Input, folder: Path) -> dict[str, Any]:
         return {str(name): data for name, data in given.items()}
     paths = given if isinstance(given, list | tuple) and given else [given]
     if all(isinstance(path, str | os.PathLike) for path in paths):
-        return {_relative(Path(path), folder): path for path in paths}
+        return {relative_name(Path(path), folder): path for path in paths}
     return {"frame": given}
 
 
@@ -110,7 +110,7 @@ def _options_for(name: str, connectors: list[Connector]) -> Connector | None:
     return matching[0] if matching else files[0] if len(files) == 1 else None
 
 
-def _connection(table: str, proxy: str | None, connections: Connections) -> str:
+def connection_for(table: str, proxy: str | None, connections: Connections) -> str:
     variable = "ONEFOLD_CONNECTION"
     own = f"{variable}_{re.sub(r'[^A-Z0-9]', '_', proxy.upper())}" if proxy else variable
     choices = (
