@@ -98,12 +98,13 @@ class Engine:
     def table(self, hint: str, sql: str) -> str:
         """Keep a query's rows, in order, and return the name that they go by."""
         name = self.name(hint)
-        self._tables[name] = path = self.scratch / name if self._is_crowded else None
+        path = self.scratch / name if self._is_crowded else None
         if path:
             self.write(sql, path)
             self.rows(f"CREATE TEMP VIEW {name} AS SELECT * FROM {parquet([path])}")
         else:
             self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
+        self._tables[name] = path
         return name
 
     @contextmanager
