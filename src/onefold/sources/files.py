@@ -41,6 +41,7 @@ codecs.register_error("onefold.mark", lambda error: (_UNDECODABLE, getattr(error
 @dataclass(frozen=True, eq=False)
 class FileSource(Source):
     path: Path
+    encoding_advice: str = "set the connector's 'encoding'"
 
     @property
     def label(self) -> str:
@@ -115,7 +116,7 @@ class FileSource(Source):
             ):
                 yield file
         except UnicodeError as error:
-            raise refusal(self, f"{error}; set the connector's 'encoding'") from error
+            raise refusal(self, f"{error}; {self.encoding_advice}") from error
 
     def checked(self, text: str, first_line: int = 1) -> str:
         if first_line == 1 and "\0" in text[:4]:  # UTF-16 without a mark
@@ -123,8 +124,8 @@ class FileSource(Source):
         if not text.isascii() and _UNDECODABLE in text:
             raise refusal(
                 self,
-                f"these bytes are not {self.options.encoding or 'UTF-8'}; set the connector's "
-                "'encoding', such as windows-1252 or utf-16, or save the file as UTF-8",
+                f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}, "
+                "such as windows-1252 or utf-16, or save the file as UTF-8",
                 first_line + text.count("\n", 0, text.index(_UNDECODABLE)),
             )
         return text

@@ -24,7 +24,6 @@ from onefold.sources.files import FileSource
 
 _CSV = Connector(format="csv")
 _BATCH_BYTES = 2**16
-_ENCODING_ADVICE = "set the connector's 'encoding'"  # a mapping has no connectors
 
 
 class _Copy(FileSource):
@@ -57,20 +56,13 @@ def _csv_table(
         options = Connector(format="csv", encoding=encoding)
     except ValueError:
         raise OnefoldError(f"unknown encoding {encoding!r}; try windows-1252 or utf-16") from None
-    source = replace(_as_source(engine, file), options=options)
+    source = replace(_as_source(engine, file), options=options, encoding_advice="give --encoding")
     if source.is_gzipped:
         source.digest()  # the engine would read a damaged file without testing its checksum
-    try:
-        reader = source.open(engine, names)
-        found = reader.positions(names)
-        _refuse_absent(source.label, [name for name in names if name not in found], reader.header)
-        return load_text(reader, names)[0]
-    except SourceError as error:
-        if _ENCODING_ADVICE not in str(error):
-            raise
-        (fault,) = error.faults
-        message = fault.message.replace(_ENCODING_ADVICE, "give --encoding")
-        raise SourceError([replace(fault, message=message)]) from None
+    reader = source.open(engine, names)
+    found = reader.positions(names)
+    _refuse_absent(source.label, [name for name in names if name not in found], reader.header)
+    return load_text(reader, names)[0]
 
 
 def row_batches(engine: Engine, table: str, width: int) -> Iterator[bytes]:
