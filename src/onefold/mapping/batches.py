@@ -106,7 +106,7 @@ class Mapper:
                 counts[file] += count
             faults += self._placed(stage, table, before)
         faults.sort(key=lambda fault: (fault.file if fault.line else "", fault.line or 0))
-        if faults and not self.skip_bad_rows:
+        if any(counts) and not self.skip_bad_rows:
             raise bad_rows_error(faults, sum(counts), "--skip-bad-rows sets such rows aside.")
         mapped.bad_rows += faults[:MOST_LISTED]
         return table, counts

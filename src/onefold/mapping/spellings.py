@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from onefold.engine import Engine
-from onefold.engine.sql import case, literal, literals
+from onefold.engine.sql import case, coalesce, literal, literals
 from onefold.engine.values import Kind, Value, either
 from onefold.manifest import Connector
 from onefold.mapping.conversions import converted, present
@@ -40,10 +40,9 @@ def _date(layouts: Sequence[str], is_stated: bool = False) -> Spelling:
     def respell(text: str) -> str:
         parsed = f"time_text(parse_time({text}, [{literals(layouts)}]))"
         standard = case([(f"{converted(text, 'DATETIME')} IS NOT NULL", text)])
-        if is_stated:
-            return f"coalesce({parsed}, {standard})"
-        has_century = rf"regexp_matches({text}, '\d{{4}}')"  # %Y would read 01/02/03 as the year 3
-        return f"coalesce({standard}, {case([(has_century, parsed)])})"
+        if "%Y" in layouts[0]:  # it would read 01/02/03 as the year 3
+            parsed = case([(rf"regexp_matches({text}, '\d{{4}}')", parsed)])
+        return coalesce([parsed, standard] if is_stated else [standard, parsed])
 
     return respell
 

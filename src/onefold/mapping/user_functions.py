@@ -99,7 +99,10 @@ def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callabl
             result = function(
                 *(_READERS.get(int(k), json.loads)(text) for text, k in pairs), **params
             )
-            return to_json(result if isinstance(result, list | tuple) else [result])
+            outputs = to_json(result if isinstance(result, list | tuple) else [result])
+            if "\\ud" in outputs:  # half a character is no text
+                json.dumps(json.loads(outputs), ensure_ascii=False).encode()
+            return outputs
         except Exception as error:  # noqa: BLE001  any failure of the user's code is a bad row
             return to_json(ascii(error))
 

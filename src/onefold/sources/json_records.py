@@ -108,15 +108,19 @@ class JsonReader(Reader):
         return True
 
     def faults(self, messages: dict[int, str]) -> list[Fault]:
-        rows = islice(enumerate(self._records([]), 1), max(messages))
+        # Unless it was mended, the engine has counted every record, also those that Python refuses.
+        records = self._records([]) if self.is_mended else self._texts()
+        rows = islice(enumerate(records, 1), max(messages))
         return [Fault(messages[n], self.file.label, line) for n, (line, _) in rows if n in messages]
+
+    def _texts(self) -> Iterator[tuple[int, str]]:
+        if self.file.format != "jsonl":
+            return self._items()
+        return ((line, text) for line, text in enumerate(self.file.lines(), 1) if text.strip())
 
     def _records(self, bad_rows: list[Fault]) -> Iterator[tuple[int, bytes]]:
         """Each sound record's line, and the record on one line."""
-        is_lines = self.file.format == "jsonl"
-        for line, text in enumerate(self.file.lines(), 1) if is_lines else self._items():
-            if not text.strip():
-                continue
+        for line, text in self._texts():
             try:
                 record: Any = json.loads(text, object_pairs_hook=_first_of_each)
                 if isinstance(record, dict):
