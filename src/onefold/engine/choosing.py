@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from onefold.engine.duck import Engine
-from onefold.errors import OnefoldError, unknown
+from onefold.errors import OnefoldError, require, unknown
 
 EngineChoice = Any
-"""An engine's name, or None for `$ONEFOLD_ENGINE`, else DuckDB."""
+"""`duckdb`, `spark`, a Spark URL or a `SparkSession`; None for `$ONEFOLD_ENGINE`, else DuckDB."""
+
+_SPARK = re.compile(r"spark|yarn|local(\[.+\])?|(spark|sc|k8s)://.+")
+_CHOICES = ("duckdb", "spark", "local[N]", "spark://HOST:PORT", "sc://HOST:PORT")
 
 
 def open_engine(choice: EngineChoice, memory: str | int | None, scratch_in: Path) -> Engine:
     """The engine that maps and folds. Questions and exports always use DuckDB."""
-    name = choice or os.environ.get("ONEFOLD_ENGINE") or "duckdb"
-    if name != "duckdb":
-        raise OnefoldError(unknown("engine", str(name), ["duckdb"]))
-    return Engine(memory, scratch_in)
+    choice = choice or os.environ.get("ONEFOLD_ENGINE") or "duckdb"
+    if choice == "duckdb":
+        return Engine(memory, scratch_in)
+    if not (_SPARK.fullmatch(choice) if isinstance(choice, str) else hasattr(choice, "newSession")):
+        raise OnefoldError(unknown("engine", str(choice), _CHOICES))
+    if memory is not None:
+        raise OnefoldError(
+            "--memory cannot bound Spark; leave it out, and set spark.executor.memory instead"
+        )
+    engine: Engine = require("onefold.engine.spark.engine", "spark").SparkEngine(choice, scratch_in)
+    return engine

@@ -1,0 +1,1 @@
+"""The distributed engine. Its modules need the `spark` extra."""

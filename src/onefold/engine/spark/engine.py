@@ -1,0 +1,261 @@
+"""Run the stages' queries on Spark."""
+
+from __future__ import annotations
+
+import importlib
+import pickle
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+import duckdb
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+
+from onefold.engine.duck import Engine, QueryError
+from onefold.engine.spark import scans, workers
+from onefold.engine.spark.dialect import refusal
+from onefold.engine.spark.equal import AGGREGATES
+from onefold.engine.spark.render import render
+from onefold.engine.spark.session import FOR_SMALL_INPUT, explained, own_session
+from onefold.engine.spark.types import Columns, Type, carrier, spark_schema, spark_type
+from onefold.engine.sql import identifier, parquet
+from onefold.errors import OnefoldError
+from onefold.files import pieces
+
+SMALL_INPUT = 8 * 2**20
+"""Queries that read fewer bytes than this run as one task for each stage."""
+
+_FOR_DUCKDB = ("DESCRIBE ", "CREATE TEMP TABLE ", "COPY ")  # types, empty tables, local rows
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A table's view in Spark, and the files behind it."""
+
+    view: str
+    files: tuple[Path, ...] = ()
+    size: int | None = None
+    starts: Sequence[int] = ()
+    """For a scan, the `rowid` that each task's rows start at."""
+
+
+class SparkEngine(Engine):
+    """Tables are Parquet files in the scratch folder, so that they outlive a worker.
+
+    The DuckDB connection holds each table without its rows, and tells the types of a query.
+    """
+
+    room = None  # Spark spreads a large query by itself
+
+    def __init__(self, choice: str | SparkSession, scratch_in: Path) -> None:
+        self._choice = choice
+        self._closing = ExitStack()
+        super().__init__(scratch_in=scratch_in)
+        self._kept: dict[str, _Table] = {}
+        self._views: dict[tuple[Path, ...], str] = {}
+        self._columns: dict[str, Columns] = {}
+        self._delegates: dict[tuple[str, ...], str] = {}
+        self._functions: list[workers.Function] = []
+        self._read: set[Path] = set()
+        self._is_tuned_small = False
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        """Started by the first query, so that a run with nothing new needs no cluster."""
+        return self._closing.enter_context(own_session(self._choice))
+
+    def close(self) -> None:
+        self._closing.close()
+        super().close()
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        if sql.startswith(_FOR_DUCKDB):
+            return super().rows(sql)
+        with explained():
+            return [tuple(row) for row in self._frame(sql).collect()]
+
+    def count(self, relation: str) -> int:
+        size = self._kept[relation].size if relation in self._kept else None
+        return super().count(relation) if size is None else size
+
+    def table(self, hint: str, sql: str) -> str:
+        name = self._declare(hint, sql)
+        with explained():
+            frame = self._frame(sql)
+            if not self._read:  # constants, which every task may as well have
+                frame.hint("broadcast").createTempView(name)
+                self._kept[name] = _Table(name)
+                return name
+            size = self._write(frame, self.columns(sql), self.scratch / name, carrier)
+            self._keep(name, size)
+        return name
+
+    def scan(self, sql: str) -> str:
+        if not (queries := scans.shares(sql)):
+            return self._scan_here(sql)
+        name = self._declare("rows", sql)
+        with explained():
+            tasks = self.spark.range(0, len(queries), 1, len(queries))
+            work = partial(workers.scan, self._setting(sql), queries)
+            sizes = self._gather(tasks, work, self.scratch / name)
+            self._keep(name, sum(sizes), [0, *accumulate(sizes)])
+        return name
+
+    def _scan_here(self, sql: str) -> str:
+        """Frames, sheets and database tables arrive in this process, and may come only once."""
+        name = super().table("rows", sql)
+        size = super().write(workers.placed(name, 0), self.scratch / name)
+        self.connection.execute(f"TRUNCATE {name}")
+        with explained():
+            self._keep(name, size, [0])
+        return name
+
+    def items(self, parents: str, carried: Sequence[str], items: str) -> str:
+        kept = ", ".join(carried)
+        entries = f"list_transform({items}, lambda j, i: struct_pack(item := j, place := i - 1))"
+        return (
+            f"SELECT {kept}, _entry.item AS _item, _entry.place AS _index"
+            f" FROM (SELECT {kept}, unnest({entries}) AS _entry FROM {parents})"
+        )
+
+    def drop(self, *tables: str) -> None:
+        super().drop(*tables)
+        for table in self._kept.keys() & tables:  # a scan that failed has no rows
+            for file in self._kept.pop(table).files:
+                file.unlink()
+
+    def write(self, sql: str, path: Path) -> int:
+        with explained():
+            return self._write(self._frame(sql), self.columns(sql), path, str)
+
+    def function(self, call: Callable[..., pa.Array], arguments: int, module: ModuleType) -> str:
+        name = super().function(call, arguments, module)
+        self._functions.append(workers.Function(name, arguments, _pickled(call, module)))
+        return name
+
+    def _refuse_to_fetch(self, *_: object, **__: object) -> NoReturn:
+        raise refusal("a query whose rows all come to the driver")
+
+    arrow = batches = write_lines = _refuse_to_fetch
+
+    # What rendering asks for.
+
+    @cached_property
+    def aggregates(self) -> Collection[str]:
+        listed = "FROM duckdb_functions() WHERE function_type = 'aggregate'"
+        found = self.connection.execute(f"SELECT function_name {listed}").fetchall()
+        return {*AGGREGATES, "unnest", *(name for (name,) in found)}
+
+    def columns(self, sql: str) -> Columns:
+        if sql not in self._columns:
+            try:
+                with self._explained():
+                    relation = self.connection.sql(sql)
+            except duckdb.BinderException as error:
+                raise refusal(f"this query ({str(error).splitlines()[0]})") from error
+            self._columns[sql] = list(zip(relation.columns, relation.types, strict=True))
+        return self._columns[sql]
+
+    def delegate(self, sql: str, inputs: Sequence[Type], result: Type) -> str:
+        types = list(map(str, inputs))
+        if (key := (sql, *types)) not in self._delegates:
+            carried = f"CAST({sql} AS {carrier(result)})"
+            compute = workers.computing(self._setting(sql), carried, types)
+            self._delegates[key] = self.name("duckdb")
+            function = arrow_udf(compute, spark_type(result), ArrowUDFType.SCALAR)
+            self.spark.udf.register(self._delegates[key], function)
+        return self._delegates[key]
+
+    def table_view(self, table: str, with_rowid: bool) -> str:
+        if (kept := self._kept.get(table)) is None or (with_rowid and not kept.starts):
+            raise refusal(f"this use of the table {table}")
+        self._read.update(kept.files)
+        if not kept.starts:
+            return kept.view
+        starts = ", ".join(f"{start}L" for start in kept.starts)
+        rowid = f", array({starts})[_task] + _place AS rowid" if with_rowid else ""
+        return f"(SELECT * EXCEPT (_task, _place){rowid} FROM {kept.view})"
+
+    def files_view(self, files: tuple[Path, ...]) -> str:
+        self._read.update(files)
+        if files not in self._views:
+            # Spark has no reader for Parquet's UUID. No stage reads a property that it has folded.
+            columns = self.columns(f"SELECT * FROM {parquet(files[:1])}")
+            schema = spark_schema([each for each in columns if "UUID" not in str(each[1])])
+            patterns = ("file:" + re.sub(r"[][{}*?\\]", r"\\\g<0>", str(file)) for file in files)
+            self._views[files] = self.name("files")
+            self.spark.read.schema(schema).parquet(*patterns).createTempView(self._views[files])
+        return self._views[files]
+
+    def _frame(self, sql: str) -> DataFrame:
+        self.on_query(sql)
+        self._read = set()
+        rendered = render(self, sql)
+        is_small = sum(file.stat().st_size for file in self._read) < SMALL_INPUT
+        if is_small != self._is_tuned_small:
+            self._is_tuned_small = is_small
+            for name, value in FOR_SMALL_INPUT.items():
+                self.spark.conf.set(name, value) if is_small else self.spark.conf.unset(name)
+        return self.spark.sql(rendered)
+
+    def _declare(self, hint: str, sql: str) -> str:
+        """A table with a query's columns and no rows."""
+        return super().table(hint, _no_rows(self.columns(sql), str))
+
+    def _keep(self, name: str, size: int, starts: Sequence[int] = ()) -> None:
+        files = tuple(pieces(self.scratch / name))
+        self._kept[name] = _Table(self.files_view(files), files, size, starts)
+
+    def _write(
+        self, frame: DataFrame, columns: Columns, folder: Path, stored: Callable[[Type], str]
+    ) -> int:
+        """The workers write with DuckDB, so a piece has the very types that DuckDB's file has."""
+        types = [stored(each) for _, each in columns]
+        named = ", ".join(f"a{i} AS {identifier(name)}" for i, (name, _) in enumerate(columns))
+        placed = frame.toDF(*(f"a{place}" for place in range(len(columns))))
+        sizes = self._gather(placed, partial(workers.write, self._setting(), named, types), folder)
+        if not sizes:
+            super().write(_no_rows(columns, stored), folder / "0.parquet")
+        return sum(sizes)
+
+    def _gather(self, frame: DataFrame, work: Callable[..., Any], folder: Path) -> list[int]:
+        """Run tasks, move the pieces that they report into a folder, and give each one's rows."""
+        reports = sorted(frame.mapInArrow(work, workers.REPORT).collect(), key=lambda r: r.task)
+        if fault := next((report.fault for report in reports if report.fault), None):
+            raise QueryError(fault)
+        folder.mkdir()
+        for place, report in enumerate(reports):
+            Path(report.piece).rename(folder / f"{place}.parquet")
+        return [report.size for report in reports]
+
+    def _setting(self, sql: str = "") -> workers.Setting:
+        called = tuple(function for function in self._functions if f"{function.name}(" in sql)
+        return workers.Setting(self.scratch, workers.versions(), called)
+
+
+def _no_rows(columns: Columns, stored: Callable[[Type], str]) -> str:
+    cells = (f"CAST(NULL AS {stored(each)}) AS {identifier(name)}" for name, each in columns)
+    return f"SELECT {', '.join(cells)} LIMIT 0"
+
+
+def _pickled(call: Callable[..., pa.Array], module: ModuleType) -> bytes:
+    """With the module's code: a worker may lack the module, or have imported an older one."""
+    cloudpickle = importlib.import_module("pyspark.cloudpickle")  # it has no types
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(call))
+    except (TypeError, pickle.PicklingError) as error:
+        raise OnefoldError(
+            f"cannot send the module {module.__name__!r} to Spark's workers ({error}); "
+            "use --engine duckdb"
+        ) from error
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)

@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+
+from tests.spark.servers import ENVIRONMENT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def spark_is_installed():
+    pytest.importorskip("pyspark", reason="the 'spark' extra is not installed")
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """A user's session, with settings under which onefold's queries would go wrong."""
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.ansi.enabled": "false",
+        "spark.sql.session.timeZone": "Asia/Kathmandu",
+        "spark.sql.parser.escapedStringLiterals": "true",
+        "spark.sql.shuffle.partitions": "3",
+        "spark.sql.adaptive.coalescePartitions.enabled": "false",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in ENVIRONMENT.items():
+            patch.setenv(name, value)
+        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
