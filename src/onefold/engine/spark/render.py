@@ -90,7 +90,8 @@ class _Select:
     def _sorted(self, result: exp.Select, order: list[exp.Ordered]) -> exp.Select:
         """Beside a window, Spark sorts by an aggregate only if that is a column."""
         has_window = any(output.find(exp.Window) for output in self.select.expressions)
-        keys, added = [], []
+        keys = []
+        added: list[str] = []
         for key in order:
             if has_window and called(key.this) in self.host.aggregates:
                 added.append(name := f"_order{len(added)}")
