@@ -1,0 +1,47 @@
+"""Every release opens what an earlier one stored. The folders in `stores` are never rewritten."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from onefold import Graph
+from onefold.store.catalog import FORMAT
+from tests.support.command import onefold
+
+STORES = Path(__file__).parent / "stores"
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def store(request):
+    return shutil.copytree(STORES / f"format-{request.param}", Path(".onefold"))
+
+
+def test_its_graph_links_and_id_map_are_whole(store):
+    graph = Graph()
+
+    assert onefold("export").stdout == (store / "graph.jsonl").read_text("utf-8")
+    assert graph.get("owner", phone="1").properties["Full Name"] == "Zoë Ek"
+    assert [refusal.value for refusal in graph.contested()] == ["phone=2"]
+    assert graph.id_map()["new_id"].to_pylist() == [graph.get("owner", phone="1").id]
+
+
+def test_its_fragments_fold_again_without_their_sources(store):
+    manifest = (store / "manifest.yaml").read_text("utf-8")
+    noted = manifest.replace(
+        "          properties: [", "          description: again\n          properties: ["
+    )
+    (store / "manifest.yaml").write_text(noted, "utf-8")
+    folded = []
+
+    Graph().ingest(store / "manifest.yaml", progress=folded.append)
+
+    assert {"Folding owner", "Folding car", "Folding owner -drives-> car"} <= set(folded)
+    assert onefold("export").stdout == (store / "graph.jsonl").read_text("utf-8")
+
+
+def test_one_origin_of_a_shared_file_can_be_dropped(store):
+    summary = Graph().drop("owners-2.csv")
+
+    assert Graph().get("owner", phone="1").properties == {"phone": "1", "Full Name": "Z. Ek"}
+    assert (summary.vertices["owner"].dropped, summary.edges[0].unresolved) == (1, 1)
