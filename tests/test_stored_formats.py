@@ -40,7 +40,7 @@ def test_its_fragments_fold_again_without_their_sources(store):
     assert onefold("export").stdout == (store / "graph.jsonl").read_text("utf-8")
 
 
-def test_one_origin_of_a_shared_file_can_be_dropped(store):
+def test_an_origin_can_be_dropped(store):
     summary = Graph().drop("owners-2.csv")
 
     assert Graph().get("owner", phone="1").properties == {"phone": "1", "Full Name": "Z. Ek"}
