@@ -223,6 +223,10 @@ class Engine:
             yield
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":  # which is how DuckDB reports Ctrl-C
+                raise
+            raise KeyboardInterrupt from None
         except duckdb.OutOfMemoryException as error:
             raise OnefoldError(
                 f"out of memory or spill space; raise --memory, or free some disk ({_gist(error)})"
