@@ -129,5 +129,7 @@ def _gist(error: Exception) -> str:
         return "Spark did not start; it needs Java 17 or later, on the PATH or in $JAVA_HOME"
     if "StatusCode.UNAVAILABLE" in text:
         return "cannot reach the Spark Connect server; check the address that --engine gives"
+    if "stopped SparkContext" in text:
+        return "Spark has stopped, or its master does not answer; check what --engine names"
     lines = [line for line in text.strip().splitlines() if not line.startswith(("\t", " "))]
     return f"Spark failed: {' '.join(lines[:2])[:400]}"
