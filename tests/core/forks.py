@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 
 _STEPS = {"rows", "execute", "executemany", "fsync", "mkdir", "rmdir", "unlink"}
@@ -12,6 +13,8 @@ def forked(work):
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
+            # A shell's background jobs inherit an order to ignore Ctrl-C.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
             try:
                 outcome = work()
             except BaseException as error:  # noqa: BLE001  the parent judges it
@@ -26,10 +29,10 @@ def forked(work):
     return pickle.loads(answer) if answer else None
 
 
-def stepping(work, stop_at=None, signal=None):
+def stepping(work, stop_at=None, stop_with=None):
     """The engine statements, catalog statements and file operations of `work`, by name.
 
-    The process sends itself `signal` just before the one numbered `stop_at`.
+    The process sends itself the signal `stop_with` just before the one numbered `stop_at`.
     """
     steps = []
 
@@ -38,7 +41,7 @@ def stepping(work, stop_at=None, signal=None):
         if name in _STEPS:
             steps.append(name)
             if len(steps) - 1 == stop_at:
-                os.kill(os.getpid(), signal)
+                os.kill(os.getpid(), stop_with)
 
     sys.setprofile(watch)
     try:

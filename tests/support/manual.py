@@ -64,7 +64,7 @@ def with_real_output(page):
 
 
 def _help(command, name, parent=None):
-    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    context = click.Context(command, parent, name, terminal_width=100, **cli.context_settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     for child in sorted(getattr(command, "commands", ())):
         yield from _help(command.commands[child], child, context)

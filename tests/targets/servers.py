@@ -14,7 +14,7 @@ BOLT_PASSWORD = "pass@word/1"
 
 
 @contextmanager
-def _running(command, port):
+def _running(command, port, is_ready=lambda port: True):
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
@@ -23,7 +23,7 @@ def _running(command, port):
     ):
         try:
             deadline = time.monotonic() + 120
-            while not _is_listening(port):
+            while not (_is_listening(port) and is_ready(port)):
                 assert server.poll() is None and time.monotonic() < deadline, "no server started"
                 time.sleep(0.05)
             yield port
@@ -34,6 +34,23 @@ def _running(command, port):
 def _is_listening(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _has_database(port):
+    """The stand-in listens before it has made its database."""
+    import neo4j
+
+    try:
+        with (
+            neo4j.GraphDatabase.driver(
+                f"bolt://127.0.0.1:{port}", auth=("root", BOLT_PASSWORD)
+            ) as driver,
+            driver.session(database="graph") as session,
+        ):
+            session.run("MATCH (n) RETURN count(n)").consume()
+    except (neo4j.exceptions.Neo4jError, neo4j.exceptions.DriverError):
+        return False
+    return True
 
 
 def running_falkordb(*settings):
@@ -61,4 +78,4 @@ def running_bolt():
     }
     options = [f"-Darcadedb.{name}={value}" for name, value in settings.items()]
     java = [home / "jre/bin/java", "-XX:TieredStopAtLevel=1", "-Xmx1g", "-cp", f"{home}/jars/*"]
-    return _running([*java, *options, "com.arcadedb.server.ArcadeDBServer"], port)
+    return _running([*java, *options, "com.arcadedb.server.ArcadeDBServer"], port, _has_database)
