@@ -143,10 +143,10 @@ def _past_memory(bench: Bench) -> None:
     tenth, count, entities = (folder / "in.ijson").read_bytes(), count * 10, entities * 10
     with (folder / "in.ijson").open("wb") as file:
         file.writelines(tenth.replace(b'{"id": "', b'{"id": "%d' % n) for n in range(10))
-    command = [ONEFOLD, "aggregate", "--memory", "300MB", "-i", "in.ijson", "-o", "out.ijson"]
+    command = [ONEFOLD, "aggregate", "--memory", "700MB", "-i", "in.ijson", "-o", "out.ijson"]
     timing = bench.once().time(command, folder)
     with (folder / "out.ijson").open("rb") as file:
         expect("entities after spilling", sum(1 for _ in file), entities)
-    job = f"aggregate --memory 300MB, {count:,} fragments (memory of the largest process)"
+    job = f"aggregate --memory 700MB, {count:,} fragments (memory of the largest process)"
     bench.report(job, {"onefold": timing})
     shutil.rmtree(folder)

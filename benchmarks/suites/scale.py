@@ -4,6 +4,7 @@ import json
 
 from benchmarks import inputs, jobs
 from benchmarks.harness import ONEFOLD, Bench, expect
+from onefold.errors import counted
 
 LIMIT = ("--memory", "700MB")
 
@@ -35,5 +36,5 @@ def run(bench: Bench) -> None:
     for files in (1, bench.size(5000)):
         folder = bench.folder("files")
         vertices = inputs.parties(folder, usual, files=files)["vertices"]
-        timings[f"{files:,} files"] = jobs.ingest(bench, folder, vertices)
+        timings[counted(files, "file")] = jobs.ingest(bench, folder, vertices)
     bench.report(f"{usual:,} rows in one file or many", timings)

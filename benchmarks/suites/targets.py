@@ -81,7 +81,9 @@ def pushes(bench: Bench, database: Database, rows: int) -> None:
         (folder / "db.yaml").write_text(json.dumps(database.graflo))
         program = bench.environment("graflo", "graflo==1.24.0") / "graflo"
         files = ["--db-config-path", "db.yaml", "--schema-path", "manifest.yaml"]
-        command = [program, "ingest", *files, "--n-cores", "2", "--fresh-start", "true"]
+        # With two cores, its writers deadlock in PostgreSQL on this input.
+        cores = "1" if database.name == "PostgreSQL" else "2"
+        command = [program, "ingest", *files, "--n-cores", cores, "--fresh-start", "true"]
         loads["GraFlo"] = once.time(command, folder, database.empty)
         expect("GraFlo's parties", database.count(), vertices)
     bench.report(f"{rows:,} rows into {database.name}", loads)

@@ -87,10 +87,14 @@ def fold_edges(
     if not all(
         is_direct(end) for part in parts for end in (part.shape.source, part.shape.target) if end
     ):
-        whole, resolved = engine.row(
-            "SELECT count(DISTINCT _seq), count(DISTINCT CASE WHEN _source IS NOT NULL"
-            f" AND _target IS NOT NULL THEN _seq END) FROM ({landed})"
+        # Only a lookup without exactly one match makes more or fewer edges than one.
+        landed_on = "CASE WHEN _source IS NOT NULL AND _target IS NOT NULL THEN _seq END"
+        irregular, rows_landed, landed_once = engine.row(
+            f"SELECT count(DISTINCT _seq), count({landed_on}), count(DISTINCT {landed_on})"
+            f" FROM ({landed}) WHERE coalesce(_source_value, _target_value) IS NOT NULL"
         )
+        resolved += landed_once - rows_landed
+        whole = resolved + irregular - landed_once
     counts = {
         "records": total,
         "edges": written,

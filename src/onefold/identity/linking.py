@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from onefold.engine import Engine
 from onefold.engine.portions import write_grouped
-from onefold.engine.sql import case, coalesce, column, parquet, select, union_all
+from onefold.engine.sql import all_of, case, coalesce, column, parquet, select, union_all
 from onefold.identity.components import components
 from onefold.identity.keys import branch_key, id_of, is_complete
 from onefold.manifest import Branch, Vertex
@@ -65,10 +65,7 @@ class _Linker:
         joins, numbers = [], []
         for i, branch in enumerate(self.branches):
             complete = is_complete(branch.required, self.texts)
-            repeats = self._repeats(branch, complete)
-            joins.append(
-                f"LEFT JOIN (SELECT _seq, first AS first{i} FROM {repeats}) AS r{i} USING (_seq)"
-            )
+            joins.append(self._first_with_value(branch, complete, f"first{i}"))
             number = f"coalesce(first{i}, _seq) * {len(self.branches)} + {i}"
             numbers.append(f"{case([(complete, number)])} AS v{i}")
         rows = f"SELECT {', '.join(numbers)} FROM {self.records} {' '.join(joins)}"
@@ -76,25 +73,30 @@ class _Linker:
         node = coalesce(f"v{i}" for i in range(len(self.branches)))
         return f"SELECT {node} AS node, * FROM ({rows})"
 
-    def _repeats(self, branch: Branch, complete: str) -> str:
-        """The `_seq` of each record whose value an earlier one has, and the `first` of those."""
-        cells = {column(field): f"coalesce({column(field)}, '')" for field in branch.fields}
-        names = ", ".join(cells)
+    def _first_with_value(self, branch: Branch, complete: str, first: str) -> str:
+        """A join that gives records with a repeated value the `first` record that has it."""
+        cells = {
+            f"{first}_{place}": column(f) if f in branch.required else f"coalesce({column(f)}, '')"
+            for place, f in enumerate(branch.fields)
+        }
+        names, size = ", ".join(cells), self.size * len(cells)
+        values = f"SELECT _seq, {select(cells)} FROM {self.records} WHERE {complete}"
 
-        def query(rows: str) -> str:
-            firsts = (
-                f"SELECT {names}, min(_seq) AS first FROM ({rows})"
-                f" GROUP BY {names} HAVING count(*) > 1"
-            )
-            return (
-                f"SELECT _seq, first FROM ({rows}) JOIN ({firsts}) USING ({names})"
-                " WHERE _seq > first"
-            )
+        def firsts(rows: str) -> str:
+            grouped = f"FROM ({rows}) GROUP BY {names} HAVING count(*) > 1"
+            return f"(SELECT {names}, min(_seq) AS {first} {grouped}) AS {first}s"
 
-        rows = f"SELECT _seq, {select(cells)} FROM {self.records} WHERE {complete}"
+        def repeats(rows: str) -> str:
+            joined = f"({rows}) JOIN {firsts(rows)} USING ({names})"
+            return f"SELECT _seq, {first} FROM {joined} WHERE _seq > {first}"
+
+        if self.engine.portions(self.size * len(self.texts)) <= 1:
+            same = all_of(f"{cell} = {name}" for name, cell in cells.items())
+            return f"LEFT JOIN {firsts(values)} ON {same}"
+        # Joins on text are dear once they spill, so match by number instead.
         path = self.engine.scratch / self.engine.name("repeats")
-        write_grouped(self.engine, rows, list(cells), self.size * len(cells), query, path)
-        return parquet([path])
+        write_grouped(self.engine, values, list(cells), size, repeats, path)
+        return f"LEFT JOIN {parquet([path])} AS {first}s USING (_seq)"
 
     def follow(self, number: int) -> None:
         table = self.engine.table

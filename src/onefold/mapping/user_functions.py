@@ -90,16 +90,18 @@ class UserFunctions:
         return outputs, [(f"starts_with({answer}, '\"')", message)]
 
 
+def _argument(text: str, kind: str) -> Any:
+    return _READERS.get(int(kind), json.loads)(text)
+
+
 def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callable[..., pa.Array]:
     """Each answer is JSON: a list of outputs, or a string that tells of an exception."""
 
     def answer(cells: tuple[str, ...]) -> str:
         try:
-            pairs = zip(cells[::2], cells[1::2], strict=True)
-            result = function(
-                *(_READERS.get(int(k), json.loads)(text) for text, k in pairs), **params
-            )
-            outputs = to_json(result if isinstance(result, list | tuple) else [result])
+            result = function(*map(_argument, cells[::2], cells[1::2]), **params)
+            outputs = to_json(result)
+            outputs = outputs if isinstance(result, list | tuple) else f"[{outputs}]"
             if "\\ud" in outputs:  # half a character is no text
                 json.dumps(json.loads(outputs), ensure_ascii=False).encode()
             return outputs

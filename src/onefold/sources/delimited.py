@@ -19,7 +19,7 @@ from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.records import UNCLOSED, Record, records
 
 DELIMITERS = ",;\t|"
-_HEAD_LINES = 100
+_HEAD_LINES = 2 * HEADER_ROWS
 _USUAL_LINE = 2_000_000
 
 

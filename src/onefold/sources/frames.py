@@ -62,7 +62,8 @@ def json_column(values: Iterable[Any]) -> pa.Array:
     """Values of mixed types, each kept as it is."""
     import pyarrow as pa
 
-    return pa.array(map(to_json, values), pa.string()).cast(pa.json_())
+    texts = [str(value) if type(value) is int else to_json(value) for value in values]
+    return pa.array(texts, pa.string()).cast(pa.json_())
 
 
 def _from_pandas(frame: Any) -> pa.Table:
