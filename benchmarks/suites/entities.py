@@ -139,7 +139,7 @@ def _python_api(bench: Bench, tools: dict[str, Path]) -> None:
 
 
 def _past_memory(bench: Bench) -> None:
-    folder, count, entities = _fragments(bench, "large", 400_000)
+    folder, count, entities = _fragments(bench, "large", 1_000_000)
     tenth, count, entities = (folder / "in.ijson").read_bytes(), count * 10, entities * 10
     with (folder / "in.ijson").open("wb") as file:
         file.writelines(tenth.replace(b'{"id": "', b'{"id": "%d' % n) for n in range(10))

@@ -30,6 +30,21 @@ EXPORTS_SQL = {
 }
 
 
+GRAFLO_LOAD = """
+import json, sys
+from graflo import GraphManifest
+from graflo.connections.onto import DBConfig
+from graflo.hq import GraphEngine, IngestionParams
+if __name__ == "__main__":
+    manifest = GraphManifest.from_dict(json.load(open("manifest.yaml")))
+    manifest.finish_init()
+    database = DBConfig.from_dict(json.load(open("db.yaml")))
+    params = IngestionParams(n_cores=2, max_in_flight_batches=int(sys.argv[1]))
+    engine = GraphEngine(database.connection_type)
+    engine.define_and_ingest(manifest, database, params, recreate_schema=True)
+"""
+
+
 @dataclass(frozen=True)
 class Database:
     name: str
@@ -79,11 +94,10 @@ def pushes(bench: Bench, database: Database, rows: int) -> None:
 
     if bench.peers and database.graflo:
         (folder / "db.yaml").write_text(json.dumps(database.graflo))
-        program = bench.environment("graflo", "graflo==1.24.0") / "graflo"
-        files = ["--db-config-path", "db.yaml", "--schema-path", "manifest.yaml"]
-        # With two cores, its writers deadlock in PostgreSQL on this input.
-        cores = "1" if database.name == "PostgreSQL" else "2"
-        command = [program, "ingest", *files, "--n-cores", cores, "--fresh-start", "true"]
+        python = bench.environment("graflo", "graflo==1.24.0") / "python"
+        # Two batches in flight, its default, deadlock in PostgreSQL where keys repeat.
+        command = [python, "graflo_load.py", "1" if database.name == "PostgreSQL" else "2"]
+        (folder / "graflo_load.py").write_text(GRAFLO_LOAD)
         loads["GraFlo"] = once.time(command, folder, database.empty)
         expect("GraFlo's parties", database.count(), vertices)
     bench.report(f"{rows:,} rows into {database.name}", loads)
