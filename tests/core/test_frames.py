@@ -177,3 +177,13 @@ def test_an_empty_frame_empties_its_origin(empty):
     Graph().ingest(items(), {"items": empty})
 
     assert vertices() == {}
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_a_time_with_a_zone_is_the_same_instant_in_any_unit(unit):
+    instant = datetime(2024, 2, 29, 1, 2, 3, tzinfo=UTC)
+    frame = pa.table({"id": ["a"], "at": pa.array([instant], pa.timestamp(unit, "Asia/Tokyo"))})
+
+    Graph().ingest(items("at"), {"items": frame})
+
+    assert Graph().vertices("item")["at"].to_pylist() == [instant]

@@ -47,7 +47,7 @@ def _value(layers: Layers, cell: str, engine_type: str) -> Value:
         short = rf"regexp_replace(rtrim(rtrim({text}, '0'), '.'), '^(-?)(\.|$)', '\10\2')"
         return Value(text if whole else short, Kind.DECIMAL)
     if engine_type.startswith("TIMESTAMP"):
-        if "ZONE" in engine_type:
+        if "ZONE" in engine_type or "TZ" in engine_type:
             return Value(f"time_text({cell}) || 'Z'", Kind.INSTANT)
         return Value(f"replace({text}, ' ', 'T')", Kind.TIMESTAMP)
     return Value(text, {"BOOLEAN": Kind.BOOL, "DATE": Kind.DATE}.get(engine_type, Kind.TEXT))
