@@ -65,7 +65,7 @@ class Mapper:
         surveyed = zip(stage.batch, first.files, strict=True)
         if faults := [f for reader, seen in surveyed for f in header_faults(plan, reader, seen)]:
             raise SourceError([*stage.batch[0].bad_rows[:1], *faults[:MOST_FAULTS]])
-        written, spread = plan, plan
+        spread = plan
         if first.lists:
             spread = plan_resource(self.manifest, plan.resource, first.lists)
             stage.load(spread)
@@ -82,8 +82,8 @@ class Mapper:
             if rows := self.engine.write(query, path):
                 mapped.parts.append(Part(path.name, shape, tuple(origins), rows))
         for origin, seen, count in zip(origins, first.files, skipped, strict=True):
-            able = obtainable(written, seen.found)
-            judged = [f for f in written.expected if f in able or seen.rows.get(f.level)]
+            able = obtainable(plan, seen.found)
+            judged = [f for f in plan.expected if f in able or seen.rows.get(f.level)]
             mapped.contents[origin] = Content(
                 rows=seen.rows.get(ROOT, 0),
                 skipped=count,

@@ -24,7 +24,6 @@ class Staged:
     """One level's rows: `_file`, `_row` within the batch, a position for each list, and fields."""
 
     number: int
-    table: str = ""
     relation: str = ""
     fault: str = NO_TEXT
     """Why a call failed on the row."""
@@ -91,8 +90,8 @@ class Stage:
             compiler = Compiler(scan.layers, scan.values, record, reader, self.functions)
             return self._query(plan, ROOT, compiler, {"_file": "_file"})
 
-        staged.table = load(self.batch, names, query)
-        staged.relation = f"(SELECT rowid AS _row, * FROM {staged.table})"
+        table = load(self.batch, names, query)
+        staged.relation = f"(SELECT rowid AS _row, * FROM {table})"
 
     def _load_items(self, plan: Plan, level: Level) -> None:
         assert level.parent and level.under
@@ -118,10 +117,8 @@ class Stage:
         columns = members(layers, "_item", plan.columns(level), reader)
         compiler = Compiler(layers, columns, "_item", reader, self.functions)
         path = {name: name for name in carried} | {self.position(level): position}
-        staged.relation = staged.table = self.engine.table(
-            "items", self._query(plan, level, compiler, path)
-        )
-        (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.table}")
+        staged.relation = self.engine.table("items", self._query(plan, level, compiler, path))
+        (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.relation}")
         staged.width = (last or 0) + 1
 
     def _query(self, plan: Plan, level: Level, compiler: Compiler, path: dict[str, str]) -> str:

@@ -137,3 +137,11 @@ class FileSource(Source):
                 if len(line) >= MAX_LINE:
                     raise refusal(self, "this line is longer than the limit of 64 MiB", number)
                 yield line if line.isascii() and number > 1 else self.checked(line, number)
+
+
+class ScratchCopy(FileSource):
+    """Records, a stream or a download in the scratch folder, which goes by its own name."""
+
+    @property
+    def label(self) -> str:
+        return self.name

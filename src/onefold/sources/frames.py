@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from onefold.engine import Engine
-from onefold.sources.files import FileSource
+from onefold.sources.files import ScratchCopy
 from onefold.sources.reader import Reader, Source, refusal
 from onefold.sources.typed import table_reader
 
@@ -37,13 +37,7 @@ class FrameSource(Source):
             what = f"this {type(data).__name__} is not a path, a data frame or a list of dicts"
             raise refusal(self, f"{what} ({error})") from error
         options = self.options.but(format=None, encoding=None)
-        return _Records(self.name, options, path).open(engine, wanted)
-
-
-class _Records(FileSource):
-    @property
-    def label(self) -> str:
-        return self.name
+        return ScratchCopy(self.name, options, path).open(engine, wanted)
 
 
 def _plain(value: Any) -> Any:

@@ -20,18 +20,10 @@ from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.sources import Reader, Scan, load, load_text
 from onefold.sources.database import TableSource
-from onefold.sources.files import FileSource
+from onefold.sources.files import FileSource, ScratchCopy
 
 _CSV = Connector(format="csv")
 _BATCH_BYTES = 2**16
-
-
-class _Copy(FileSource):
-    """A stream or a download in the scratch folder, which goes by its own name."""
-
-    @property
-    def label(self) -> str:
-        return self.name
 
 
 def load_tables(
@@ -92,7 +84,7 @@ def _copy(engine: Engine, stream: IO[bytes], name: str) -> FileSource:
     path = engine.scratch / (engine.name("input") + (".gz" if name.endswith(".gz") else ""))
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy, 2**20)
-    return _Copy(name, _CSV, path)
+    return ScratchCopy(name, _CSV, path)
 
 
 def _download(engine: Engine, address: str) -> FileSource:
