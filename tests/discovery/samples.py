@@ -8,6 +8,8 @@ from pathlib import Path
 from tests.support.command import onefold
 
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+HASH_TWINS = ("aisle-00-shelf00", "aisle-09-shelf07")
+"""DuckDB 2.0 gives these one hash."""
 
 
 def word(rng, syllables=3):

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from tests.discovery.samples import (
+    HASH_TWINS,
     counter,
     discovered,
     key_of,
@@ -270,3 +271,17 @@ def unrelated(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_unrelated_tables_that_draw_on_the_same_values_have_no_key(seed):
     rejects(*unrelated(seed))
+
+
+def test_values_that_the_engines_hash_confuses_stay_distinct():
+    left, right = ([*pick(people(99), "email"), {"email": twin}] for twin in HASH_TWINS)
+    assert proves(left, right, {("email", "email")}, 101)["alignments"][0]["values"] == 0.99
+
+
+def test_only_equal_rows_count_as_copies():
+    twins = [{"note": note} for note in HASH_TWINS]
+    rows = pick(people(200), "email", note=counter)
+    left = [*rows[1:], rows[1], *(rows[0] | twin for twin in twins)]
+    found = proves(left, pick(rows, "email"), {("email", "email")}, 200)
+    counted = found["evidence"]["keys"][0]["uniqueness"]["a"]
+    assert (counted["duplicates"], counted["copies"]) == (2, 1)

@@ -10,7 +10,16 @@ import pytest
 from onefold import Graph
 from onefold.discovery import discover
 from onefold.engine import Engine
-from tests.discovery.samples import counter, discovered, key_of, loaded, people, pick, save
+from tests.discovery.samples import (
+    HASH_TWINS,
+    counter,
+    discovered,
+    key_of,
+    loaded,
+    people,
+    pick,
+    save,
+)
 from tests.support.command import onefold, write
 
 WRITE = ("--write", "m.yaml", "--force")
@@ -27,10 +36,11 @@ def test_own_keys_make_a_funnel_that_fuses_nothing():
 
 def test_without_any_key_the_whole_row_is_hashed():
     left, right = (pick(people(50, seed), "country", "score") for seed in (1, 2))
-    found = discovered([*left, left[0]], right, options=WRITE)
+    alike = [{"country": "DE", "score": x} for x in HASH_TWINS]
+    found = discovered([*left, left[0], *alike], right, options=WRITE)
     assert found["strategy"] == "hash_fallback"
     assert "may collide (1 do now)" in found["warnings"][0]
-    assert len(loaded()[0]) == 100
+    assert len(loaded()[0]) == 102
 
 
 @pytest.mark.parametrize(
@@ -105,6 +115,7 @@ def test_an_encoding_reaches_the_manifest():
     )
     files = (save("a.csv", EVERYONE), "b.csv")
     assert "--encoding" in onefold("discover", *files, exit_code=1).stderr
+    assert "try utf-8" in onefold("discover", *files, "--encoding", "ansl", exit_code=1).stderr
     onefold("discover", *files, "--encoding", "windows-1252", "--memory", "300MB", *WRITE)
     assert [vertex["properties"]["é"] for vertex in loaded()[0]] == ["ü"] * 90
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onefold.discovery.comparison import Comparison
 from onefold.discovery.datasets import Column
-from onefold.discovery.overlap import ALIKE, Pair
+from onefold.discovery.pairs import ALIKE, Pair
 from onefold.discovery.witnesses import Witness
 
 _TWIN = 0.95

@@ -55,11 +55,11 @@ def _is_unique(found: Uniqueness) -> bool:
 
 
 def keyed_rows(parts: Sequence[Part], dataset: Dataset) -> str:
-    """A query for each `row`'s `key`, and a hash of its `content`."""
+    """A query for each `row`'s `key`, and its cells."""
     q = Layers(f"SELECT rowid AS row, * FROM {dataset.table}")
     texts = {str(place): part[dataset].text(q) for place, part in enumerate(parts)}
-    content = f"hash({', '.join(column.sql for column in dataset.columns.values())})"
-    return q.query({"row": "row", "key": natural_key(list(texts), texts), "content": content})
+    cells = {column.sql: column.sql for column in dataset.columns.values()}
+    return q.query({"row": "row", "key": natural_key(list(texts), texts), **cells})
 
 
 def take_census(engine: Engine, parts: Sequence[Part]) -> Census:
@@ -99,12 +99,15 @@ def _uniqueness(engine: Engine, keyed: str, rows: int, filled: int, distinct: in
         blank_rows = [row for (row,) in engine.rows(blank)]
     if distinct < filled:
         repeated = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
+        repeating = engine.table("repeating", f"SELECT * FROM ({keyed}) WHERE key IN ({repeated})")
         found = engine.rows(
-            f"SELECT key, min(row + 1, {LISTED}) AS rows, sum(count(*) - count(DISTINCT content))"
-            f" OVER () FROM ({keyed}) WHERE key IN ({repeated})"
+            f"SELECT key, min(row + 1, {LISTED}) AS rows FROM {repeating}"
             f" GROUP BY key ORDER BY rows LIMIT {LISTED}"
         )
-        duplicates, copies = [Duplicate(key, numbers) for key, numbers, _ in found], found[0][2]
+        duplicates = [Duplicate(key, numbers) for key, numbers in found]
+        different = engine.count(f"(SELECT DISTINCT * EXCLUDE (row) FROM {repeating})")
+        copies = engine.count(repeating) - different
+        engine.drop(repeating)
     return Uniqueness(
         rows, distinct, rows - filled, filled - distinct, copies, blank_rows, duplicates
     )

@@ -12,7 +12,8 @@ from onefold.discovery.findings import Rejection
 from onefold.discovery.keys import Key, named
 from onefold.discovery.names import words
 from onefold.discovery.normalisation import least_normalised
-from onefold.discovery.overlap import Overlaps, Pair
+from onefold.discovery.overlap import Overlaps
+from onefold.discovery.pairs import Pair
 from onefold.discovery.verdict import FEWEST_SHARED, Candidate, Verdict, judge
 from onefold.discovery.witnesses import Witness, match_sample, one_each, recounted, regularity
 
@@ -24,7 +25,7 @@ _KEY_WORDS = {"id", "key", "code", "no", "number", "uuid"}
 
 
 class Comparison:
-    """`keys` are best first. With `exhaustive`, the search goes on past a key that is enough."""
+    """What two resources have in common. `keys` are best first."""
 
     def __init__(self, overlaps: Overlaps, sides: tuple[Dataset, Dataset]) -> None:
         self.overlaps = overlaps
@@ -33,10 +34,11 @@ class Comparison:
         self.pairs = [p for p in overlaps.pairs if tuple(c.resource for c in p.columns) == names]
         self.keys: list[Key] = []
         self.witnesses: Sequence[Witness] = ()
-        """All pairs of columns, on the sampled rows that the best key matches."""
+        """What other columns say about the sampled rows that the best key matches."""
         self.rejected: list[tuple[float, Rejection]] = []
 
     def search(self, exhaustive: bool) -> None:
+        """With `exhaustive`, go on past a key that is enough."""
         self._try(self._singles(), exhaustive)
         for width in (2, 3):
             if self.keys and self.keys[0].census.coverage >= 0.5:
@@ -97,7 +99,9 @@ class Comparison:
     def _candidate(self, parts: tuple[Pair, ...]) -> Candidate:
         matches = match_sample(self.overlaps, self.sides, parts, self.pairs)
         taken = [column for part in parts for column in part.columns]
-        speaking = (w for w in matches.witnesses if w.is_real or w.pair.genuine or _is_namesake(w))
+        speaking = (
+            w for w in matches.witnesses if w.is_real or w.pair.genuine or w.pair.is_namesake
+        )
         witnesses = one_each(speaking, lambda w: w.lift + w.pair.score / 100, taken)
         witnesses = [witness for witness in witnesses if witness.supports or witness.opposes]
         if len(parts) == 1 and parts[0].genuine < 0.9:
@@ -173,8 +177,3 @@ class Comparison:
         score = sum(part.score for part in parts) / len(parts)
         self.rejected.append((score, Rejection([named(part.columns) for part in parts], reason)))
         return None
-
-
-def _is_namesake(witness: Witness) -> bool:
-    left, right = witness.pair.columns
-    return words(left.name) == words(right.name)

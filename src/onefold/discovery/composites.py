@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from onefold.discovery.census import tolerated
 from onefold.discovery.datasets import Dataset
-from onefold.discovery.overlap import Overlaps, Pair
+from onefold.discovery.overlap import Overlaps
+from onefold.discovery.pairs import Pair
+from onefold.discovery.views import sampled_rows, stacked
 from onefold.discovery.witnesses import combined
 from onefold.engine.sql import union_all
 
@@ -36,19 +38,15 @@ def composites(
         return []
 
     def keys(side: int) -> str:
-        table = overlaps.hashes[sides[side]]
-        chosen = f"SELECT rowid FROM {table} ORDER BY hash(rowid) LIMIT {_ROWS}"
+        rows = f"({sampled_rows(overlaps.hashes[sides[side]], _ROWS)})"
         hashes = (combined(p.right if side else p.left for p in parts) for parts in sets)
-        return (
-            f"SELECT {side} AS side, unnest(range({len(sets)})) AS place,"
-            f" unnest([{', '.join(hashes)}]) AS key FROM {table} WHERE rowid IN ({chosen})"
-        )
+        return stacked(rows, dict(enumerate(hashes)), f"{side} AS side")
 
     counts = overlaps.engine.rows(
-        "SELECT place, count_if(a * b > 0), sum(a), sum(sign(a)), sum(b), sum(sign(b))"
-        " FROM (SELECT place, count_if(side = 0) AS a, count_if(side = 1) AS b"
-        f" FROM ({union_all(map(keys, (0, 1)))}) WHERE key IS NOT NULL GROUP BY place, key)"
-        " GROUP BY place ORDER BY place"
+        "SELECT view, count_if(a * b > 0), sum(a), sum(sign(a)), sum(b), sum(sign(b))"
+        " FROM (SELECT view, count_if(side = 0) AS a, count_if(side = 1) AS b"
+        f" FROM ({union_all(map(keys, (0, 1)))}) GROUP BY view, value)"
+        " GROUP BY view ORDER BY view"
     )
     merits = {
         sets[place]: (shared, sum(part.score for part in sets[place]))

@@ -11,9 +11,10 @@ from pathlib import Path
 from onefold.errors import Fault, OnefoldError, SourceError, unknown
 from onefold.files import StrPath
 from onefold.manifest import Connector, Manifest, ManifestLike, VertexStep, load_manifest
+from onefold.manifest.model import Findings
 from onefold.sources import Connections, Input, Source, as_source, find_sources
 from onefold.sources.database import TableSource
-from onefold.sources.finding import connection_for as connection_for
+from onefold.sources.finding import connection_for
 
 MAX_RESOURCES = 30
 
@@ -38,7 +39,9 @@ def resources_of(
     given: Sequence[Input], only: Collection[str], connections: Connections, encoding: str | None
 ) -> dict[str, list[Source]]:
     """Each resource's sources, by its name."""
-    options = _options(encoding)
+    findings = Findings()
+    options = findings.read(Connector, {"encoding": encoding})
+    findings.refuse_if_any()
     found: list[tuple[str, list[Source]]] = []
     for place, item in enumerate(given, 1):
         if isinstance(item, Manifest) or _is_yaml(item):
@@ -69,14 +72,6 @@ def resources_making(manifest: ManifestLike, vertex: str) -> list[str]:
             if isinstance(step, VertexStep)
         )
     ]
-
-
-def _options(encoding: str | None) -> Connector:
-    try:
-        "a".encode(encoding or "utf-8")
-    except LookupError:
-        raise OnefoldError(f"unknown encoding {encoding!r}") from None
-    return Connector(encoding=encoding)
 
 
 def _is_yaml(item: Input) -> bool:

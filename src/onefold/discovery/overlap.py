@@ -8,107 +8,17 @@ the overlap means nothing.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
 
 from onefold.discovery.datasets import Column, Dataset
-from onefold.discovery.names import likeness
-from onefold.discovery.odds import genuine_share, is_beyond_chance
-from onefold.discovery.views import View, sample_of, views_of
+from onefold.discovery.pairs import Pair, Spread
+from onefold.discovery.views import SAMPLE_ROWS, View, sampled_rows, stacked, views_of
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literal, literals, union_all
 
-CROWDED = 0.6
-"""Above this chance of finding any value, finding one says nothing."""
-ALIKE = 0.6
 _RINGS = ("123456789", "abcdefghijklmnopqrstuvwxyz")
-
-
-@dataclass(frozen=True)
-class Spread:
-    """A view's values over all rows: exact for a resource that the sample holds whole."""
-
-    filled: float
-    distinct: float
-    density: float
-    """For numbers or dates at even steps, the share of the steps that are taken."""
-    tag: str
-    """What stands before each number, as in `INV-0042`."""
-
-    @property
-    def uniqueness(self) -> float:
-        return self.distinct / self.filled
-
-    @property
-    def looks_unique(self) -> bool:
-        return self.uniqueness >= 0.95
-
-
-@dataclass(frozen=True, eq=False)
-class Pair:
-    """Two views of different resources, and how the sampled values of the smaller one fare."""
-
-    left: View
-    right: View
-    spreads: tuple[Spread, Spread]
-    found: int
-    tried: int
-    chance: float
-    """That a value which means something else would be found too."""
-    collision: float
-    """That two rows, taken at random, agree."""
-
-    @property
-    def columns(self) -> tuple[Column, Column]:
-        return self.left.column, self.right.column
-
-    @property
-    def containment(self) -> float:
-        return self.found / self.tried
-
-    @cached_property
-    def name_score(self) -> float:
-        return likeness(self.left.column.name, self.right.column.name)
-
-    @property
-    def genuine(self) -> float:
-        """The share of the common values that is no coincidence; 0 if all may be."""
-        is_real = self.chance <= CROWDED and is_beyond_chance(self.found, self.tried, self.chance)
-        return genuine_share(self.containment, self.chance) if is_real else 0
-
-    @property
-    def is_identifying(self) -> bool:
-        """Whether a value mostly picks out one row, on both sides."""
-        return all(spread.uniqueness >= 0.7 for spread in self.spreads)
-
-    @property
-    def is_reference(self) -> bool:
-        """Whether many rows of one side point to one row of the other."""
-        least, most = sorted(self.spreads, key=lambda spread: spread.uniqueness)
-        return most.looks_unique and least.uniqueness < 0.75
-
-    @property
-    def is_counters(self) -> bool:
-        return not self.genuine and self.chance > 0.1 and all(s.looks_unique for s in self.spreads)
-
-    @property
-    def is_coded(self) -> bool:
-        return self.left.shape.is_coded or self.right.shape.is_coded or self.left.kind == "phone"
-
-    @property
-    def is_plausible(self) -> bool:
-        """Whether the columns seem to hold one attribute, before any rows are matched."""
-        if self.genuine >= 0.8 and (self.containment >= 0.5 or self.is_coded):
-            return True
-        if self.is_counters or self.containment < 0.1:
-            return False
-        return self.name_score >= (ALIKE if self.genuine else 0.8)
-
-    @property
-    def score(self) -> float:
-        return self.containment * (0.5 + self.genuine / 2) + self.name_score / 2
 
 
 class Overlaps:
@@ -116,64 +26,67 @@ class Overlaps:
 
     def __init__(self, engine: Engine, datasets: Sequence[Dataset]) -> None:
         self.engine = engine
-        self.samples = {dataset: sample_of(engine, dataset) for dataset in datasets}
-        self.views = views_of(engine, self.samples)
+        samples = {d: engine.table("sample", sampled_rows(d.table)) for d in datasets}
+        self.views = views_of(engine, samples)
         self.hashes: dict[Dataset, str] = {}
         """For each resource, a table with its rows and a column for each view."""
+        self.sampled_hashes: dict[Dataset, str] = {}
+        """The sampled rows of that table, each with its number as `row`."""
         self.spreads: dict[View, Spread] = {}
         self.pairs: list[Pair] = []
         self.held = ""
         """How many `rows` of each `view` hold each sampled `value`."""
         if self.views:
-            self._measure([dataset for dataset in datasets if self.views_in(dataset)])
+            self._measure({d: sample for d, sample in samples.items() if self.views_in(d)})
 
     def views_in(self, dataset: Dataset) -> list[View]:
         return [view for view in self.views if view.column.resource == dataset.name]
 
-    def _measure(self, datasets: Sequence[Dataset]) -> None:
+    def cells(self, dataset: Dataset, rows: str, *carried: str) -> str:
+        """Some `rows` of a resource's hashes, as a row for each `view` and `value`."""
+        return stacked(rows, {v.number: v.hashed for v in self.views_in(dataset)}, *carried)
+
+    def _measure(self, samples: dict[Dataset, str]) -> None:
         engine = self.engine
-        for dataset in datasets:
+        for dataset, sample in samples.items():
             q = Layers(f"SELECT * FROM {dataset.table}")
-            texts = {view.hashed: q.let(view.text(q)) for view in self.views_in(dataset)}
-            hashes = {name: case([(f"{x} IS NOT NULL", f"hash({x})")]) for name, x in texts.items()}
-            self.hashes[dataset] = engine.table("hashes", q.query(hashes))
-        sampled = engine.table("sampled", union_all(map(self._sampled, datasets)))
+            hashes = {
+                view.hashed: _hash(q.let(view.text(q)), literal(view.kind))
+                for view in self.views_in(dataset)
+            }
+            table = self.hashes[dataset] = engine.table("hashes", q.query(hashes))
+            self.sampled_hashes[dataset] = engine.table(
+                "sample",
+                f"SELECT rowid AS row, * FROM {table} WHERE rowid IN (SELECT row FROM {sample})",
+            )
+        sampled = engine.table(
+            "sampled", union_all(_sampled(self.views_in(d), rows) for d, rows in samples.items())
+        )
         probes = engine.table("probes", _probes(sampled))
-        cells = union_all(stacked(self.hashes[d], self.views_in(d)) for d in datasets)
+        cells = union_all(self.cells(dataset, self.hashes[dataset]) for dataset in samples)
         self.held = engine.table(
             "held",
             f"SELECT view, value, count(*) AS rows FROM ({cells})"
             f" WHERE value IN (SELECT value FROM {probes}) GROUP BY ALL",
         )
-        tried = self._spread(sampled, {dataset.name: dataset for dataset in datasets})
-        self._pair(probes, tried, [dataset.name for dataset in datasets])
+        tried = self._spread(sampled, {d.name: scale_of(d) for d in samples})
+        self._pair(probes, tried, [dataset.name for dataset in samples])
         engine.drop(sampled, probes)
 
-    def _sampled(self, dataset: Dataset) -> str:
-        q, views = Layers(f"SELECT * FROM {self.samples[dataset]}"), self.views_in(dataset)
-        texts = q.query({view.hashed: view.text(q) for view in views})
-        return (
-            f"SELECT view, value AS text, count(*) AS seen FROM ({stacked(f'({texts})', views)})"
-            " WHERE value IS NOT NULL GROUP BY ALL"
-        )
-
-    def _spread(self, sampled: str, datasets: dict[str, Dataset]) -> dict[View, tuple[int, int]]:
+    def _spread(self, sampled: str, scales: dict[str, float]) -> dict[View, tuple[int, int]]:
         """Fill `spreads`, and count each view's sampled values and rows."""
-        dates = ", ".join(["-1", *(str(view.number) for view in self.views if view.kind == "date")])
         number = case(
-            [(f"view IN ({dates})", "epoch(TRY_CAST(text AS TIMESTAMP))::BIGINT")],
+            [("kind = 'date'", "epoch(TRY_CAST(text AS TIMESTAMP))::BIGINT")],
             r"TRY_CAST(regexp_extract(text, '^\D*(\d{1,18})$', 1) AS BIGINT)",
         )
         tried = {}
-        sizes = {name: self.engine.count(self.samples[d]) for name, d in datasets.items()}
         for view_number, distinct, seen, weight, tag, numbers in self.engine.rows(
             "SELECT view, count(*), sum(seen), sum(seen / rows),"
             r" mode(regexp_extract(text, '^\D*') ORDER BY text),"
-            f" list({number}) FROM {sampled} JOIN {self.held} USING (view)"
-            " WHERE value = hash(text) GROUP BY view"
+            f" list({number}) FROM {sampled} JOIN {self.held} USING (view, value) GROUP BY view"
         ):
             view = self.views[view_number]
-            scale = datasets[view.column.resource].rows / sizes[view.column.resource]
+            scale = scales[view.column.resource]
             density = _density(numbers, weight * scale)
             self.spreads[view] = Spread(seen * scale, weight * scale, density, tag)
             tried[view] = (distinct, seen)
@@ -195,7 +108,7 @@ class Overlaps:
         meetings = (meeting for name in order for meeting in self._meetings(probes, name))
         for probe, holder, found, decoys, agreeing in meetings:
             small, large = self.views[probe], self.views[holder]
-            if small.kind != large.kind or large not in size or size[small] > size[large]:
+            if large not in size or size[small] > size[large]:
                 continue
             if small.kind == "phone" and not (small.shape.is_phone or large.shape.is_phone):
                 continue
@@ -227,12 +140,37 @@ class Overlaps:
         return min(1.0, max(by_decoys, by_repeats, many.density))
 
 
-def stacked(rows: str, views: Iterable[View], *carried: str) -> str:
-    """A row for each cell of some views: `view`, `value` and the carried columns."""
-    views = list(views)
-    numbers = f"unnest([{', '.join(str(view.number) for view in views)}]) AS view"
-    cells = f"unnest([{', '.join(view.hashed for view in views)}]) AS value"
-    return f"SELECT {', '.join([*carried, numbers, cells])} FROM {rows}"
+def scale_of(dataset: Dataset) -> float:
+    """A resource's rows for each sampled one."""
+    return max(1, dataset.rows / SAMPLE_ROWS)
+
+
+def _hash(text: str, kind: str) -> str:
+    """One number for a view's text; views of different kinds share none.
+
+    The engine's `hash` reads 8 bytes at a time, and changes at the ends of two such blocks often
+    cancel. Behind a prefix of 4 bytes, those changes lie in the middle of a block.
+    """
+    return case([(f"{text} IS NOT NULL", f"hash({text}, {kind}[:4] || {text})")])
+
+
+def _sampled(views: Sequence[View], sample: str) -> str:
+    """Each `text` that the views make of a sample, its hash as `value`, and how often it is `seen`.
+
+    Views that read alike share one expression, since planning one costs more than running it.
+    """
+    alike = defaultdict(list)
+    for view in views:
+        alike[view.kind, view.formats].append(view)
+    queries = []
+    for (kind, _), group in alike.items():
+        q = Layers(f"SELECT * FROM {stacked(sample, {v.number: v.column.sql for v in group})}")
+        texts = {"view": "view", "kind": literal(kind), "text": group[0].text(q, "value")}
+        queries.append(q.query(texts))
+    return (
+        f"SELECT view, kind, text, {_hash('text', 'kind')} AS value, count(*) AS seen"
+        f" FROM ({union_all(queries)}) WHERE text IS NOT NULL GROUP BY view, kind, text"
+    )
 
 
 def _fit(pair: Pair) -> tuple[float, bool]:
@@ -246,11 +184,14 @@ def _probes(sampled: str) -> str:
     for step in (1, 2):
         turned = literal("".join(ring[step:] + ring[:step] for ring in _RINGS))
         last = f"substring({turned}, instr({literal(rings)}, stem[-1]), 1)"
-        decoys.append(f"hash(stem[:-2] || {last} || substring(text, length(stem) + 1))")
+        decoys.append(f"stem[:-2] || {last} || substring(text, length(stem) + 1)")
+    changed = (
+        f"SELECT view, kind, unnest([{', '.join(decoys)}]) AS decoy"
+        f" FROM (SELECT *, {stem} AS stem FROM {sampled}) WHERE stem <> ''"
+    )
     return (
-        f"SELECT view, hash(text) AS value, seen FROM {sampled} UNION ALL"
-        f" SELECT view, unnest([{', '.join(decoys)}]), 0"
-        f" FROM (SELECT view, text, {stem} AS stem FROM {sampled}) WHERE stem <> ''"
+        f"SELECT view, value, seen FROM {sampled} UNION ALL"
+        f" SELECT view, {_hash('decoy', 'kind')}, 0 FROM ({changed})"
     )
 
 

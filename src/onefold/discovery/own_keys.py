@@ -45,10 +45,10 @@ def whole_row(engine: Engine, dataset: Dataset) -> WholeRow:
     columns, q = dataset.scalars, Layers(f"SELECT * FROM {dataset.table}")
     counts = {f"k{c.place}": f"count({Derived(c).text(q)})" for c in columns}
     counts |= {f"v{c.place}": f"count({c.sql})" for c in columns}
-    counts["different"] = f"count(DISTINCT hash({', '.join(c.sql for c in columns)}))"
     found = dict(zip(counts, engine.row(q.query(counts)), strict=True))
+    different = f"(SELECT DISTINCT {', '.join(c.sql for c in columns)} FROM {dataset.table})"
     return WholeRow(
         [c for c in columns if found[f"k{c.place}"] == dataset.rows][:1] or columns,
         [c for c in columns if found[f"k{c.place}"] < found[f"v{c.place}"]],
-        dataset.rows - found["different"],
+        dataset.rows - engine.count(different),
     )

@@ -66,7 +66,7 @@ def _search(engine: Engine, datasets: list[Dataset], progress: Callable[[str], o
         return refuse(datasets, Evidence(rows, reason))
     progress("Comparing columns")
     overlaps = Overlaps(engine, datasets)
-    aligned = _declared_alignments(overlaps, keys, references)
+    aligned = _declared_alignments(overlaps, datasets, keys, references)
     # Tables that foreign keys relate are not left to guessing.
     _, families = connected(keys, datasets)
     related = {(r.resource, r.target) for r in references}
@@ -108,9 +108,12 @@ def _too_little(datasets: Sequence[Dataset], is_declared: bool) -> str | None:
 
 
 def _declared_alignments(
-    overlaps: Overlaps, keys: Sequence[Key], references: Sequence[Reference]
+    overlaps: Overlaps,
+    datasets: Sequence[Dataset],
+    keys: Sequence[Key],
+    references: Sequence[Reference],
 ) -> Aligned:
-    by_name = {dataset.name: dataset for dataset in overlaps.samples}
+    by_name = {dataset.name: dataset for dataset in datasets}
     pairs = [pair for key in keys for pair in zip(*map(key.columns_in, key.datasets), strict=True)]
     pairs += [
         (by_name[reference.resource].columns[own], by_name[reference.target].columns[theirs])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from onefold.discovery.names import words
 from onefold.discovery.odds import genuine_share, is_beyond_chance
-from onefold.discovery.overlap import CROWDED, Pair
+from onefold.discovery.pairs import CROWDED, Pair
 from onefold.discovery.witnesses import Matches, Witness
 from onefold.errors import counted
 

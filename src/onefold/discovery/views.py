@@ -6,14 +6,14 @@ A view is loose on purpose. It shortlists, and `normalisation` then finds how li
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from onefold.discovery.datasets import Column, Dataset
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import case, literal, union_all
+from onefold.engine.sql import case, literal, literals
 from onefold.engine.values import Value
 from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 from onefold.mapping.normalizers import PHONE, normalized_date, plain_number
@@ -72,11 +72,12 @@ class View:
 
     @property
     def hashed(self) -> str:
-        """Its column in a profile's table of hashes."""
+        """Its column in its resource's table of hashes."""
         return f"h{self.number}"
 
-    def text(self, q: Layers) -> str:
-        x = q.let(unless_placeholder(q.let(f"strip({self.column.sql})"), FUNNEL_PLACEHOLDERS))
+    def text(self, q: Layers, cell: str = "") -> str:
+        """What it makes of its column, or of another `cell`."""
+        x = _filled(q, cell or self.column.sql)
         if self.kind == "date":
             return normalized_date(q, Value(x), self.formats).text
         if self.kind == "phone":
@@ -86,11 +87,22 @@ class View:
         return plain_number(q.let(case([(f"is_ascii({x})", f"lower({x})")], wide)))
 
 
-def sample_of(engine: Engine, dataset: Dataset) -> str:
-    """The same rows on every run, from all over a resource; `row` is each one's number."""
-    chosen = f"SELECT rowid FROM {dataset.table} ORDER BY hash(rowid) LIMIT {SAMPLE_ROWS}"
-    rows = f"SELECT rowid AS row, * FROM {dataset.table} WHERE rowid IN ({chosen})"
-    return engine.table("sample", rows)
+def _filled(q: Layers, cell: str) -> str:
+    return q.let(unless_placeholder(q.let(f"strip({cell})"), FUNNEL_PLACEHOLDERS))
+
+
+def stacked(rows: str, cells: Mapping[int, str], *carried: str) -> str:
+    """A row for each cell that is filled: its number as `view`, its `value` and carried columns."""
+    numbers = f"unnest([{literals(cells)}]) AS view"
+    values = f"unnest([{', '.join(cells.values())}]) AS value"
+    listed = f"SELECT {', '.join([*carried, numbers, values])} FROM {rows}"
+    return f"(SELECT * FROM ({listed}) WHERE value IS NOT NULL)"
+
+
+def sampled_rows(table: str, rows: int = SAMPLE_ROWS) -> str:
+    """The same rows on every run, from all over a table; `row` is each one's number."""
+    chosen = f"SELECT rowid FROM {table} ORDER BY hash(rowid) LIMIT {rows}"
+    return f"SELECT rowid AS row, * FROM {table} WHERE rowid IN ({chosen})"
 
 
 def views_of(engine: Engine, samples: dict[Dataset, str]) -> list[View]:
@@ -113,10 +125,9 @@ def views_of(engine: Engine, samples: dict[Dataset, str]) -> list[View]:
 def _described(
     engine: Engine, columns: Sequence[Column], sample: str
 ) -> list[tuple[Column, Shape, list[tuple[str, ...]]]]:
-    cells = union_all(f"SELECT {c.place} AS place, {c.sql} AS cell FROM {sample}" for c in columns)
-    q = Layers(f"SELECT DISTINCT * FROM ({cells})")
-    text = q.let(unless_placeholder(q.let("strip(cell)"), FUNNEL_PLACEHOLDERS))
-    texts = engine.table("texts", q.query({"place": "place", "x": text}) + " WHERE x IS NOT NULL")
+    q = Layers(f"SELECT DISTINCT * FROM {stacked(sample, {c.place: c.sql for c in columns})}")
+    filled = q.query({"place": "view", "x": _filled(q, "value")})
+    texts = engine.table("texts", f"SELECT * FROM ({filled}) WHERE x IS NOT NULL")
     shares = (f"avg(regexp_full_match(x, {literal(shape)})::INT)" for shape in _SHAPES.values())
     shapes = {
         place: _shape(dict(zip(_SHAPES, found, strict=True)), shortest, usual, longest)
@@ -153,7 +164,7 @@ def _date_formats(
     if not places:
         return {}
     days = (*PLAIN_DATES, *DAY_FIRST, *MONTH_FIRST)
-    dates = f"{texts} WHERE place IN ({', '.join(map(str, places))})"
+    dates = f"{texts} WHERE place IN ({literals(places)})"
     # Parsing is slow, so only the layouts with the same punctuation as some value are tried.
     punctuation = f"SELECT DISTINCT regexp_replace(x, '[^,./:-]', '', 'g') FROM {dates}"
     seen = {marks for (marks,) in engine.rows(punctuation)}

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from onefold.discovery.datasets import Column, Dataset
 from onefold.discovery.odds import is_beyond_chance, lift
-from onefold.discovery.overlap import Overlaps, Pair, stacked
+from onefold.discovery.overlap import Overlaps, scale_of
+from onefold.discovery.pairs import Pair
 from onefold.discovery.views import View
 from onefold.engine.layers import Layers
-from onefold.engine.sql import all_of
+from onefold.engine.sql import all_of, case, literals, union_all
 
 _LONGEST_CYCLE = 64
+_FEWEST_ROWS, _CELLS = 500, 200_000
+"""Wide tables are compared on fewer matched rows; the winner is counted again on all."""
 _FOREGONE = 0.7
 """Columns that would agree this often anyway say nothing for or against a key."""
 
@@ -78,75 +82,89 @@ class Matches:
         return self.matched / self.tried if self.tried else 0
 
 
-def combined(views: Iterable[View], table: str = "") -> str:
+def combined(views: Iterable[View]) -> str:
     """One hash for a key's views; NULL if any is empty."""
-    cells = [table + view.hashed for view in views]
-    if len(cells) == 1:
-        return cells[0]
+    cells = [view.hashed for view in views]
     filled = all_of(f"{cell} IS NOT NULL" for cell in cells)
-    return f"CASE WHEN {filled} THEN hash(concat_ws(' ', {', '.join(cells)})) END"
+    return case([(filled, f"hash({', '.join(cells)})")]) if cells[1:] else cells[0]
 
 
 def match_sample(
     overlaps: Overlaps, sides: tuple[Dataset, Dataset], key: Sequence[Pair], pairs: Sequence[Pair]
 ) -> Matches:
-    """Match sampled rows by a key, and compare all pairs of columns on them in one query."""
-    engine, is_flipped = overlaps.engine, sides[1].rows < sides[0].rows
-    near, far = sides[::-1] if is_flipped else sides
-
-    def ends(pair: Pair) -> tuple[View, View]:
-        return (pair.right, pair.left) if is_flipped else (pair.left, pair.right)
-
-    near_key, far_key = (combined(views) for views in zip(*map(ends, key), strict=True))
+    """Match sampled rows by a key, and compare all pairs of columns on them."""
+    engine, order = overlaps.engine, -1 if sides[1].rows < sides[0].rows else 1
+    near, far = sides[::order]
+    near_key, far_key = [combined(p.left for p in key), combined(p.right for p in key)][::order]
+    sample, others = overlaps.sampled_hashes[near], overlaps.hashes[far]
     with engine.temporary():
-        sample = engine.table(
-            "keyed",
-            f"SELECT rowid AS row, {near_key} AS key, * FROM {overlaps.hashes[near]}"
-            f" WHERE rowid IN (SELECT row FROM {overlaps.samples[near]}) AND key IS NOT NULL",
-        )
         matched = engine.table(
             "matched",
-            f"SELECT * FROM (SELECT rowid AS other, {far_key} AS key, *"
-            f" FROM {overlaps.hashes[far]}) JOIN {sample} USING (key)"
-            " QUALIFY row_number() OVER (PARTITION BY key ORDER BY row, other) = 1",
+            f"SELECT min(row) AS row, min(other) AS other"
+            f" FROM (SELECT row, {near_key} AS key FROM {sample})"
+            f" JOIN (SELECT rowid AS other, {far_key} AS key FROM {others}) USING (key)"
+            " GROUP BY key",
         )
-        a, b = (
-            engine.table(
-                "cells",
-                f"SELECT * FROM ({stacked(matched, overlaps.views_in(side), 'row')})"
-                " WHERE value IS NOT NULL",
+        most = max(_FEWEST_ROWS, _CELLS // sum(len(overlaps.views_in(side)) for side in sides))
+        compared = f"(SELECT * FROM {matched} ORDER BY hash(row) LIMIT {most})"
+        cells = [
+            engine.table("cells", overlaps.cells(side, rows, "row"))
+            for side, rows in (
+                (near, f"{sample} JOIN {compared} USING (row)"),
+                (far, f"{others} JOIN {compared} ON {others}.rowid = other"),
             )
-            for side in (near, far)
+        ]
+        ends = {(pair.left.number, pair.right.number)[::order]: pair for pair in pairs}
+        witnesses = _witnesses(overlaps, cells, ends)
+        (tried,) = engine.row(f"SELECT count(DISTINCT {near_key}) FROM {sample}")
+        return Matches(engine.count(matched), tried, scale_of(near), witnesses)
+
+
+def _witnesses(
+    overlaps: Overlaps, cells: Sequence[str], pairs: Mapping[tuple[int, ...], Pair]
+) -> list[Witness]:
+    """Those pairs of a near and a far view that may say something about the matched cells."""
+    engine, (near, far) = overlaps.engine, cells
+    filled = dict(
+        engine.rows(union_all(f"SELECT view, count(*) FROM {t} GROUP BY view" for t in cells))
+    )
+    agreeing = Counter[tuple[int, ...]]()
+    for one, other, rows in engine.rows(
+        f"SELECT a.view, b.view, count(*) FROM {near} a JOIN {far} b USING (row, value)"
+        " GROUP BY ALL"
+    ):
+        agreeing[one, other] = rows
+
+    def may_speak(one: int, other: int) -> bool:
+        pair, agree = pairs[one, other], agreeing[one, other]
+        least_chance = agree / filled[one] / filled[other]
+        is_real = is_beyond_chance(agree, min(filled[one], filled[other]), least_chance)
+        return is_real or bool(pair.genuine) or pair.is_namesake or pair.is_plausible
+
+    heard = [(a, b) for a, b in pairs if a in filled and b in filled and may_speak(a, b)]
+    if not heard:
+        return []
+    ones, others = zip(*heard, strict=True)
+    counts = "(SELECT view, value, count(*) AS n FROM {} WHERE view IN ({}) GROUP BY ALL)".format
+    found = engine.rows(
+        "SELECT one, other, sum(a.n * coalesce(b.n, 0)), sum(a.n * (held.view IS NOT NULL)::INT)"
+        f" FROM (SELECT unnest([{literals(ones)}]) AS one, unnest([{literals(others)}]) AS other)"
+        f" JOIN {counts(near, literals(set(ones)))} a ON a.view = one"
+        f" LEFT JOIN {counts(far, literals(set(others)))} b ON b.view = other AND b.value = a.value"
+        f" LEFT JOIN {overlaps.held} held ON held.view = other AND held.value = a.value"
+        " GROUP BY one, other"
+    )
+    witnesses = {
+        (one, other): Witness(
+            pairs[one, other],
+            agreeing[one, other],
+            min(filled[one], filled[other]),
+            max(expected, 1) / filled[one] / filled[other],
+            findable / filled[one],
         )
-        counts = "(SELECT view, value, count(*) AS n FROM {} GROUP BY ALL)".format
-        far_views = ", ".join(str(view.number) for view in overlaps.views_in(far))
-        held = f"(SELECT * FROM {overlaps.held} WHERE view IN ({far_views}))"
-
-        def by_pair(measure: str, joined: str) -> dict[tuple[int, int], int]:
-            found = engine.rows(f"SELECT a.view, b.view, {measure} FROM {joined} GROUP BY ALL")
-            return {(one, other): number for one, other, number in found}
-
-        agree = by_pair("count(*)", f"{a} a JOIN {b} b USING (row, value)")
-        expected = by_pair("sum(a.n * b.n)", f"{counts(a)} a JOIN {counts(b)} b USING (value)")
-        findable = by_pair("sum(a.n)", f"{counts(a)} a JOIN {held} b USING (value)")
-        cells = f"(SELECT * FROM {a} UNION ALL SELECT * FROM {b})"
-        filled = dict(engine.rows(f"SELECT view, count(*) FROM {cells} GROUP BY view"))
-        (tried,) = engine.row(f"SELECT count(DISTINCT key) FROM {sample}")
-        count = engine.count(matched)
-    witnesses = []
-    for pair in pairs:
-        one, other = (view.number for view in ends(pair))
-        if one in filled and other in filled:
-            witnesses.append(
-                Witness(
-                    pair,
-                    agree.get((one, other), 0),
-                    min(filled[one], filled[other]),
-                    max(expected.get((one, other), 0), 1) / filled[one] / filled[other],
-                    findable.get((one, other), 0) / filled[one],
-                )
-            )
-    return Matches(count, tried, near.rows / engine.count(overlaps.samples[near]), witnesses)
+        for one, other, expected, findable in found
+    }
+    return [witnesses[ends] for ends in heard]
 
 
 def recounted(
