@@ -16,7 +16,8 @@ def _need(*modules):
 @pytest.fixture(scope="session")
 def falkordb_port():
     _need("falkordb", "falkordb_bin")
-    with servers.running_falkordb("RESULTSET_SIZE", "10") as port:
+    # The limits of its Docker image, but so low that small graphs meet them.
+    with servers.running_falkordb("RESULTSET_SIZE", "10", "TIMEOUT", "1") as port:
         yield port
 
 

@@ -125,7 +125,8 @@ class Falkor(CypherDatabase):
             return self._graph.query(statement).result_set
         # The tests' server cuts results short, so they come as one row.
         match, columns = statement.split(" RETURN ")
-        return self._graph.query(f"{match} RETURN collect([{columns}])").result_set[0][0]
+        query = f"{match} RETURN collect([{columns}])"
+        return self._graph.query(query, timeout=0).result_set[0][0]
 
 
 class Bolt(CypherDatabase):

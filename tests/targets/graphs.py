@@ -115,3 +115,16 @@ def exported(graph):
     out = io.BytesIO()
     graph.export(out)
     return in_order(map(json.loads, out.getvalue().splitlines()))
+
+
+def pushed(graph, database):
+    """Push, compare, and give the rows that were added, updated and removed."""
+    summary = graph.push(database.uri)
+    assert database.graph() == exported(graph)
+    assert summary.commit in database.commits()
+    return counts(summary)
+
+
+def counts(summary):
+    moved = {t.name: (t.added, t.updated, t.removed) for t in summary.tables}
+    return {name: numbers for name, numbers in moved.items() if any(numbers)}

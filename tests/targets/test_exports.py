@@ -54,6 +54,7 @@ def test_graphml_keeps_types_and_parallel_edges():
     [
         ("graphml", {"x": "bell\a"}, "control character, which is in 'x' of 'thing' at 'a'"),
         ("graphml", {"x": ["\uffff"]}, "control character"),
+        ("graphml", {"x": {"y": "\uffff"}}, "control character, which is in 'x'"),
         ("graphml", {"_type": 1}, "reserved"),
         ("csv", {"_id": 1}, "two columns"),
         ("neo4j-admin", {"x:int": 1}, "syntax"),
@@ -70,6 +71,11 @@ def test_a_refused_export_leaves_the_earlier_one(format, row, message):
     with pytest.raises(OnefoldError, match=message):
         things([{"k": "a", **row}]).export("out/graph", format)
     assert files() == before != {}
+
+
+def test_no_file_is_named_as_a_device_of_windows():
+    things([{"k": "a"}], type="Aux").export("out", "csv")
+    assert [file.name for file in Path("out/vertices").iterdir()] == ["Aux-0.csv"]
 
 
 def test_csv_keeps_text_and_names():

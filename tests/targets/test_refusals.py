@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from onefold import OnefoldError
+from onefold import Graph, OnefoldError
 from tests.support.command import onefold
 from tests.support.servers import free_port
 from tests.targets.graphs import CRM, exported, shop, things
@@ -71,6 +71,9 @@ def test_a_vertex_with_others_edges_is_not_removed(database):
         cypher="MATCH (a:thing {k: 'a'}), (b:thing {k: 'b'}) CREATE (b)-[:likes]->(a)",
     )
     refused(things([{"k": "a", "x": "3"}]), database, "thing__likes__thing|edges that onefold")
+    if database.name != "postgres":
+        with pytest.raises(OnefoldError, match="no longer has 'b'"):
+            Graph("store").push(database.uri, dry_run=True)
     things([{"k": "a", "x": "3"}, ROWS[1]]).push(database.uri)
     assert [line["kind"] for line in database.graph()] == ["vertex", "vertex", "edge"]
 
@@ -119,6 +122,7 @@ def test_a_graph_without_a_name_does_not_replace_another(postgresql):
         ("falkordb", {"a`b": 1}, "backtick"),
         ("falkordb", {"x": [1, None]}, "a list with an empty item"),
         ("bolt", {"a\\u0060b": 1}, "escape"),
+        ("bolt", {"k": "é" * 4100}, "an id of more than 8,164 bytes"),
         ("bolt", {"_onefold": 1}, "reserved"),
     ],
 )

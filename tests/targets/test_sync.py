@@ -5,35 +5,24 @@ import decimal
 import random
 import shutil
 import string
-import subprocess
-import sys
 import uuid
 from pathlib import Path
 
 import pytest
 
-from tests.targets.graphs import CRM, SALES, awkward, exported, shop, things, typed
-
-KILLED_PUSH = """
-import os, sys, onefold
-def progress(message):
-    if message.startswith(sys.argv[2]) and message.endswith(sys.argv[3]):
-        os._exit(9)  # with no clean-up, as a kill would
-onefold.Graph("store").push(sys.argv[1], progress=progress)
-"""
-
-
-def pushed(graph, database):
-    """Push, compare, and give the rows that were added, updated and removed."""
-    summary = graph.push(database.uri)
-    assert database.graph() == exported(graph)
-    assert summary.commit in database.commits()
-    return counts(summary)
-
-
-def counts(summary):
-    moved = {t.name: (t.added, t.updated, t.removed) for t in summary.tables}
-    return {name: numbers for name, numbers in moved.items() if any(numbers)}
+from onefold import Graph
+from tests.targets.graphs import (
+    CRM,
+    SALES,
+    awkward,
+    counts,
+    exported,
+    manifest,
+    pushed,
+    shop,
+    things,
+    typed,
+)
 
 
 def test_a_push_sends_only_what_changed(database):
@@ -110,23 +99,25 @@ def test_a_dry_run_counts_and_changes_nothing(database):
     assert pushed(graph, database) == planned != {}
 
 
-def test_a_killed_push_is_finished_by_the_next(database):
-    def killed(verb, name):
-        command = [sys.executable, "-c", KILLED_PUSH, database.uri, verb, name]
-        assert subprocess.run(command).returncode == 9
+def test_an_edge_keeps_its_place_when_a_property_named_source_changes(postgresql):
+    def cited(source):
+        edge = {"source": "a", "target": "b", "properties": ["source"]}
+        edge["identities"] = [["source", "target"]]
+        types = [{"name": name, "identity": [name]} for name in "ab"]
+        steps = {"rows": [{"vertex": "a"}, {"vertex": "b"}]}
+        graph = Graph("store")
+        graph.ingest(manifest(types, steps, [edge]), {"rows": [{"a": 1, "b": 2, "source": source}]})
+        return graph
 
-    graph = shop()
-    killed("Adding", "product")
-    assert len(database.graph()) == (23 if database.name in ("falkordb", "bolt") else 0)
-    pushed(graph, database)
-    before = database.graph()
-    shop(crm=[CRM[0] | {"note": "x"}, CRM[1]], properties=["note"], link=True, rekey=True)
-    killed("Adding", "person__buys__product")
-    if database.name in ("falkordb", "bolt"):
-        assert database.commits() == [None]
-    else:
-        assert database.graph() == before
-    pushed(shop(rekey=True), database)  # and not even of the graph that was cut short
+    pushed(cited("a letter"), postgresql)
+    assert pushed(cited("a book"), postgresql) == {"a__b": (0, 1, 0)}
+
+
+def test_ladybug_gets_each_column_that_changed(ladybug):
+    row = {"k": "a", "x": ["a,b"], "y": "same", "z": 1.5}
+    for change in ({}, {"x": ["a", "b"]}, {"x": None}, {"x": ["a", "b"], "z": 2.5}):
+        pushed(things([row | change, row | {"k": "b"}]), ladybug)
+    pushed(things([row | {"y": None}, row | {"k": "b"}]), ladybug)
 
 
 def test_lost_rows_are_noticed_and_repaired(database):

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from onefold.errors import OnefoldError
+from onefold.files import sync
 from onefold.targets.view import Elements, GraphView
 
 _LISTING = ".onefold-export"
+_DEVICE = re.compile(r"(?i)con|prn|aux|nul|com\d|lpt\d")  # on Windows, whatever the suffix
 
 
 def file_names(view: GraphView, folder: Path, suffix: str) -> Iterator[tuple[Elements, Path]]:
@@ -20,7 +22,7 @@ def file_names(view: GraphView, folder: Path, suffix: str) -> Iterator[tuple[Ele
     taken: set[str] = set()
     for elements in view.elements:
         stem = name = re.sub(r"[^\w-]", "_", elements.name)[:60]
-        while name.casefold() in taken:
+        while name.casefold() in taken or _DEVICE.fullmatch(name):
             name = f"{stem}-{len(taken)}" if name == stem else f"{name}_"
         taken.add(name.casefold())
         parent = folder / ("edges" if elements.is_edge else "vertices")
@@ -46,10 +48,14 @@ def replacing_folder(named: Path) -> Iterator[Path]:
     try:
         yield draft
         (draft / _LISTING).write_text("\n".join(_files(draft)), "utf-8")
+        for file in _files(draft):
+            sync(draft / file)
         if target.exists():
             target.rename(old)
         draft.rename(target)
     finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
         for leftover in (draft, old):
             shutil.rmtree(leftover, ignore_errors=True)
 

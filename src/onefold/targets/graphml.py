@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import BinaryIO
 
+from onefold.engine import QueryError
 from onefold.engine.sql import case, column, literal
 from onefold.targets.limits import Limits
-from onefold.targets.text import java_text_of, replaced
+from onefold.targets.text import java_text_of, replaced, text_of
 from onefold.targets.view import Elements, GraphView
 
 Keys = dict[tuple[str, str, str], str]
 """The id of each key, by what it is for, its name and its type."""
 
-_NOT_XML = "[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\\x00]"
+_NOT_XML = "\\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff"
+_IS_NOT_XML = f"regexp_matches({{}}, '[{_NOT_XML}]')"
 _LIMITS = Limits(
     "GraphML",
-    names={"XML has no such character": re.compile(_NOT_XML).search},
+    names={"XML has no such character": re.compile(f"[{_NOT_XML}]").search},
     reserved=("_id", "_type", "_relation"),
-    values=(("VARCHAR", f"regexp_matches({{}}, {literal(_NOT_XML)})", "a control character"),),
+    values=tuple((type, _IS_NOT_XML, "a control character") for type in ("VARCHAR", "JSON")),
 )
 _TYPES = {"BIGINT": "long", "DOUBLE": "double", "BOOLEAN": "boolean"}
 # A parser would turn white space in an attribute into spaces, and a return into a line feed.
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {
     space: f"&#{ord(space)};" for space in "\t\n\r"
 }
+_SPECIAL = "".join(_ESCAPES)
 
 
 def write_graphml(view: GraphView, out: BinaryIO) -> None:
     view.refuse_loose_edges()
     _LIMITS.check_names(view.elements)
-    for elements in view.elements:
-        _LIMITS.check_values(view.engine, elements, elements.rows)
     keys: Keys = {}
     lines = [_line(elements, keys) for elements in view.elements]
     declarations = (
@@ -45,11 +46,29 @@ def write_graphml(view: GraphView, out: BinaryIO) -> None:
         f'{"".join(declarations)}<graph edgedefault="directed">\n'.encode()
     )
     for elements, line in zip(view.elements, lines, strict=True):
-        view.engine.write_lines(elements.ordered(line), out)
+        try:
+            view.engine.write_lines(elements.ordered(line), out)
+        except QueryError:
+            _LIMITS.check_values(view.engine, elements, elements.rows)  # to say where
+            raise
     out.write(b"</graph>\n</graphml>\n")
 
 
 def _line(elements: Elements, keys: Keys) -> str:
+    """Most rows have nothing to escape, which one search of all their text tells."""
+    texts = (
+        text_of(column(n), type) for n, type in elements.properties.items() if type not in _TYPES
+    )
+    text = f"concat({', '.join([*elements.ids, *texts])})"
+    is_plain = f"NOT regexp_matches({text}, {literal(f'[{_SPECIAL}{_NOT_XML}]')})"
+    branches = [
+        (is_plain, _element(elements, keys, str)),
+        (_IS_NOT_XML.format(text), "error('XML has no such character')"),
+    ]
+    return case(branches, _element(elements, keys, _escaped))
+
+
+def _element(elements: Elements, keys: Keys, escaped: Callable[[str], str]) -> str:
     domain = "edge" if elements.is_edge else "node"
 
     def data(name: str, text: str, type: str = "string") -> str:
@@ -58,27 +77,27 @@ def _line(elements: Elements, keys: Keys) -> str:
 
     if elements.target is None:
         pieces = [
-            *_ends({"id": (elements.source, "_id")}),
+            *_ends({"id": (elements.source, "_id")}, escaped),
             data("_type", literal(_escape(elements.source))),
-            data("_id", _escaped("_id")),
+            data("_id", escaped("_id")),
         ]
     else:
         ends = {"source": (elements.source, "_source"), "target": (elements.target, "_target")}
         relation = literal(elements.relation and _escape(elements.relation))
-        pieces = [*_ends(ends), data("_relation", relation)]
+        pieces = [*_ends(ends, escaped), data("_relation", relation)]
     for name, engine_type in elements.properties.items():
         text = java_text_of(column(name), engine_type)
-        type = _TYPES.get(engine_type, "string")
-        pieces.append(data(name, _escaped(text) if type == "string" else text, type))
+        type = _TYPES.get(engine_type)
+        pieces.append(data(name, text, type) if type else data(name, escaped(text)))
     return f"concat('<{domain}', {', '.join(pieces)}, '</{domain}>')"
 
 
-def _ends(attributes: Mapping[str, tuple[str, str]]) -> list[str]:
+def _ends(attributes: Mapping[str, tuple[str, str]], escaped: Callable[[str], str]) -> list[str]:
     """Attributes that name nodes as `type:id`, since two types may have the same id."""
     pieces = []
     for attribute, (type, id) in attributes.items():
         prefix = _escape(type.replace("%", "%25").replace(":", "%3A"))
-        pieces += [literal(f' {attribute}="{prefix}:'), _escaped(id), """'"'"""]
+        pieces += [literal(f' {attribute}="{prefix}:'), escaped(id), """'"'"""]
     return [*pieces, "'>'"]
 
 
@@ -87,5 +106,5 @@ def _escape(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    needs_it = f"regexp_matches({text}, {literal('[' + ''.join(_ESCAPES) + ']')})"
+    needs_it = f"regexp_matches({text}, {literal(f'[{_SPECIAL}]')})"
     return case([(needs_it, replaced(text, _ESCAPES))], text)

@@ -29,6 +29,8 @@ class Limits:
     """Two names are the same to it if this makes them so."""
     values: tuple[tuple[str, str, str], ...] = ()
     """A type or `[]` for any list, a condition on such a value, and what that finds."""
+    longest_id: int | None = None
+    """In bytes."""
 
     def check_names(self, kinds: Iterable[Elements]) -> None:
         kinds = list(kinds)
@@ -59,7 +61,10 @@ class Limits:
             for limited, test, what in self.values
             if (condition := _condition(value, engine_type, limited, test))
         ]
-        faults = f"SELECT {case(tests)} AS fault, {kind.ids[0]} FROM {rows}"
+        if self.longest_id and not kind.is_edge:
+            too_long = f"an id of more than {self.longest_id:,} bytes, which is in '_id'"
+            tests.append((f"strlen(_id) > {self.longest_id}", literal(too_long)))
+        faults = f"SELECT {case(tests)} AS fault, left({kind.ids[0]}, 200) FROM {rows}"
         for fault, id in engine.rows(f"SELECT * FROM ({faults}) WHERE fault IS NOT NULL LIMIT 1"):
             raise OnefoldError(
                 f"{self.holder} cannot hold {fault} of {kind.name!r} at {id!r}; "

@@ -9,7 +9,7 @@ from pathlib import Path
 from onefold.engine import Engine
 from onefold.engine.sql import column, identifier, literal, parquet
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.store import Snapshot
+from onefold.store import Commit, Snapshot
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,7 @@ class GraphView:
 
 
 def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
-    # The manifest is read as data, since building its models costs more than a small push.
-    schema = snapshot.commit.manifest.get("schema", {})
-    identities = {
-        (edge["source"], edge["target"], edge.get("relation")): edge["identities"][0]
-        for edge in schema.get("graph", {}).get("edge_config", {}).get("edges", ())
-        if edge.get("identities")
-    }
+    identities = _edge_identities(snapshot.commit)
     elements = []
     for table in snapshot.commit.tables:
         stored = parquet([snapshot.path(table.file)])
@@ -129,9 +123,18 @@ def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
                     table.columns,
                     count,
                     table.file,
-                    tuple(f for f in identities.get(table.key, ()) if f in table.columns),
+                    identities.get(table.key, ()),
                 )
             )
-    name = schema.get("metadata", {}).get("name", "")
+    name = snapshot.commit.manifest.get("schema", {}).get("metadata", {}).get("name", "")
     cache = snapshot.data.with_name("pushed")
     return GraphView(engine, tuple(elements), snapshot.commit.id, name, cache)
+
+
+def _edge_identities(commit: Commit) -> dict[tuple[str, str | None, str | None], tuple[str, ...]]:
+    if all(table.target is None for table in commit.tables):
+        return {}
+    from onefold.manifest import Manifest  # it takes a quarter as long as a small push
+
+    edges = Manifest.model_validate(commit.manifest).edges
+    return {edge.key: edge.identity_fields for edge in edges}

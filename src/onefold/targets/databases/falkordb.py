@@ -64,14 +64,16 @@ class Falkor(CypherTarget):
 
     def read(self, statement: str) -> Iterable[Sequence[Any]]:
         # Reading a graph that is not there is an error, and a plain query would create it.
-        return self._graph.ro_query(statement).result_set if self._exists else []
+        # FalkorDB's Docker image stops a read after a second, unless that names its own timeout.
+        return self._graph.ro_query(statement, timeout=0).result_set if self._exists else []
 
     def send(self, statement: str, cells: Cells, relation: str) -> list[Sequence[Any]]:
         values = ", ".join(f"coalesce({_literal(*cell)}, 'null')" for cell in cells)
         results: list[Sequence[Any]] = []
         for batch in self.batches(f"SELECT concat_ws(',', {values}) FROM {relation}"):
             rows = "],[".join(batch.column(0).to_pylist())
-            results += self._graph.query(f"CYPHER rows=[[{rows}]] {statement}").result_set or []
+            query = f"CYPHER rows=[[{rows}]] {statement}"
+            results += self._graph.query(query, timeout=0).result_set or []
             self._exists = True
         return results
 

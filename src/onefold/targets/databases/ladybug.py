@@ -1,15 +1,21 @@
-"""Ladybug: a table for each kind of vertex and edge, loaded from Parquet in one transaction."""
+"""Ladybug: a table for each kind of vertex and edge, loaded from Parquet.
+
+It keeps all that a transaction changes in memory, so a push that would not fit commits in batches.
+"""
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from onefold.engine import Engine
-from onefold.engine.sql import column
+from onefold.engine.sql import column, literal
 from onefold.errors import require
+from onefold.files import pieces
 from onefold.targets.databases.address import Address, TargetError
 from onefold.targets.databases.cypher import quoted
 from onefold.targets.databases.target import (
@@ -37,6 +43,10 @@ _TYPES = {
     "TIMESTAMPTZ": "TIMESTAMP_TZ",
 }
 _RESERVED = ("_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_direction")
+# Of the engine's memory: Ladybug keeps its index of new keys beside its pool.
+_POOL_SHARE = 0.45
+_TRANSACTION_SHARE = 0.06
+_BYTES_PER_THREAD = 128 * 2**20
 
 
 @contextmanager
@@ -48,21 +58,34 @@ def opened(address: Address, engine: Engine, read_only: bool) -> Iterator[Target
     if not path.parent.is_dir():
         raise TargetError(f"cannot push to {address.shown}: {path.parent} is not a folder")
     is_absent = read_only and not path.exists()
-    (memory,) = engine.row("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
+    assert engine.room
+    pool = int(engine.room * _POOL_SHARE)
     with (
         address.reporting(RuntimeError),
+        _advising(),
         closing(
             ladybug.Database(
                 ":memory:" if is_absent else path,
                 read_only=read_only and not is_absent,
-                buffer_pool_size=memory // 2,
+                buffer_pool_size=pool,
+                max_num_threads=min(os.cpu_count() or 1, max(1, pool // _BYTES_PER_THREAD)),
             )
         ) as database,
         closing(ladybug.Connection(database)) as connection,
     ):
         connection.execute("BEGIN TRANSACTION" + " READ ONLY" * read_only)
-        yield Ladybug(engine, connection)
+        yield Ladybug(engine, connection, int(engine.room * _TRANSACTION_SHARE))
         connection.execute("COMMIT")
+
+
+@contextmanager
+def _advising() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "buffer pool is full" not in str(error):
+            raise
+        raise TargetError("Ladybug is out of memory; raise --memory, and push again") from error
 
 
 class Ladybug(Target):
@@ -75,9 +98,11 @@ class Ladybug(Target):
         fold=lambda name: name.encode().lower().decode(),
     )
 
-    def __init__(self, engine: Engine, connection: Any) -> None:
+    def __init__(self, engine: Engine, connection: Any, batch_bytes: int) -> None:
         super().__init__(engine)
         self._connection = connection
+        self._batch_bytes = batch_bytes
+        self._uncommitted_bytes = 0
 
     def records(self) -> dict[str, str]:
         if self._columns(MARK) is None:
@@ -85,6 +110,9 @@ class Ladybug(Target):
         return dict(self._run(f"MATCH (e:{MARK}) RETURN e.`graph`, e.record"))
 
     def record(self, graph: str, commit: str | None, text: str) -> None:
+        # Copied rows skip Ladybug's log: a kill within a commit can lose them, and keep the rest.
+        if self._uncommitted_bytes:
+            self._commit()
         columns = "`graph` STRING PRIMARY KEY, `commit` STRING, record STRING"
         self._run(f"CREATE NODE TABLE IF NOT EXISTS {MARK} ({columns})")
         self._run(
@@ -111,6 +139,19 @@ class Ladybug(Target):
         with self._connection.execute(f"MATCH {_pattern(kind)} RETURN {address}, e.{MARK}") as rows:
             yield from rows
 
+    def anchored(self, change: Change) -> list[str]:
+        kind = change.kind
+        ids: set[str] = set()
+        tables = self._edge_tables(kind)
+        for load in map(_load, self._files(kind, change.removed, ()) if tables else ()):
+            for table in tables:
+                edges = f"MATCH (e)-[other:{quoted(table)}]-()"
+                if MARK in (self._columns(table) or ()):
+                    edges += f" WHERE other.{MARK} IS NULL"
+                found = f"{load} {_finding(kind)} WITH e {edges} RETURN DISTINCT e._key LIMIT 5"
+                ids.update(id for (id,) in self._run(found))
+        return sorted(ids)
+
     def prepare(self, change: Change) -> None:
         kind, table = change.kind, quoted(change.kind.name)
         columns = [
@@ -133,33 +174,47 @@ class Ladybug(Target):
             self._run(f"ALTER TABLE {table} ADD {definition}")
 
     def remove(self, change: Change) -> None:
-        # Without DETACH, a vertex that still has others' edges is refused.
-        with self._loaded(change.kind, change.removed, ()) as load:
+        for load in self._batches(change.kind, change.removed, ()):
             self._run(f"{load} {_finding(change.kind)} DELETE e")
 
     def update(self, change: Change) -> None:
-        kind = change.kind
-        values = self._values(kind).items()
-        settings = ", ".join(f"e.{name} = {value}" for name, value in values)
-        with self._loaded(kind, change.updated, kind.properties) as load:
-            self._run(f"{load} {_finding(kind)} SET {settings}")
+        kind, values = change.kind, self._values(change.kind)
+        # Ladybug rewrites a whole column for one value, so unchanged columns are left alone.
+        changes = ", ".join(
+            f"count(CASE WHEN {_is_same(f'e.{name}', value)} THEN NULL ELSE 1 END) AS n{place}"
+            for place, (name, value) in enumerate(values.items())
+        )
+        # 0.0 equals -0.0.
+        inexact = {quoted(n) for n, type in kind.properties.items() if item_type(type) == "DOUBLE"}
+        for load in self._batches(kind, change.updated, kind.properties):
+            (counts,) = self._run(f"{load} {_finding(kind)} RETURN {changes}")
+            changed = {name for name, count in zip(values, counts, strict=True) if count} | inexact
+            if settings := [f"e.{name} = {values[name]}" for name in values if name in changed]:
+                self._run(f"{load} {_finding(kind)} SET {', '.join(settings)}")
 
     def add(self, change: Change) -> None:
         kind, values = change.kind, self._values(change.kind)
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
-        with self._loaded(kind, change.added, kind.properties) as load:
+        for load in self._batches(kind, change.added, kind.properties):
             self._run(
                 f"COPY {quoted(kind.name)} (_key, {', '.join(values)}) FROM ({load} RETURN {cells})"
             )
 
     def discard(self, kind: Elements) -> bool:
-        relations = self._run("CALL show_tables() WHERE type = 'REL' RETURN name")
-        for (name,) in relations:
-            for source, target, *_ in self._run(f"CALL show_connection({_text(name)}) RETURN *"):
-                if kind.name in (source, target):
-                    return False
-        self._run(f"DROP TABLE {quoted(kind.name)}")
-        return True
+        if is_free := not self._edge_tables(kind):
+            self._run(f"DROP TABLE {quoted(kind.name)}")
+        return is_free
+
+    def _edge_tables(self, kind: Elements) -> list[str]:
+        """The tables of edges that start or end in this one."""
+        return [
+            name
+            for (name,) in self._run("CALL show_tables() WHERE type = 'REL' RETURN name")
+            if any(
+                kind.name in ends[:2]
+                for ends in self._run(f"CALL show_connection({_text(name)}) RETURN *")
+            )
+        ]
 
     def _run(self, statement: str, parameters: dict[str, Any] | None = None) -> list[Any]:
         with self._connection.execute(statement, parameters) as result:
@@ -178,9 +233,22 @@ class Ladybug(Target):
             for name, type in kind.properties.items()
         }
 
-    @contextmanager
-    def _loaded(self, kind: Elements, rows: Rows, properties: Collection[str]) -> Iterator[str]:
-        """Write rows to a file, and yield the clause that reads them."""
+    def _batches(self, kind: Elements, rows: Rows, properties: Collection[str]) -> Iterator[str]:
+        """The clause that reads each batch. Before one that would not fit, it commits."""
+        for path in self._files(kind, rows, properties):
+            size = path.stat().st_size
+            if self._uncommitted_bytes and self._uncommitted_bytes + size > self._batch_bytes:
+                self._commit()
+            self._uncommitted_bytes += size
+            yield _load(path)
+
+    def _commit(self) -> None:
+        for statement in ("COMMIT", "CHECKPOINT", "BEGIN TRANSACTION"):
+            self._run(statement)
+        self._uncommitted_bytes = 0
+
+    def _files(self, kind: Elements, rows: Rows, properties: Collection[str]) -> Iterator[Path]:
+        """The rows in Parquet files, each of which fills at most one transaction."""
         cells = [f"{name} AS {_cell(name)}" for name in (*address_of(kind), MARK)]
         for name in properties:
             engine_type = kind.properties[name]
@@ -188,10 +256,23 @@ class Ladybug(Target):
             if item_type(engine_type).startswith(("JSON", "DECIMAL", "UUID", "UBIGINT")):
                 engine_type = "VARCHAR" + "[]" * is_list(engine_type)
             cells.append(f"CAST({column(name)} AS {engine_type}) AS {_cell(column(name))}")
-        path = self.engine.scratch / f"{self.engine.name('rows')}.parquet"
-        self.engine.write(f"SELECT {', '.join(cells)} FROM {rows.relation}", path)
-        yield f"LOAD FROM {_text(path.as_posix())}"
-        path.unlink()
+        folder = self.engine.scratch / self.engine.name("rows")
+        with self.engine.in_any_order():
+            self.engine.rows(
+                f"COPY (SELECT {', '.join(cells)} FROM {rows.relation}) TO {literal(str(folder))}"
+                f" (FORMAT parquet, FILE_SIZE_BYTES {self._batch_bytes}, ROW_GROUP_SIZE 20000,"
+                " COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
+            )
+        yield from pieces(folder)
+        shutil.rmtree(folder)
+
+
+def _load(path: Path) -> str:
+    return f"LOAD FROM {_text(path.as_posix())}"
+
+
+def _is_same(one: str, other: str) -> str:
+    return f"{one} = {other} OR {one} IS NULL AND {other} IS NULL"
 
 
 def _cell(name: str) -> str:

@@ -45,6 +45,7 @@ class Neo4j(CypherTarget):
         },
         reserved=RESERVED,
         values=(GAP_IN_LIST, PAST_INT64),
+        longest_id=8_164,  # what an index takes
     )
 
     def __init__(self, engine: Engine, session: Any) -> None:

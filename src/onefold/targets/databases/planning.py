@@ -32,6 +32,8 @@ class Planner:
             change = self._with_columns(change, held, written)
         # A column that someone dropped took its values along, whatever the marks say.
         lost_values = any(written.get(n) == kind.properties[n] for n in change.new_columns)
+        # So may a push that altered the table, and was cut short.
+        lost_values |= bool(entry and not entry.version and self._target.has_tables)
         is_same = (
             entry and kind.version and (entry.version, entry.tally) == (kind.version, held.tally)
         )

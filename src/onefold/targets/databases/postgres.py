@@ -55,6 +55,8 @@ def opened(address: Address, engine: Engine, read_only: bool) -> Iterator[Target
             connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             connection.execute(f"SELECT pg_advisory_xact_lock({_LOCK})")
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            # A few changed rows are found by their key, and not by a pass over the table.
+            connection.execute("SET LOCAL random_page_cost = 1.1")
             yield Postgres(engine, connection)
 
 
@@ -94,9 +96,8 @@ class Postgres(Target):
 
     def column_type(self, engine_type: str) -> str:
         item = item_type(engine_type)
-        return _TYPES.get(item, item.lower().replace("decimal", "numeric")) + "[]" * is_list(
-            engine_type
-        )
+        single = _TYPES.get(item, item.lower().replace("decimal", "numeric"))
+        return single + "[]" * is_list(engine_type)
 
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
         if (columns := self._columns(kind.name)) is None:

@@ -58,7 +58,7 @@ def push(
         sync = Sync(view, target, listings, progress)
         if not dry_run:
             sync.apply()
-    listings.keep_only(change.tally for change in sync.changes)
+        listings.keep_only(change.tally for change in sync.changes)
     return PushSummary(address.shown, view.commit, dry_run, list(map(_pushed, sync.changes)))
 
 

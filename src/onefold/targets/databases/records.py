@@ -23,6 +23,7 @@ class Entry:
     relation: str | None
     properties: dict[str, str]
     version: str
+    """Empty until the push ends."""
     tally: Tally
 
     @property

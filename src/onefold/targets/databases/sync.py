@@ -62,8 +62,7 @@ class Sync:
         target, changes = self._target, self.changes
         wanted = [change for change in changes if change.kind.name not in self._gone]
         self._release_claims()
-        if not target.has_tables:
-            self._record(None, [*map(self._unfinished, wanted), *self._gone.values()])
+        self._record(None, [*map(self._unfinished, wanted), *self._gone.values()])
         for change in wanted:
             target.prepare(change)
         for change in reversed(changes):  # edges go before their vertices, and come after them

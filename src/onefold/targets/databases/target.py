@@ -78,7 +78,7 @@ class Target(ABC):
 
     limits: ClassVar[Limits]
     has_tables: ClassVar[bool] = True
-    """Whether a property is a column, and a whole push one transaction."""
+    """Whether a property is a column."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
