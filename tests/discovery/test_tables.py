@@ -6,6 +6,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from onefold.manifest import Connector
+from onefold.sources.database import TableSource
 from tests.discovery.samples import bound, by_id, key_of, loaded, people, pick, save
 from tests.support.command import onefold
 from tests.support.servers import free_port
@@ -133,7 +135,10 @@ def test_a_failure_late_in_a_table_stores_nothing(database):
     overflow = "abs(-9223372036854775807 - i / 30000)"
     run(database, f"CREATE VIEW t AS {numbers} SELECT i AS id, {overflow} AS x FROM n")
     refusal = onefold("ingest", bound(["id", "x"], table="t"), exit_code=1).stderr
-    assert "overflow" in refusal or "out of range" in refusal
+    assert refusal.strip() in (
+        "Error: t: cannot read the table: integer overflow",
+        "Error: t: cannot read the table: bigint out of range",
+    )
     onefold("export", exit_code=1)
 
 
@@ -150,6 +155,45 @@ def test_sqlite_cells_keep_their_own_types():
     }
 
 
+def test_a_sqlite_cell_of_another_type_is_kept_however_late_it_comes():
+    run(
+        "sqlite",
+        """CREATE TABLE t (id int, name text, size real, late);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
+        INSERT INTO t SELECT i, 'n' || i, i / 4.0, CASE WHEN i > 5000 THEN i END FROM n""",
+    )
+    manifest = bound(["id", "name", "size", "late"], table="t")
+    options = ("--connection", "sqlite:///data.db?timeout=9")
+    found = by_id(manifest, *options)
+    assert found["5001"] == {"id": 5001, "name": "n5001", "size": 1250.25, "late": 5001}
+    run("sqlite", "UPDATE t SET name = x'41' WHERE id = 6000")
+    found["6000"]["name"] = "41"
+    assert by_id(manifest, *options) == found
+
+
+def test_without_a_primary_key_the_last_row_wins_whatever_the_indexes(database):
+    run(
+        database,
+        f"""CREATE TABLE t (id int, name text, rest text); CREATE INDEX covering ON t (id, name);
+        INSERT INTO t VALUES (1, 'old', '{"x" * 500}'), (1, 'new', '');""",
+    )
+    assert by_id(bound(["id", "name"], table="t"))["1"]["name"] == "new"
+
+
+def test_a_foreign_key_to_a_partitioned_table_is_one_key(postgres):
+    run(
+        postgres,
+        """CREATE TABLE bay (id int PRIMARY KEY) PARTITION BY RANGE (id);
+        CREATE TABLE low PARTITION OF bay FOR VALUES FROM (0) TO (9);
+        CREATE TABLE box (bay_id int REFERENCES bay)""",
+    )
+    bay, box = (
+        TableSource(name, Connector(table_name=name), postgres).declared_keys()
+        for name in ("bay", "box")
+    )
+    assert [key.table for key in box.foreign] == [bay.table]
+
+
 def test_a_missing_sqlite_file_is_not_created():
     manifest = bound(["id"], table="t")
     refusal = onefold("ingest", manifest, "--connection", "sqlite:///no.db", exit_code=1).stderr
@@ -163,7 +207,11 @@ def test_postgres_types_arrive_unchanged(postgres):
         "1.1::float4": 1.1,
         "0.1::float8 + 0.2": 0.1 + 0.2,
         "7::amount": 7,
+        "8::small_amount": 8,
         "true": True,
+        "'294276-01-01'::timestamp": "294276-01-01T00:00:00",
+        "daterange('2020-01-02', '2020-02-03')": "[2020-01-02,2020-02-03)",
+        "ARRAY['2020-01-02 03:00+02'::timestamptz]": ["2020-01-02T01:00:00+00:00"],
         "'007 '::char(6)": "007",
         "'é'::text": "é",
         r"'\x00ff'::bytea": "00ff",
@@ -177,9 +225,12 @@ def test_postgres_types_arrive_unchanged(postgres):
         """'{"a": "b"}'::jsonb""": {"a": "b"},
     }
     columns = ", ".join(f"{sql} AS c{i}" for i, sql in enumerate(cells))
+    name = postgres.rpartition("/")[2]
     run(
         postgres,
-        "CREATE DOMAIN amount AS int; CREATE SCHEMA s; CREATE TABLE s.t AS"
+        f"ALTER DATABASE {name} SET DateStyle = German; ALTER DATABASE {name} SET TimeZone = Japan;"
+        "CREATE DOMAIN amount AS int; CREATE DOMAIN small_amount AS amount;"
+        "CREATE SCHEMA s; CREATE TABLE s.t AS"
         f" SELECT 123456789012345678901234567890.50 AS id, {columns}",
     )
     names = [f"c{i}" for i in range(len(cells))]

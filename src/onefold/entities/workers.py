@@ -1,8 +1,7 @@
 """Spread batches over processes, and get their results in order.
 
 `multiprocessing` would either fork a caller that has threads, or run the caller's script again.
-Here one plain interpreter loads what the work needs, and then forks, so that all share the cost.
-Each process ends when its socket is shut.
+Here each worker is a plain interpreter that answers on its stdout what it is asked on its stdin.
 """
 
 from __future__ import annotations
@@ -12,13 +11,12 @@ import importlib
 import os
 import pickle
 import signal
-import socket
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from io import BufferedRWPair
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from itertools import chain, cycle, islice
 from typing import Any, Self, TypeVar
 
@@ -31,80 +29,120 @@ MOST = 8  # one process cannot feed more
 WORTH_STARTING = 12  # tasks; fewer are done before a process is up
 # Or glibc would hand back each batch's memory, and take it again page by page.
 _KEEP_HEAP = {"MALLOC_TOP_PAD_": str(2**24)}
-_LOST = "a worker process ended early; if the machine ran out of memory, set --memory"
+_GONE = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Workers:
-    """Processes that start when there is enough work for them, with `modules` imported."""
+    """Processes that start when there is enough work for them, with `modules` imported.
+
+    They all give a text the same `hash`.
+    """
 
     def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
         self._affordable = affordable
         self._modules = modules
-        self._sockets: list[socket.socket] = []
-        self._channels: list[BufferedRWPair] = []
-        self._leader: subprocess.Popen[bytes] | None = None
+        self._started: list[_Worker] = []
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if self._leader:
-            if error:
-                with suppress(ProcessLookupError, PermissionError):  # all have ended
-                    os.killpg(self._leader.pid, signal.SIGKILL)
-            for near, channel in zip(self._sockets, self._channels, strict=True):
-                with suppress(OSError), near, channel:
-                    near.shutdown(socket.SHUT_RDWR)  # a fork of the caller may hold it open
-            self._leader.wait()
+    def __exit__(self, *_: object) -> None:
+        for worker in self._started:
+            worker.stop()
 
     def start(self) -> None:
         """Start now, while the caller prepares the tasks."""
         counts = range(min(_cores(), MOST), 1, -1)
-        if self._leader or not (count := next(filter(self._affordable, counts), 0)):
-            return
-        with ExitStack() as sockets:
-            theirs = []
-            for _ in range(count):
-                near, far = socket.socketpair()
-                near.settimeout(None)  # whatever the caller's default is
-                self._channels.append(near.makefile("rwb"))
-                self._sockets.append(near)
-                theirs.append(sockets.enter_context(far).fileno())
-            script = f"import {__name__} as w; w.lead({theirs}, {self._modules})"
-            self._leader = subprocess.Popen(
-                [sys.executable, "-P", "-c", script],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,  # what a library prints must not get among the results
-                pass_fds=theirs,
-                env={
-                    **_KEEP_HEAP,
-                    **os.environ,
-                    "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-                },
-                start_new_session=True,  # Ctrl-C is for the caller to handle
-            )
+        environment = {
+            **_KEEP_HEAP,
+            **os.environ,
+            "PYTHONHASHSEED": str(int.from_bytes(os.urandom(4))),
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        }
+        for _ in range(next(filter(self._affordable, counts), 0)):
+            self._started.append(_Worker(self._modules, environment))
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Each task's result. A process gets one copy of `work`, which may keep a cache."""
         tasks = iter(tasks)
-        if not self._channels:
+        if not self._started:
             first = list(islice(tasks, WORTH_STARTING))
             if len(first) == WORTH_STARTING:
                 self.start()
             tasks = chain(first, tasks)
-        if not self._channels:
+        if not self._started:
             yield from map_here(work, tasks)
             return
-        busy: deque[BufferedRWPair] = deque()
-        for task, channel in zip(tasks, cycle(self._channels)):
-            if len(busy) < len(self._channels):
-                _send(channel, (work, task))
-            else:
-                result = _result(busy.popleft())
-                _send(channel, (None, task))
-                yield result
-            busy.append(channel)
-        yield from map(_result, busy)
+        pending: deque[Future[Result]] = deque()
+        for task, worker in zip(tasks, cycle(self._started)):
+            pending.append(worker.submit(work, task))
+            if len(pending) >= 2 * len(self._started):  # one at work, and one waiting
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+class _Worker:
+    """A process, and the thread that waits for its answers."""
+
+    def __init__(self, modules: Iterable[str], environment: dict[str, str]) -> None:
+        script = f"import sys, {__name__} as workers; workers.serve(sys.argv[1:])"
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", script, *modules],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+        self._thread = ThreadPoolExecutor(1)
+        self._work: object = None
+
+    def submit(self, work: Callable[[Task], Result], task: Task) -> Future[Result]:
+        question = pickle.dumps((None if work is self._work else work, task), -1)
+        self._work = work
+        return self._thread.submit(self._ask, question)
+
+    def _ask(self, question: bytes) -> Any:
+        try:
+            self._process.stdin.write(question)
+            self._process.stdin.flush()
+            answer = pickle.load(self._process.stdout)
+        except _GONE:
+            raise OnefoldError(
+                "a worker process ended early; if the machine ran out of memory, set --memory"
+            ) from None
+        if isinstance(answer, OnefoldError):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        with suppress(OSError), self._process:  # an unsent question cannot be flushed
+            self._process.kill()
+            self._thread.shutdown(cancel_futures=True)
+
+
+def serve(modules: Iterable[str]) -> None:
+    """Be a worker, until the caller is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller to handle
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr  # or a print would pass for an answer
+    with collector_paused():
+        for module in modules:
+            with suppress(ImportError):  # the task that needs it will say so
+                importlib.import_module(module)
+        gc.freeze()
+    work: Any = None
+    with suppress(*_GONE):
+        while True:
+            with collector_paused():
+                new_work, task = pickle.load(sys.stdin.buffer)
+                work = new_work or work
+                try:
+                    answer = work(task)
+                except OnefoldError as error:
+                    answer = error
+                answers.write(pickle.dumps(answer, -1))
+                answers.flush()
+                del task, answer  # or the collector would search them
+    os._exit(0)  # a flush at exit would complain of the closed pipe
 
 
 def map_here(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
@@ -116,72 +154,7 @@ def map_here(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[
 
 
 def _cores() -> int:
-    if not hasattr(os, "fork"):
-        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _Lost(OnefoldError):
-    """The process at the other end is gone."""
-
-
-def _send(channel: BufferedRWPair, message: object) -> None:
-    try:
-        pickle.dump(message, channel, pickle.HIGHEST_PROTOCOL)
-        channel.flush()
-    except ConnectionError:
-        raise _Lost(_LOST) from None
-
-
-def _receive(channel: BufferedRWPair) -> Any:
-    try:
-        return pickle.load(channel)
-    except (EOFError, ConnectionError, pickle.UnpicklingError):
-        raise _Lost(_LOST) from None
-
-
-def _result(channel: BufferedRWPair) -> Any:
-    result = _receive(channel)
-    if isinstance(result, OnefoldError):
-        raise result
-    return result
-
-
-def lead(sockets: list[int], modules: Iterable[str]) -> None:
-    """Import the modules, and fork a worker for each socket."""
-    gc.disable()
-    for module in modules:
-        with suppress(ImportError):  # the task that needs it will say so
-            importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
-    while sockets:
-        with socket.socket(fileno=sockets.pop()) as own:
-            if not os.fork():
-                for other in sockets:
-                    os.close(other)
-                own.settimeout(None)
-                _serve(own.makefile("rwb"))
-                os._exit(0)
-    with suppress(ChildProcessError):
-        while True:
-            os.wait()
-    os._exit(0)
-
-
-def _serve(channel: BufferedRWPair) -> None:
-    work: Any = None
-    with suppress(_Lost):
-        while True:
-            with collector_paused():
-                new_work, task = _receive(channel)
-                work = new_work or work
-                try:
-                    result = work(task)
-                except OnefoldError as error:
-                    result = error
-                _send(channel, result)
-                del task, result  # or the collector would search them
 
 
 @contextmanager

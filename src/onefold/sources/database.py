@@ -34,7 +34,7 @@ class TableSource(Source):
     def _table(self) -> SqlTable:
         scheme, _, rest = self.uri.partition("://")
         if re.fullmatch(r"sqlite(\+\w+)?", scheme) and rest.startswith("/"):
-            return SqliteTable(self, rest[1:])
+            return SqliteTable(self, rest[1:].partition("?")[0])  # the options are for writers
         if re.fullmatch(r"postgres(ql)?(\+\w+)?", scheme):
             return PostgresTable(self, f"postgresql://{rest}")
         raise refusal(self, "its connection must start with postgresql:// or sqlite:///")

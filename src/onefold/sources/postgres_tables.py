@@ -11,31 +11,44 @@ from onefold.engine import Engine
 from onefold.engine.sql import identifier
 from onefold.errors import require
 from onefold.sources.reader import Reader
-from onefold.sources.sql_tables import DeclaredKeys, ForeignKey, SqlTable, primary_key
-from onefold.sources.typed import ArrowReader
+from onefold.sources.sql_tables import DeclaredKeys, ForeignKey, SqlTable, TableReader, primary_key
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _NATIVE_TYPES = ("bool", "int2", "int4", "int8", "float4", "float8")
 _TIME_TYPES = ("date", "timestamp", "timestamptz")
+_END_OF_ARROW_TIME = "294247-01-01"
 
+# Whatever the database's own settings, one value has one spelling, and a table with no key is read
+# from its first row to its last.
+_SETTINGS = """
+    SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+    SET LOCAL client_encoding = 'UTF8'; SET LOCAL extra_float_digits = 3;
+    SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
+    SET LOCAL synchronize_seqscans = off; SET LOCAL enable_indexonlyscan = off
+"""
 # A domain is read as its base type, and a column that a key only INCLUDEs is no part of it.
 _COLUMNS = """
-    SELECT a.attname::text, array_position(k.conkey, a.attnum),
-           coalesce(base.typname, t.typname)::text, t.typcategory::text
-    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-    LEFT JOIN pg_type base ON base.oid = t.typbasetype
-    LEFT JOIN pg_constraint k ON k.conrelid = a.attrelid AND k.contype = 'p'
-    WHERE a.attrelid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
+    WITH RECURSIVE typed AS (
+        SELECT attrelid, attnum, attname, atttypid AS type FROM pg_attribute
+        WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+        UNION ALL
+        SELECT attrelid, attnum, attname, typbasetype FROM typed JOIN pg_type t ON t.oid = type)
+    SELECT attname::text, array_position(k.conkey, attnum), typname::text, typcategory::text
+    FROM typed JOIN pg_type t ON t.oid = type AND typtype <> 'd'
+    LEFT JOIN pg_constraint k ON k.conrelid = attrelid AND k.contype = 'p' ORDER BY attnum
 """
 _NAMES = """ARRAY(
     SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY AS listed(attnum, place)
     JOIN pg_attribute USING (attnum) WHERE attrelid = {table} ORDER BY place)"""
+# A key to a partitioned table has a copy for each partition.
 _FOREIGN_KEYS = f"""
     SELECT {_NAMES.format(numbers="conkey", table="conrelid")}, confrelid::int8,
            {_NAMES.format(numbers="confkey", table="confrelid")}
-    FROM pg_constraint WHERE conrelid = to_regclass($1) AND contype = 'f' ORDER BY conkey, conname
+    FROM pg_constraint k WHERE conrelid = to_regclass($1) AND contype = 'f'
+      AND conparentid NOT IN (SELECT oid FROM pg_constraint WHERE conrelid = k.conrelid)
+    ORDER BY conkey, conname
 """
 _TABLES = """
     SELECT relname::text FROM pg_class
@@ -80,22 +93,18 @@ class PostgresTable(SqlTable):
                 return f"to_jsonb({name}) #>> '{{}}'"
             return f"{name}::{type_name if type_name in _NATIVE_TYPES else 'text'}"
 
-        def batches(places: list[int]) -> Iterator[Any]:
-            """The schema, then each batch."""
-            endless = self._with_infinity(columns, places)
-            cells = (f"{cell(place, endless)} AS c{place}" for place in places)
-            with self._query(self.select(cells, primary_key(columns))) as cursor:
-                stream = cursor.fetch_record_batch()
+        def batches(places: list[int]) -> Iterator[pa.RecordBatch]:
+            with self._cursor() as cursor:
+                endless = self._beyond_arrow(cursor, columns, places)
+                cells = (f"{cell(place, endless)} AS c{place}" for place in places)
+                query = self.select(cells, primary_key(columns))
+                stream = cursor.execute(query).fetch_record_batch()
                 fields = zip(places, stream.schema, strict=True)
                 schema = pa.schema(f.with_type(pa.json_()) if p in nested else f for p, f in fields)
-                yield schema
+                yield pa.RecordBatch.from_pylist([], schema)
                 yield from (batch.cast(schema) for batch in stream)
 
-        def fetch(places: list[int]) -> pa.RecordBatchReader:
-            stream = batches(places)
-            return pa.RecordBatchReader.from_batches(next(stream), stream)
-
-        return ArrowReader(self.source, engine, [c[0] for c in columns], fetch, decimals)
+        return TableReader(self.source, engine, [c[0] for c in columns], batches, decimals)
 
     def declared_keys(self) -> DeclaredKeys:
         ((table,),) = self._rows("SELECT to_regclass($1)::oid::int8", self.quoted)
@@ -106,19 +115,23 @@ class PostgresTable(SqlTable):
         primary = primary_key(self._rows(_COLUMNS, self.quoted))
         return DeclaredKeys(self.mark(table), primary, foreign)
 
-    def _with_infinity(self, columns: list[Any], read: list[int]) -> set[int]:
-        """The columns of times that hold `infinity`. Arrow would make a real date of it."""
+    def _beyond_arrow(self, cursor: Any, columns: list[Any], read: list[int]) -> set[int]:
+        """The columns with a time, such as `infinity`, that Arrow would turn into another."""
         places = [place for place in read if columns[place][2] in _TIME_TYPES]
-        tests = [f"bool_or(NOT isfinite({identifier(columns[place][0])}))" for place in places]
-        found = self._rows(self.select(tests, ()))[0] if places else ()
-        return {place for place, is_endless in zip(places, found, strict=True) if is_endless}
+        names = (identifier(columns[place][0]) for place in places)
+        tests = [
+            f"bool_or({name} = '-infinity' OR {name} >= '{_END_OF_ARROW_TIME}')" for name in names
+        ]
+        found = cursor.execute(self.select(tests, ())).fetchall()[0] if places else ()
+        return {place for place, is_beyond in zip(places, found, strict=True) if is_beyond}
 
     def _rows(self, sql: str, *parameters: str) -> list[Any]:
-        with self._query(sql, *parameters) as cursor:
-            return list(cursor.fetchall())
+        with self._cursor() as cursor:
+            return list(cursor.execute(sql, parameters or None).fetchall())
 
     @contextmanager
-    def _query(self, sql: str, *parameters: str) -> Iterator[Any]:
+    def _cursor(self) -> Iterator[Any]:
+        """All its queries see the database at one moment."""
         import pyarrow as pa
 
         driver = require("adbc_driver_postgresql.dbapi", "postgres")
@@ -132,11 +145,9 @@ class PostgresTable(SqlTable):
             raise self.unreadable(next(known, usual)) from None
         try:
             with database, database.cursor() as cursor:
-                # Whatever the database's own settings: text in UTF-8, and every digit of a float.
-                cursor.execute("SET client_encoding = 'UTF8'")
-                cursor.execute("SET extra_float_digits = 3")
-                cursor.execute("SET TRANSACTION READ ONLY")
-                yield cursor.execute(sql, parameters or None)
+                for setting in _SETTINGS.split(";"):
+                    cursor.execute(setting)
+                yield cursor
         except (driver.Error, OSError, pa.ArrowException) as error:
             first_line = str(error).strip().partition("\n")[0]
             raise self.unreadable(first_line.rpartition("ERROR:")[2].strip()) from None

@@ -5,43 +5,51 @@ from __future__ import annotations
 import itertools
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from onefold.engine import Engine
 from onefold.engine.sql import identifier
 from onefold.sources.frames import json_column
 from onefold.sources.reader import Reader
-from onefold.sources.sql_tables import DeclaredKeys, ForeignKey, SqlTable, primary_key
-from onefold.sources.typed import ArrowReader
+from onefold.sources.sql_tables import (
+    DeclaredKeys,
+    ForeignKey,
+    ReadAgain,
+    SqlTable,
+    TableReader,
+    primary_key,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_BATCH = 20_000
+_FIRST_ROWS = 500
+_MOST_ROWS = 4096
+_BATCH_BYTES = 2**22
+_ARROW_TYPES = {str: "string", int: "int64", float: "float64"}
 
 
 class SqliteTable(SqlTable):
-    def reader(self, engine: Engine) -> Reader:
-        import pyarrow as pa
+    _is_mixed = False
+    """Any cell may hold any type, whatever its column declares or its first rows hold."""
 
+    def reader(self, engine: Engine) -> Reader:
         columns = self._columns(self.source.options.table_name)
         if not columns:
             listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
             raise self.absent(name for (name,) in self._rows(listing))
 
-        def fetch(places: list[int]) -> pa.RecordBatchReader:
-            # Any cell may hold any type, whatever its column declares.
-            schema = pa.schema([(f"c{place}", pa.json_()) for place in places])
+        def batches(places: list[int]) -> Iterator[pa.RecordBatch]:
             cells = (identifier(columns[place][0]) for place in places)
-            batches = (
-                pa.record_batch(list(map(_json, zip(*rows, strict=True))), schema=schema)
-                for rows in self._batches(self.select(cells, primary_key(columns)))
-            )
-            return pa.RecordBatchReader.from_batches(schema, batches)
+            # An index that holds all the cells would give them in its own order.
+            query = self.select(cells, primary_key(columns), unordered="NOT INDEXED")
+            with self._query(query) as cursor:
+                yield from self._batches(cursor, [f"c{place}" for place in places])
 
-        return ArrowReader(self.source, engine, [name for name, _ in columns], fetch)
+        return TableReader(self.source, engine, [name for name, _ in columns], batches)
 
     def declared_keys(self) -> DeclaredKeys:
         name = self.source.options.table_name or ""
@@ -62,29 +70,43 @@ class SqliteTable(SqlTable):
         listing = "SELECT name, nullif(pk, 0) FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         return self._rows(listing, table)
 
-    def _rows(self, sql: str, *parameters: Any) -> list[Any]:
-        return [row for rows in self._batches(sql, *parameters) for row in rows]
+    def _batches(self, cursor: sqlite3.Cursor, names: list[str]) -> Iterator[pa.RecordBatch]:
+        """A column whose cells have one type has that type; any other is JSON, which is slower."""
+        import pyarrow as pa
 
-    def _batches(self, sql: str, *parameters: Any) -> Iterator[list[Any]]:
-        path = Path(self.address)
-        if not path.is_file():
+        columns = list(zip(*cursor.fetchmany(_FIRST_ROWS), strict=True)) or [()] * len(names)
+        types = [None if self._is_mixed else _sole_type(cells) for cells in columns]
+        while columns:
+            arrays = []
+            for cells, sole in zip(columns, types, strict=True):
+                if sole and not set(map(type, cells)) <= {sole, type(None)}:
+                    self._is_mixed = True
+                    raise ReadAgain
+                arrays.append(pa.array(cells, _ARROW_TYPES[sole]) if sole else json_column(cells))
+            yield (batch := pa.record_batch(arrays, names))
+            fitting = 1 + _BATCH_BYTES * len(batch) // (1 + batch.nbytes)
+            columns = list(zip(*cursor.fetchmany(min(fitting, _MOST_ROWS)), strict=True))
+
+    def _rows(self, sql: str, *parameters: Any) -> list[Any]:
+        with self._query(sql, *parameters) as cursor:
+            return cursor.fetchall()
+
+    @contextmanager
+    def _query(self, sql: str, *parameters: Any) -> Iterator[sqlite3.Cursor]:
+        if not Path(self.address).is_file():
             raise self.unreadable("its connection names no file; sqlite:////a/b.db is absolute")
-        address = f"{path.absolute().as_uri()}?mode=ro"
+        # With its slashes quoted, a path on a network share is not taken for a host.
+        address = f"file:{quote(bytes(Path(self.address).absolute()), safe='')}?mode=ro"
         try:
             with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
-                cursor = database.execute(sql, parameters)
-                yield from iter(lambda: cursor.fetchmany(_BATCH), [])
+                yield database.execute(sql, parameters)
         except sqlite3.Error as error:
             raise self.unreadable(str(error)) from None
 
 
-def _json(cells: Sequence[Any]) -> pa.Array:
-    """A column as JSON; without Python's slow encoder where it holds only integers."""
-    import pyarrow as pa
-
-    if set(map(type, cells)) <= {int, type(None)}:
-        return pa.array(cells, pa.int64()).cast(pa.string()).cast(pa.json_())
-    return json_column(cells)
+def _sole_type(cells: Sequence[Any]) -> type | None:
+    types = set(map(type, cells)) - {type(None)}
+    return types.pop() if len(types) == 1 and types <= _ARROW_TYPES.keys() else None
 
 
 def _spelt(names: Sequence[str], columns: Sequence[Any]) -> tuple[str, ...]:
