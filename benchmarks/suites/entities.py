@@ -1,8 +1,13 @@
 """The FollowTheMoney commands and the Python API, beside `ftm` and `ftmstore`."""
 
+import os
+import re
 import shutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +15,7 @@ import orjson
 import psycopg
 
 from benchmarks.entity_data import MAPPING, write_fragments, write_seats
-from benchmarks.harness import ONEFOLD, Bench, expect
+from benchmarks.harness import ONEFOLD, Bench, Timing, expect
 from tests.support.servers import postgres_programs, running_postgres
 
 # followthemoney-store can read only under followthemoney 3.
@@ -143,10 +148,33 @@ def _past_memory(bench: Bench) -> None:
     tenth, count, entities = (folder / "in.ijson").read_bytes(), count * 10, entities * 10
     with (folder / "in.ijson").open("wb") as file:
         file.writelines(tenth.replace(b'{"id": "', b'{"id": "%d' % n) for n in range(10))
-    command = [ONEFOLD, "aggregate", "--memory", "700MB", "-i", "in.ijson", "-o", "out.ijson"]
-    timing = bench.once().time(command, folder)
-    with (folder / "out.ijson").open("rb") as file:
-        expect("entities after spilling", sum(1 for _ in file), entities)
-    job = f"aggregate --memory 700MB, {count:,} fragments (memory of the largest process)"
-    bench.report(job, {"onefold": timing})
+    jobs = {
+        "aggregate": ["-i", "in.ijson", "-o", "out.ijson"],
+        "store write": ["--db", "sqlite:///large.store", "-d", "bench", "-i", "in.ijson"],
+        "store iterate": ["--db", "sqlite:///large.store", "-d", "bench", "-o", "out.ijson"],
+    }
+    timings = {}
+    for job, options in jobs.items():
+        command = [ONEFOLD, *job.split(), "--memory", "700MB", *options]
+        timings[job] = _with_all_processes(partial(bench.once().time, command, folder))
+        expect(f"{job} stays within 1 GiB", timings[job].peak_mb <= 2**30 / 1e6, True)
+        if "out.ijson" in options:
+            with (folder / "out.ijson").open("rb") as file:
+                expect(f"entities of {job}", sum(1 for _ in file), entities)
+    bench.report(f"--memory 700MB, {count:,} fragments (memory of all processes)", timings)
     shutil.rmtree(folder)
+
+
+def _with_all_processes(job: Callable[[], Timing]) -> Timing:
+    """A job's timing, with the sum of its processes' peaks where Linux's /proc tells them."""
+    peaks = {os.getpid(): 0}
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(job)
+        while not wait([running], timeout=0.1).done:
+            for status in Path("/proc").glob("[0-9]*/status"):
+                with suppress(OSError, KeyError):  # it has ended, or is the kernel's
+                    told = dict(re.findall(r"(\w+):\s+(\d+)", status.read_text()))
+                    if int(told["PPid"]) in peaks:
+                        peaks[int(told["Pid"])] = int(told["VmHWM"])
+    timing = running.result()
+    return replace(timing, peak_mb=max(timing.peak_mb, sum(peaks.values()) * 1024 / 1e6))

@@ -46,9 +46,8 @@ def db(request):
 def small_batches(monkeypatch):
     """Send a small input through worker processes, in many batches."""
     monkeypatch.setattr(workers, "WORTH_STARTING", 2)
-    for name in ("streams.CHUNK_BYTES", "grouping.CHUNK_BYTES", "grouping._WORTH_NUMPY"):
-        monkeypatch.setattr(f"onefold.entities.{name}", 1000)
-    for name in ("sqlite", "postgres"):
-        monkeypatch.setattr(f"onefold.entities.store.{name}.BATCH_ROWS", 7)
+    for name in ("lines", "grouping", "store.database"):
+        monkeypatch.setattr(f"onefold.entities.{name}.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("onefold.entities.grouping._WORTH_NUMPY", 1000)
     monkeypatch.setattr("onefold.entities.mapping.tables._BATCH_BYTES", 2000)
-    monkeypatch.setattr("onefold.entities.mapping.values.REMEMBERED", 3)
+    monkeypatch.setattr("onefold.entities.mapping.mapper.REMEMBERED_BYTES", 300)

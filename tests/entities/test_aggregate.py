@@ -15,9 +15,9 @@ from onefold.entities import (
     aggregation,
     grouping,
     lattice,
+    lines,
     merged_entities,
     schemata,
-    streams,
 )
 from onefold.errors import OnefoldError
 from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
@@ -59,9 +59,7 @@ def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatc
     in_memory = onefold("aggregate", stdin=text).stdout
     monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", 50_000)
     monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: 100_000)
-    monkeypatch.setattr(
-        aggregation, "_interleaved", spilled := Mock(wraps=aggregation._interleaved)
-    )
+    monkeypatch.setattr(aggregation, "interleaved", spilled := Mock(wraps=aggregation.interleaved))
     assert onefold("aggregate", stdin=text).stdout == in_memory and spilled.called
     bad = text + as_lines([fragment("e-1", name=[7])])
     assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
@@ -133,11 +131,24 @@ def test_the_commonest_caption_wins_and_objects_merge():
     assert (entity["caption"], entity["at"]) == ("B", [{"c": "A"}, {"c": "B"}])
 
 
+def test_a_repeated_line_counts_each_time():
+    twice = fragment("a" + SIGNATURE * 2, name=["A"]) | {"caption": "B", "n": 1}
+    fragments = [twice | {"caption": "A"}, twice, *[fragment("b") | {"n": 1}] * 2, twice]
+    first, second = aggregated(fragments)
+    assert (first["id"], first["caption"]) == ("a" + SIGNATURE, "B")
+    assert (first["properties"], second["n"]) == ({"name": ["A"]}, [1])
+
+
+def test_true_is_not_one():
+    (entity,) = aggregated(fragment("a") | {"n": n} for n in (1, True, 1, "1"))
+    assert json.dumps(entity["n"]) == '[1, true, "1"]'
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_files_as_they_are_saved_merge_in_place(ending):
-    lines = ['\ufeff{"id":"7","schema":"Person"}', "", " \t"]
-    lines += ['{"schema":"Person","id":7,"properties":{"name":"Al"}}']
-    path = write("a b.json", ending.join(lines))
+    texts = ['\ufeff{"id":"7","schema":"Person"}', "", " \t"]
+    texts += ['{"schema":"Person","id":7,"properties":{"name":"Al"}}']
+    path = write("a b.json", ending.join(texts))
     twice = write("b.json", '{"id":"x","schema":"Person","properties":{"name":["Bo"]},"id":"7"}')
     onefold("aggregate", "-i", path, "-i", twice, "-o", path)
     assert [e["properties"] for e in parsed(path.read_text())] == [{"name": ["Al", "Bo"]}]
@@ -164,7 +175,7 @@ def test_a_bad_line_is_named_and_nothing_is_written(command, line, words):
 
 
 def test_a_line_past_the_limit_is_refused(monkeypatch, small_batches):
-    monkeypatch.setattr(streams, "MAX_LINE_BYTES", 5000)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 5000)
     text = as_lines([fragment("a"), fragment("b", name=["x" * 9000])])
     assert "line 2: the line is longer" in onefold("aggregate", stdin=text, exit_code=1).stderr
 

@@ -191,6 +191,12 @@ def test_what_is_left_out_or_shares_an_id_is_counted():
     ]
 
 
+def test_keys_that_the_engine_hashes_alike_are_told_apart():
+    one, other = "0" * 23, "00000008" + "0" * 15  # DuckDB 2.0 hashes both orders to one number
+    rows = f"a,b,name\n{one},{other},Al\n{other},{one},Bo\n"
+    assert "share 1 id" in onefold("map-csv", mapping(keys="a, b"), stdin=rows).stderr
+
+
 def test_signing_keeps_an_id_whole():
     path = write("m.yml", "ds: {query: {entities: {p: {schema: Person, id_column: ref}}}}")
     signed = onefold("map-csv", path, stdin="ref\np_1\nc.1\nc.2\n").stdout

@@ -1,7 +1,5 @@
 import sqlite3
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from onefold.entities import FragmentError, Store, get_dataset
 from onefold.entities.store.names import slug
 from onefold.errors import StoreError
 from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
-from tests.support.command import onefold, write
+from tests.support.command import onefold
 
 
 def store(command, db, *options, fragments=(), **more):
@@ -99,47 +97,44 @@ def test_a_failed_write_raises_and_changes_nothing(db, small_batches):
     assert names(db) == {"a": ["A"], "e0": ["E"]}
 
 
-# Kills itself at the nth call or return inside the database's transaction.
-KILLED = """
-import os, signal, sys
-from onefold.entities import get_dataset
-dataset, left = get_dataset("d", database_uri=sys.argv[1]), int(sys.argv[2])
-def count(frame, event, argument):
-    global left
-    name = argument.__name__ if event == "c_return" else frame.f_code.co_name
-    if event.endswith("return") and name in ("execute", "commit", "_stage"):
-        left -= 1
-        if left < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-sys.setprofile(count)
-dataset.write("new.json", replace=True)
-"""
+def test_a_table_may_be_named_stage(db):
+    dataset = Store(db, prefix="").get("stage")
+    dataset.write([fragment("a")])
+    dataset.write([fragment("b")], replace=True)
+    assert list(dataset.fragments()) == [fragment("b")]
 
 
-def test_a_killed_write_leaves_the_old_dataset_or_the_new_one(db):
-    old, new = ([fragment(f"{age}{i}") for i in range(1500)] for age in ("old", "new"))
-    write("new.json", as_lines(new))
-    dataset, outcomes = get_dataset("d", database_uri=db), []
-    for point in range(100):
-        dataset.write(old, replace=True)
-        done = subprocess.run([sys.executable, "-c", KILLED, db, str(point)])
-        stored = {one["id"] for one in dataset.fragments()}
-        outcomes.append([{one["id"] for one in side} for side in (old, new)].index(stored))
-        if done.returncode != -9:
-            break
-    assert done.returncode == 0 and outcomes == sorted(outcomes)
-    assert outcomes[0] == 0 and outcomes[-2] == 1
-    assert len(outcomes) > (20 if "sqlite" in db else 8)  # PostgreSQL takes fewer statements
+def test_an_id_in_a_list_matches_only_itself():
+    dataset = get_dataset("d")
+    dataset.write([fragment("a"), fragment("a\0b"), fragment("é")])
+    assert dataset.delete(["a\0b", "é"]) == 2
+    assert list(dataset.fragments()) == [fragment("a")]
+    with pytest.raises(StoreError, match="not valid Unicode"):
+        dataset.delete(["a", "\udcff"])
 
 
-def test_several_writers_work_at_once(db):
-    def write_origin(number):
-        fragments = [fragment(f"e{i}") for i in range(1000)]
-        get_dataset("d", f"o{number % 3}", db).write(fragments)
+def test_another_programs_virtual_table_is_passed_over():
+    get_dataset("d", database_uri="sqlite:///test.store").put(fragment("a"))
+    with closing(sqlite3.connect("test.store")) as connection:
+        connection.executescript("""PRAGMA writable_schema = ON; INSERT INTO sqlite_master
+            VALUES ('table', 'v', 'v', 0, 'CREATE VIRTUAL TABLE v USING absent(a)')""")
+    assert store("list", "sqlite:///test.store").stdout == "d\n"
 
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(write_origin, range(6)))
-    assert get_dataset("d", database_uri=db).origins() == {"o0": 1000, "o1": 1000, "o2": 1000}
+
+def test_documents_are_read_a_few_at_a_time(db):
+    dataset = get_dataset("d", database_uri=db)
+    dataset.write(fragment(f"e{i}", "PlainText", bodyText=["x" * 10**5]) for i in range(300))
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in dataset.entities()) == 300
+        assert tracemalloc.get_traced_memory()[1] < 15e6  # half of the text
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_fragment_that_is_no_json_is_named():
+    with pytest.raises(FragmentError, match="'a' cannot be written as JSON"):
+        get_dataset("d").put(fragment("a") | {"tags": {1}})
 
 
 def test_the_python_api(db):

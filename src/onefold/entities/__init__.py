@@ -5,8 +5,9 @@ from onefold.entities.fragments import Entity, FragmentError
 from onefold.entities.lattice import Property, Schema, schemata
 from onefold.entities.mapping.running import map_csv, map_sources
 from onefold.entities.merging import OnConflict
+from onefold.entities.store.bulk import BulkWriter
 from onefold.entities.store.catalog import Store, aggregate_in_store, get_dataset
-from onefold.entities.store.dataset import BulkWriter, Dataset
+from onefold.entities.store.dataset import Dataset
 from onefold.entities.summary import ConflictError, Summary
 
 __all__ = [

@@ -2,35 +2,25 @@
 
 from __future__ import annotations
 
-import heapq
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, compress, tee
+from itertools import tee
 
 import orjson
 
-from onefold.entities.fragments import Entity, parse_lines, to_lines
+from onefold.entities.batching import unsplit
+from onefold.entities.fragments import Entity, parse_grouped, parse_lines, to_lines
 from onefold.entities.grouping import Pile, id_hashes
+from onefold.entities.lines import File, Lines, Source, joined, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
-from onefold.entities.spill import Shelves, pack, unpack
-from onefold.entities.streams import (
-    File,
-    Lines,
-    Source,
-    batched,
-    joined,
-    reading,
-    unsplit,
-    writing,
-)
+from onefold.entities.output import writing
+from onefold.entities.partitions import deal, interleaved, merge_partition
+from onefold.entities.spill import Shelves
 from onefold.entities.summary import Summary
 
-PARTITIONS = 1024
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
 _DEALT_SHARE = 0.1  # for lines on their way to the disk
-_BLOCK_BYTES = 2**14  # a block of every partition is in memory when they are interleaved
 
 
 def aggregate(
@@ -61,7 +51,7 @@ def sorted_aggregate(
     source: Source, output: File, *, on_conflict: OnConflict = "refuse"
 ) -> Summary:
     """Merge adjacent fragments that have one id, and leave signatures as they are."""
-    summary, merger = Summary(), Merger(on_conflict, provenance=True, adjacent=True)
+    summary, merger = Summary(), Merger(on_conflict, provenance=True)
     with writing(output) as file, reading(source) as batches, Memory(None).workers() as workers:
         numbered = (list(zip(*lines, strict=True)) for lines in batches)
         whole = unsplit(numbered, key=lambda line: parse_lines([line[0]], [line[1]])[0]["id"])
@@ -73,14 +63,16 @@ def sorted_aggregate(
 def _aggregated(
     source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
 ) -> Iterator[bytes]:
-    merger, budget = Merger(on_conflict, unsign=True, provenance=True), Memory(memory)
+    merger, budget = (
+        Merger(on_conflict, unsign=True, provenance=True, scattered=True),
+        Memory(memory),
+    )
     with (
         reading(source) as batches,
         budget.workers(__name__) as workers,
         Shelves() as partitions,
     ):
         pile = Pile()
-        # The workers are forks of one process, so they hash a text alike.
         kept, sent = tee(batches)
         hashed = zip(kept, workers.map(id_hashes, sent), strict=True)
         for lines, hashes in hashed:
@@ -90,64 +82,14 @@ def _aggregated(
         else:
             yield from summary.gather(workers.map(partial(_merge_batch, merger), pile.batches()))
             return
-        _spill([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, budget.limit)
+        room = budget.limit * _DEALT_SHARE
+        deal([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, room)
         del pile
-        _spill(hashed, partitions, budget.limit)
+        deal(hashed, partitions, room)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
-        merged = summary.gather(workers.map(partial(_merge_partition, merger), tasks))
-        yield from _interleaved(merged)
+        yield from interleaved(summary.gather(workers.map(partial(merge_partition, merger), tasks)))
 
 
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
-    summary = Summary()
-    entities = merger.merge(parse_lines(*lines), summary)
-    return joined(to_lines([*entities.values()])), summary
-
-
-def _spill(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, limit: int) -> None:
-    """Deal lines out by the hashes of their ids, so that an entity lies in one partition."""
-    block_bytes = limit * _DEALT_SHARE / PARTITIONS
-    numbers = [array("q") for _ in range(PARTITIONS)]
-    texts = [bytearray() for _ in range(PARTITIONS)]
-
-    def shelve(partition: int) -> None:
-        partitions.put(partition, pack((numbers[partition].tobytes(), bytes(texts[partition]))))
-        del numbers[partition][:], texts[partition][:]
-
-    for lines, hashes in batches:
-        for number, text, id_hash in zip(*lines, hashes, strict=True):
-            partition = id_hash % PARTITIONS
-            numbers[partition].append(number)
-            block = texts[partition]
-            block += text + b"\n"
-            if len(block) > block_bytes:
-                shelve(partition)
-    for partition in compress(range(PARTITIONS), texts):
-        shelve(partition)
-
-
-def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], Summary]:
-    """A partition's entities in blocks, each entity with the number of its first line."""
-    pile, summary = Pile(), Summary()
-    while blocks:
-        numbers, text = unpack(blocks.pop(0))
-        spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
-        pile.add(spilled, id_hashes(spilled))
-    merged: list[tuple[int, bytes]] = []
-    for lines in pile.batches():
-        entities = merger.merge(parse_lines(*lines), summary)
-        firsts = [lines.numbers[start] for start in entities]
-        merged += zip(firsts, to_lines([*entities.values()]), strict=True)
-    size = 1 + _BLOCK_BYTES * len(merged) // (1 + sum(len(text) for _, text in merged))
-    return [pack(block) for block in batched(merged, size)], summary
-
-
-def _interleaved(partitions: Iterable[list[bytes]]) -> Iterator[bytes]:
-    """The entities of all partitions, in the order of their first lines."""
-    with Shelves() as shelves:
-        for partition, blocks in enumerate(partitions):
-            for block in blocks:
-                shelves.put(partition, block)
-        runs = [chain.from_iterable(map(unpack, shelves.blocks(shelf))) for shelf in shelves]
-        for batch in batched(heapq.merge(*runs), 200):
-            yield joined([text for _, text in batch])
+    summary, parse = Summary(), parse_grouped if merger.scattered else parse_lines
+    return joined(to_lines(merger.merge(parse(*lines), summary))), summary

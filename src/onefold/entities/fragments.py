@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -51,6 +50,14 @@ def parse_lines(numbers: Iterable[int], lines: Sequence[bytes]) -> list[Entity]:
     return fragments
 
 
+def parse_grouped(numbers: Iterable[int], lines: Sequence[bytes]) -> list[Entity]:
+    """The same for lines that will all be merged by id: equal lines share one fragment."""
+    distinct = list(dict.fromkeys(lines))
+    if (fragments := parse_plain(distinct)) is None:
+        return parse_lines(numbers, lines)
+    return list(map(dict(zip(distinct, fragments, strict=True)).__getitem__, lines))
+
+
 def parse_plain(texts: Sequence[bytes] | Sequence[str], with_id: bool = True) -> list[Any] | None:
     """The fragments, if `normalized` would change none. No loop here runs in Python."""
     try:
@@ -71,10 +78,6 @@ def parse_plain(texts: Sequence[bytes] | Sequence[str], with_id: bool = True) ->
 
 def parse(text: bytes | str, **known: str) -> Entity:
     """One fragment from JSON. `known` gives keys that are kept beside the text."""
-    if isinstance(text, bytes):
-        if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise FragmentError("this is UTF-16; save the file as UTF-8")
-        text = text.removeprefix(codecs.BOM_UTF8)
     try:
         data = orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -129,12 +132,12 @@ def _texts(name: str, values: object) -> list[str] | tuple[str, ...]:
     return values
 
 
-def to_json(entity: Entity, option: int = 0) -> bytes:
+def to_json(content: Entity, entity_id: object, option: int = 0) -> bytes:
     try:
-        return orjson.dumps(entity, option=option)
+        return orjson.dumps(content, option=option)
     except orjson.JSONEncodeError as error:
         raise FragmentError(
-            f"the entity {reprlib.repr(entity.get('id'))} cannot be written as JSON: {error}"
+            f"the entity {reprlib.repr(entity_id)} cannot be written as JSON: {error}"
         ) from None
 
 
@@ -143,4 +146,4 @@ def to_lines(entities: Sequence[Entity]) -> list[bytes]:
     try:
         return list(map(orjson.dumps, entities))
     except orjson.JSONEncodeError:
-        return list(map(to_json, entities))
+        return [to_json(entity, entity.get("id")) for entity in entities]

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from onefold.entities.fragments import parse_lines
 from onefold.entities.ids import unsigned
-from onefold.entities.streams import CHUNK_BYTES, Lines
+from onefold.entities.lines import CHUNK_BYTES, Lines
 
 _LEADING_ID = re.compile(rb'\n\{"id": ?"([^"]*)"')
 _BYTES_AROUND_LINE = 140

@@ -8,7 +8,8 @@ from onefold.entities.workers import Workers
 
 _AMPLE_BYTES = 1_200_000_000  # more makes no run much faster
 _SURE_BYTES = 200_000_000  # the least that any limit may be
-_BYTES_PER_WORKER = 100_000_000  # its batch, and its share of what is loaded
+_BYTES_PER_WORKER = 100_000_000  # its batch, and what it has loaded
+_BYTES_PER_MAPPER = 150_000_000  # with followthemoney, and the texts that it has cleaned
 
 
 class Memory:
@@ -20,6 +21,7 @@ class Memory:
     def __init__(self, limit: str | int | None) -> None:
         self.known = _SURE_BYTES
         """The bytes that a run may use without asking."""
+        self._is_given = limit is not None
         if limit is not None:
             from onefold.engine.memory import memory_bytes
 
@@ -36,3 +38,12 @@ class Memory:
 
     def workers(self, *modules: str) -> Workers:
         return Workers(lambda count: self.allows(count * _BYTES_PER_WORKER), *modules)
+
+    def beside_engine(self, *modules: str) -> tuple[Workers, int | None]:
+        """Workers that map rows, and the limit of the engine that reads them."""
+        if not self._is_given:
+            return self.workers(*modules), None
+        share = max(_SURE_BYTES, self.limit // 2)
+        return Workers(
+            lambda count: count * _BYTES_PER_MAPPER <= self.limit - share, *modules
+        ), share

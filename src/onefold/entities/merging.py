@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, Literal, get_args
 
 import orjson
 
-from onefold.entities.fragments import Entity, to_json
+from onefold.entities.fragments import Entity
 from onefold.entities.ids import unsigned
 from onefold.entities.lattice import Schema, common_ancestor, narrowest, schemata
 from onefold.entities.summary import Summary
@@ -20,6 +19,7 @@ from onefold.errors import OnefoldError, unknown
 OnConflict = Literal["refuse", "ancestor", "skip"]
 
 _CORE = frozenset(["id", "schema", "properties"])
+_id = itemgetter("id")
 _schema_name = itemgetter("schema")
 _SETS = ("referents", "datasets")
 _MOMENTS = {"first_seen": min, "last_seen": max, "last_change": max}
@@ -32,39 +32,34 @@ class Merger:
     """Take the signatures off ids and references."""
     provenance: bool = False
     """Give `datasets`, `referents` and the dates their meaning; a store has them as context."""
-
-    adjacent: bool = False
-    """Merge only the fragments that follow each other."""
+    scattered: bool = False
+    """Also merge the fragments of one id that do not follow each other."""
 
     def __post_init__(self) -> None:
         if self.on_conflict not in get_args(OnConflict):
             raise OnefoldError(unknown("on_conflict", self.on_conflict, get_args(OnConflict)))
 
-    def merge(self, fragments: list[Entity], summary: Summary) -> dict[int, Entity]:
-        """Make entities, using the fragments up. Each one's key is where its group starts."""
-        if self.unsign:
-            for fragment in fragments:
-                if "." in fragment["id"]:
-                    fragment["id"] = unsigned(fragment["id"])
-        known = schemata()
-        entities, start = {}, 0
+    def merge(self, fragments: list[Entity], summary: Summary) -> list[Entity]:
+        """Make entities, using the fragments up. A fragment may be listed several times."""
+        if self.unsign and "." in "".join(map(_id, fragments)):
+            distinct = {id(fragment): fragment for fragment in fragments}
+            for fragment in distinct.values():
+                fragment["id"] = unsigned(fragment["id"])
+        known, entities = schemata(), []
         for group in self._groups(fragments):
             entity = group[0]
-            schema: Schema | None = known[entity["schema"]]
-            if len(group) > 1:
-                schema = self._fold(group, summary)
+            schema = self._fold(group, summary) if len(group) > 1 else known[entity["schema"]]
             if schema:
                 self._finish(entity, schema, summary)
                 is_id_first = next(iter(entity)) == "id"  # so that lines sort by id
-                entities[start] = entity if is_id_first else {"id": entity["id"], **entity}
-            start += len(group)
+                entities.append(entity if is_id_first else {"id": entity["id"], **entity})
         summary.read += len(fragments)
         summary.written += len(entities)
         return entities
 
     def _groups(self, fragments: list[Entity]) -> list[list[Entity]]:
-        runs = [list(run) for _, run in groupby(fragments, itemgetter("id"))]
-        if self.adjacent or len({run[0]["id"] for run in runs}) == len(runs):
+        runs = [list(run) for _, run in groupby(fragments, _id)]
+        if not self.scattered or len(set(map(_id, fragments))) == len(runs):
             return runs
         groups: dict[str, list[Entity]] = {}
         for run in runs:
@@ -73,29 +68,21 @@ class Merger:
 
     def _fold(self, group: list[Entity], summary: Summary) -> Schema | None:
         """Gather a group's values and context in its first fragment, and find its schema."""
-        entity, *others = group
+        entity = group[0]
         properties = entity.pop("properties")
-        for other in others:
-            for name, values in other.pop("properties").items():
-                if name in properties:
-                    properties[name] += values
-                else:
-                    properties[name] = values
-        # What is left of the fragments is mostly the same, and then one speaks for all.
-        if group.count(entity) == len(group):
-            group, schema = [entity], schemata().get(entity["schema"])
-        else:
-            schema = self._schema(group, summary)
-        for key in _context_keys(group):
-            values = [fragment.get(key) for fragment in group]
-            entity[key] = _commonest(values) if key == "caption" else _union(values)
+        for other in group:
+            if "properties" in other:  # or it was listed before
+                for name, values in other.pop("properties").items():
+                    if (held := properties.setdefault(name, values)) != values:
+                        held += values
+        if sum(map(len, group)) > 2 * len(group):  # each has an id and a schema
+            entity |= _context(group)
         entity["properties"] = properties
-        return schema
+        return narrowest(frozenset(map(_schema_name, group))) or self._settle(group, summary)
 
-    def _schema(self, group: list[Entity], summary: Summary) -> Schema | None:
-        names = frozenset(map(_schema_name, group))
-        if schema := narrowest(names):
-            return schema
+    def _settle(self, group: list[Entity], summary: Summary) -> Schema | None:
+        """What becomes of an entity whose schemata exclude each other."""
+        names, schema = set(map(_schema_name, group)), None
         entity_id, kinds = group[0]["id"], " and ".join(sorted(names))
         if self.on_conflict == "skip":
             summary.note("entity", f"skipped {{}} given as {kinds}", entity_id)
@@ -113,35 +100,42 @@ class Merger:
                 if count := len(set(properties.pop(name))):
                     what = f"dropped {{}} of {name!r}, which is no property of {schema.name}"
                     summary.note("value", f"{what}, from entities", entity["id"], count=count)
-        references = schema.references if self.unsign else ()
-        for name, values in properties.items():
-            if name in references and "." in "".join(values):
-                properties[name] = values = list(map(unsigned, values))
+        if self.unsign:
+            for name in filter(schema.references.__contains__, properties):
+                properties[name] = list(map(unsigned, properties[name]))
+        for values in properties.values():
             if len(values) > 1:
-                if values.count(values[0]) == len(values):  # the usual case, and no hashing
-                    del values[1:]
-                else:
-                    properties[name] = [*dict.fromkeys(values)]
+                values[:] = dict.fromkeys(values)
         if self.provenance:
             _settle_provenance(entity)
 
 
-def _context_keys(group: list[Entity]) -> Iterable[str]:
-    if sum(map(len, group)) == 2 * len(group):  # each has an id and a schema
-        return ()
-    return {key: None for fragment in group for key in fragment if key not in _CORE}
+def _context(group: list[Entity]) -> Entity:
+    """The other keys of several fragments."""
+    context = {}
+    for key in dict.fromkeys(chain.from_iterable(group)):
+        if key not in _CORE:
+            values = [fragment.get(key) for fragment in group]
+            context[key] = _commonest(values) if key == "caption" else _union(values)
+    return context
 
 
 def _union(values: list[Any]) -> list[Any]:
     """The distinct items of lists and lone values, without nulls."""
-    items = [item for value in values for item in (value if type(value) is list else (value,))]
+    distinct = {
+        item if type(item) is str else _spelt(item): item  # or `true` would pass for 1
+        for value in values
+        for item in (value if type(value) is list else (value,))
+        if item is not None
+    }
+    return [*distinct.values()]
+
+
+def _spelt(item: object) -> bytes:
     try:
-        distinct = dict.fromkeys(items)
-        distinct.pop(None, None)
-        return [*distinct]
-    except TypeError:  # objects and lists have no hash
-        by_text = {to_json({"": item}, orjson.OPT_SORT_KEYS): item for item in items}
-        return [item for item in by_text.values() if item is not None]
+        return orjson.dumps(item, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # nested too deeply, which writing the entity will report
+        return b""
 
 
 def _commonest(captions: list[Any]) -> Any:

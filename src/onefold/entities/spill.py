@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import marshal
 import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import IO, Any, Self
 
-from onefold.entities.streams import scratch_file
+
+def scratch_file() -> IO[bytes]:
+    """A buffer that moves to a nameless file as it grows, so that not even a kill leaves it."""
+    return tempfile.SpooledTemporaryFile(2**22, prefix="onefold-")
 
 
 class Shelves:

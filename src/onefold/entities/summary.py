@@ -36,7 +36,7 @@ class Summary:
     def notices(self) -> list[str]:
         """A line for each kind of thing that was dropped, skipped or found suspect."""
         return [
-            what.replace("{}", counted(count, noun, _plural(noun)), 1)
+            what.replace("{}", counted(count, noun, "entities" if noun == "entity" else ""), 1)
             + (f", such as {listing(examples)}" if (examples := self._examples[noun, what]) else "")
             for (noun, what), count in self._counts.items()
         ]
@@ -79,7 +79,3 @@ class Summary:
         """Pass the notices on where there is no summary to return."""
         for notice in self.notices:
             warnings.warn(notice, stacklevel=3)
-
-
-def _plural(noun: str) -> str:
-    return "entities" if noun == "entity" else f"{noun}s"

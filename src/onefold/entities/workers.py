@@ -11,13 +11,14 @@ import importlib
 import os
 import pickle
 import signal
-import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, cycle, islice
+from subprocess import PIPE, Popen
 from typing import Any, Self, TypeVar
 
 from onefold.errors import OnefoldError
@@ -83,28 +84,31 @@ class Workers:
 
 
 class _Worker:
-    """A process, and the thread that waits for its answers."""
+    """A process, with a thread for each of its pipes, so that it never waits for the caller."""
 
     def __init__(self, modules: Iterable[str], environment: dict[str, str]) -> None:
         script = f"import sys, {__name__} as workers; workers.serve(sys.argv[1:])"
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", script, *modules],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-        )
-        self._thread = ThreadPoolExecutor(1)
+        command = [sys.executable, "-P", "-c", script, *modules]
+        start = partial(Popen, command, stdin=PIPE, stdout=PIPE, env=environment)
+        try:
+            self._process: Any = start(pipesize=2**19)  # so that a batch passes in one piece
+        except PermissionError:  # Linux limits what all of a user's pipes may hold
+            self._process = start()
+        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._work: object = None
 
     def submit(self, work: Callable[[Task], Result], task: Task) -> Future[Result]:
         question = pickle.dumps((None if work is self._work else work, task), -1)
         self._work = work
-        return self._thread.submit(self._ask, question)
+        self._sender.submit(self._send, question)  # if this fails, the answer is missed too
+        return self._receiver.submit(self._receive)
 
-    def _ask(self, question: bytes) -> Any:
+    def _send(self, question: bytes) -> None:
+        self._process.stdin.write(question)
+        self._process.stdin.flush()
+
+    def _receive(self) -> Any:
         try:
-            self._process.stdin.write(question)
-            self._process.stdin.flush()
             answer = pickle.load(self._process.stdout)
         except _GONE:
             raise OnefoldError(
@@ -117,7 +121,8 @@ class _Worker:
     def stop(self) -> None:
         with suppress(OSError), self._process:  # an unsent question cannot be flushed
             self._process.kill()
-            self._thread.shutdown(cancel_futures=True)
+            self._sender.shutdown(cancel_futures=True)
+            self._receiver.shutdown(cancel_futures=True)
 
 
 def serve(modules: Iterable[str]) -> None:

@@ -34,7 +34,8 @@ def report_collisions(engine: Engine, keys: Path, summary: Summary) -> None:
             FROM read_json({paths([keys])}, columns = {columns}, format = 'newline_delimited',
                 hive_partitioning = false)),
         suspects AS (
-            SELECT id FROM keyed GROUP BY id HAVING min(hash(seed, key)) <> max(hash(seed, key))),
+            SELECT id FROM (SELECT DISTINCT id, seed, key FROM keyed)
+            GROUP BY id HAVING count(*) > 1),
         by_entity AS (
             SELECT id, seed, min(key) AS low, max(key) AS high
             FROM keyed SEMI JOIN suspects USING (id) GROUP BY id, entity, seed)

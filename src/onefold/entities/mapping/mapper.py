@@ -19,6 +19,7 @@ from onefold.entities.summary import Summary
 from onefold.errors import OnefoldError
 
 KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
+REMEMBERED_BYTES = 30_000_000  # of cleaned texts
 _MENTIONS = "namesMentioned"
 _ROUNDED = re.compile(r"\n(\d(?:[.,]\d+)?E\+\d\d+)\n")
 
@@ -50,6 +51,8 @@ class Mapper:
 
     def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], Summary]:
         """The fragments as lines, row by row, and the keys of the watched entities as JSON."""
+        if sum(maker.cleaner.size for maker in self._makers.values()) > REMEMBERED_BYTES:
+            self._makers.clear()
         rows = orjson.loads(rows_as_json)
         self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
         columns = map(sanitized, zip(*rows, strict=True))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+from onefold.entities.lines import File
 from onefold.entities.memory import Memory
-from onefold.entities.streams import File, writing
+from onefold.entities.output import writing
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused
 from onefold.files import StrPath
@@ -50,7 +51,8 @@ def _run(
 ) -> Summary:
     summary = Summary()
     modules = ("followthemoney", "onefold.entities.mapping.mapper")
-    with Memory(memory).workers(*modules) as workers, writing(output) as file:
+    workers, for_engine = Memory(memory).beside_engine(*modules)
+    with workers, writing(output) as file:
         if "followthemoney" not in sys.modules:
             workers.start()
         # These take as long to load as the workers take to start, and `aggregate` needs none.
@@ -62,7 +64,7 @@ def _run(
 
         queries = load_mapping(mapping, dataset, needs_source=rows is None)
         watched = collisions.may_collide(plan for _, plan in queries)
-        with Engine(memory) as engine:
+        with Engine(for_engine) as engine:
             keys = engine.scratch / "keys.jsonl"
             with keys.open("wb") as key_file:
                 for job in [[query] for query in queries] if rows is None else [queries]:

@@ -14,8 +14,9 @@ from typing import IO, BinaryIO, cast
 from onefold.engine import Engine
 from onefold.engine.sql import all_of, case
 from onefold.engine.values import Kind, Value
+from onefold.entities.lines import File, binary
 from onefold.entities.mapping.model import Query
-from onefold.entities.streams import File, binary, scratch_file
+from onefold.entities.spill import scratch_file
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.sources import Reader, Scan, load, load_text

@@ -14,7 +14,7 @@ from onefold.errors import OnefoldError, require
 Column = Sequence[str | None]
 Values = tuple[str, ...]
 
-REMEMBERED = 2**17  # distinct texts of one property
+_BYTES_AROUND_TEXT = 120
 
 
 def sanitized(column: Column) -> Column:
@@ -43,11 +43,11 @@ class _Cleaner:
         # Most texts stay as they are, and a set of those is quicker to ask than a dict of all.
         self._seen: set[str | None] = {None}
         self._changed: dict[str | None, str | None] = {}
+        self.size = 0
+        """About how many bytes it remembers."""
 
     def __call__(self, texts: Column) -> list[Values]:
         """What each text is cleaned to: one value, or none."""
-        if len(self._seen) > REMEMBERED:
-            self._seen, self._changed = {None}, {}
         self._learn(list(set(texts) - self._seen))
         values: Sequence[Any] = (
             list(map(self._changed.get, texts, texts)) if self._changed else texts
@@ -65,6 +65,7 @@ class _Cleaner:
                 f"cannot clean {texts[len(values)][:80]!r} for {plan.name!r} ({error}); "
                 "check the property's 'format'"
             ) from error
+        self.size += sum(map(len, texts)) + _BYTES_AROUND_TEXT * len(texts)
         self._seen.update(texts)
         self._changed.update(compress(zip(texts, values, strict=True), map(ne, texts, values)))
 
@@ -74,7 +75,7 @@ class ValueMaker:
 
     def __init__(self, plan: PropertyPlan) -> None:
         self._plan = plan
-        self._cleaned = _Cleaner(plan)
+        self.cleaner = _Cleaner(plan)
         self._is_one_cell = len(plan.columns) == 1 and not (
             plan.literals or plan.template or plan.split or plan.join is not None
         )
@@ -82,13 +83,13 @@ class ValueMaker:
     def make(self, columns: Sequence[Column], ids: Column) -> tuple[list[Values], list[str]]:
         """Each row's values, and the texts that were rejected in the rows that have an id."""
         if self._is_one_cell:
-            values = self._cleaned(columns[0])
+            values = self.cleaner(columns[0])
             if all(values):
                 return values, []
             return values, _rejects(compress(columns[0], ids), compress(values, ids))
         rows = list(zip(*columns, strict=True)) if columns else [()] * len(ids)
         texts = {row: self._texts(row) for row in dict.fromkeys(rows)}
-        cleaned = iter(self._cleaned(list(chain.from_iterable(texts.values()))))
+        cleaned = iter(self.cleaner(list(chain.from_iterable(texts.values()))))
         made, rejects = {}, {}
         for row, held in texts.items():
             values = list(islice(cleaned, len(held)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
 import tempfile
@@ -11,14 +12,15 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
 
+from onefold.entities.lines import File, Source
 from onefold.entities.memory import Memory
 from onefold.entities.merging import OnConflict
+from onefold.entities.output import writing
 from onefold.entities.store.database import Database, Table
 from onefold.entities.store.dataset import Dataset
 from onefold.entities.store.names import slug, table_name
 from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.store.sqlite import SQLite
-from onefold.entities.streams import File, Source, writing
 from onefold.entities.summary import Summary
 from onefold.errors import StoreError, require, unknown
 
@@ -89,7 +91,7 @@ def aggregate_in_store(
     """What writing to a new dataset and iterating over it gives: signed, and ordered by id."""
     with (
         tempfile.TemporaryDirectory(prefix="onefold-") as folder,
-        Store(_file_uri(folder), "ftm", memory=memory) as store,
+        Store(f"sqlite:///{quote(folder)}/fragments.sqlite", "ftm", memory=memory) as store,
         writing(output) as file,
     ):
         dataset = store.get("scratch")
@@ -109,8 +111,8 @@ def _open(uri: str, folder: Path) -> Database:
     if match and re.search(r"\b(mode|uri|immutable)=", options):
         raise StoreError("SQLite's URI options are not supported; give sqlite:/// and a plain path")
     if match and path in ("", "/", "/:memory:"):
-        return _open(_file_uri(_passing_folder().name), folder)
-    if not match or not path.startswith("/"):
+        return _passing_database()
+    if not match or not path.startswith("/") or "\0" in unquote(path):
         raise StoreError(
             "cannot read the database URI; write it as sqlite:///relative/path, "
             "sqlite:////absolute/path or postgresql://user:password@host/name"
@@ -119,10 +121,10 @@ def _open(uri: str, folder: Path) -> Database:
 
 
 @cache
-def _passing_folder() -> tempfile.TemporaryDirectory[str]:
-    """Where a store "in memory" lies until the process ends, so that connections can share it."""
-    return tempfile.TemporaryDirectory(prefix="onefold-")
-
-
-def _file_uri(folder: str) -> str:
-    return f"sqlite:///{quote(folder)}/fragments.sqlite"
+def _passing_database() -> Database:
+    """A store "in memory" lies in a file until the process ends, so that connections share it."""
+    folder = tempfile.TemporaryDirectory(prefix="onefold-")
+    database = SQLite(Path(folder.name, "fragments.sqlite"))
+    atexit.register(folder.cleanup)
+    atexit.register(database.close)  # which runs first, for Windows deletes no open file
+    return database

@@ -5,16 +5,21 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any, ClassVar
 
+from onefold.entities.batching import unsplit
+from onefold.entities.lines import CHUNK_BYTES
 from onefold.entities.store.names import label, labelled
 from onefold.errors import StoreError
 
 Row = tuple[str, str, str, str]
 """A fragment's id, origin, name and JSON."""
+Stored = tuple[str, str, str]
+"""A row without the name, which only orders it."""
 Filters = Mapping[str, Sequence[str] | None]
 """The values that each column may have; None allows any."""
 
@@ -25,6 +30,7 @@ _KEEP = f"ON CONFLICT ({KEY}) DO NOTHING"
 _OVERWRITE = (
     f"ON CONFLICT ({KEY}) DO UPDATE SET entity = excluded.entity, timestamp = excluded.timestamp"
 )
+STAGE = "_stage"  # a temporary table hides its namesake, and no slug starts so
 BATCH_ROWS = 1500
 
 
@@ -91,14 +97,15 @@ class Database(ABC):
                 self._delete(connection, table, {"origin": [replacing]})
             return self._insert_stage(connection, table, now, conflict)
 
-    def read(self, table: Table, filters: Filters) -> Iterator[list[Row]]:
-        """The rows of one moment, in batches, in the order of their keys."""
+    def read(self, table: Table, filters: Filters) -> Iterator[list[Stored]]:
+        """The rows of one moment in the order of their keys, in batches of whole entities."""
         with self._connected() as connection:
             if self._exists(connection, table):
                 where, values = self._where(filters)
-                columns = f"{KEY}, CAST(entity AS TEXT)"
+                columns = "id, origin, coalesce(CAST(entity AS TEXT), 'null')"
                 query = f"SELECT {columns} FROM {table.sql} WHERE {where} ORDER BY {KEY}"
-                yield from self._stream(connection, query, values)
+                with self._stream(connection, query, values) as cursor:
+                    yield from unsplit(_batches(cursor), itemgetter(0))
 
     def count_entities(self, table: Table) -> int:
         return sum(count for (count,) in self._select(table, "count(DISTINCT id)"))
@@ -194,7 +201,7 @@ class Database(ABC):
 
     @abstractmethod
     def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
-        """Put rows in the connection's temporary table, `stage`."""
+        """Put rows in the connection's temporary table, `STAGE`."""
 
     @abstractmethod
     def _create_from_stage(
@@ -208,4 +215,16 @@ class Database(ABC):
     def _listed(self, values: Sequence[str]) -> object: ...
 
     @abstractmethod
-    def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[list[Row]]: ...
+    def _stream(
+        self, connection: Any, query: str, values: list[object]
+    ) -> AbstractContextManager[Any]:
+        """A cursor that holds no more rows than are fetched."""
+
+
+def _batches(cursor: Any) -> Iterator[list[Stored]]:
+    """Each batch is sized by the one before it, for a fragment may hold a whole document."""
+    count = 8
+    while rows := cursor.fetchmany(count):
+        size = sum(map(len, map(itemgetter(2), rows)))
+        count = min(1 + CHUNK_BYTES * count // (1 + size), 8 * count, BATCH_ROWS)
+        yield rows

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from operator import itemgetter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from onefold.entities.fragments import Entity, EntityLike, as_dict, normalized
+from onefold.entities.fragments import Entity, EntityLike
+from onefold.entities.lines import File, Lines, Source, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
+from onefold.entities.output import writing
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.store import rows
-from onefold.entities.store.database import BATCH_ROWS, Database, Filters, Row, Table
+from onefold.entities.store.bulk import BulkWriter
+from onefold.entities.store.database import BATCH_ROWS, Database, Filters, Stored, Table
 from onefold.entities.store.rows import NO_ORIGIN
-from onefold.entities.streams import File, Lines, Source, reading, unsplit, writing
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused, map_here
-from onefold.errors import StoreError, counted, require
+from onefold.errors import StoreError, require
 
 if TYPE_CHECKING:
     from followthemoney import EntityProxy
@@ -88,8 +88,7 @@ class Dataset:
         """Write the merged entities as lines of JSON, in the order of their ids."""
         summary, to_text = Summary(), partial(rows.to_text, Merger(on_conflict))
         with writing(output, streaming=True) as file, self._memory.workers(rows.__name__) as pool:
-            batches = unsplit(self._database.read(self._table, {}), itemgetter(0))
-            file.writelines(summary.gather(pool.map(to_text, batches)))
+            file.writelines(summary.gather(pool.map(to_text, self._database.read(self._table, {}))))
         return summary
 
     def entities(
@@ -140,9 +139,9 @@ class Dataset:
             yield from fragments
         summary.warn()
 
-    def _read(self, filters: Filters) -> Iterator[list[Row]]:
-        """Batches of whole entities. The caller may write to the store between them."""
-        batches = unsplit(self._database.read(self._table, filters), itemgetter(0))
+    def _read(self, filters: Filters) -> Iterator[list[Stored]]:
+        """Batches between which the caller may write to the store."""
+        batches = self._database.read(self._table, filters)
         if not self._database.readers_block_writers:
             yield from batches
             return
@@ -150,66 +149,6 @@ class Dataset:
             for batch in batches:
                 copy.put(0, pack(batch))
             yield from map(unpack, copy.blocks(0))
-
-
-class BulkWriter:
-    """Collects fragments, `size` in memory and the rest on disk, until `flush` stores them."""
-
-    def __init__(self, database: Database, table: Table, origin: str, size: int) -> None:
-        self._database = database
-        self._table = table
-        self._origin = origin
-        self._size = size
-        self._rows: list[Row] = []
-        self._earlier = Shelves()
-        self._pending = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        try:
-            if error is None:
-                self.flush()
-        finally:
-            self._forget()
-
-    def __del__(self) -> None:
-        self._earlier.close()
-        if self._pending:
-            lost = counted(self._pending, "fragment")
-            warnings.warn(
-                f"{lost} for {self._table.dataset!r} not stored: call flush(), or use `with`",
-                RuntimeWarning,
-                stacklevel=1,
-            )
-
-    def put(
-        self, entity: EntityLike, fragment: str | int | None = None, origin: str | None = None
-    ) -> None:
-        """Take one fragment, in place of any with the same id, origin and name."""
-        name = "default" if fragment is None or fragment == "" else str(fragment)
-        sound, holds_nul = normalized(as_dict(entity)), self._database.holds_nul
-        self._rows.append(rows.to_row(sound, str(origin or self._origin), name, holds_nul))
-        self._pending += 1
-        if len(self._rows) >= self._size:
-            self._shelve()
-
-    def flush(self) -> None:
-        """Store what was put, in one transaction. If that fails it raises, and can be retried."""
-        if self._pending:
-            self._shelve()
-            batches = map(unpack, self._earlier.blocks(0))
-            self._database.write(self._table, batches, replacing=None, overwrite=True)
-            self._forget()
-
-    def _shelve(self) -> None:
-        self._earlier.put(0, pack(self._rows))
-        self._rows = []
-
-    def _forget(self) -> None:
-        self._earlier.close()
-        self._rows, self._earlier, self._pending = [], Shelves(), 0
 
 
 def _not_empty(batches: Iterator[Lines]) -> Iterator[Lines]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from onefold.entities.store.database import (
-    BATCH_ROWS,
     COLUMNS,
     KEY,
     KEY_COLUMNS,
+    STAGE,
     Database,
     Row,
     Table,
@@ -82,10 +83,10 @@ class PostgreSQL(Database):
     def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
         texts = ", ".join(f'{name} text COLLATE "C"' for name in KEY.split(", "))
         connection.execute(f"""
-            CREATE TEMP TABLE IF NOT EXISTS stage ({texts}, entity jsonb, position bigserial)
+            CREATE TEMP TABLE IF NOT EXISTS {STAGE} ({texts}, entity jsonb, position bigserial)
             ON COMMIT DELETE ROWS;
             SET LOCAL work_mem = '64MB'""")
-        with connection.cursor().copy(f"COPY pg_temp.stage ({KEY}, entity) FROM STDIN") as copy:
+        with connection.cursor().copy(f"COPY {STAGE} ({KEY}, entity) FROM STDIN") as copy:
             for batch in batches:
                 for row in batch:
                     copy.write_row(row)
@@ -104,7 +105,7 @@ class PostgreSQL(Database):
     def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int:
         statement = f"""
             INSERT INTO {table.sql} ({KEY}, timestamp, entity)
-            SELECT DISTINCT ON ({KEY}) {KEY}, CAST(%s AS timestamp), entity FROM pg_temp.stage
+            SELECT DISTINCT ON ({KEY}) {KEY}, CAST(%s AS timestamp), entity FROM {STAGE}
             ORDER BY {KEY}, position DESC
             {conflict}"""
         return int(connection.execute(statement, [now]).rowcount)
@@ -112,8 +113,7 @@ class PostgreSQL(Database):
     def _listed(self, values: Sequence[str]) -> object:
         return list(values)
 
-    def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[list[Row]]:
+    @contextmanager
+    def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[Any]:
         with connection.cursor("fragments") as cursor:  # named, so the server keeps the rows
-            cursor.execute(query, values)
-            while rows := cursor.fetchmany(BATCH_ROWS):
-                yield rows
+            yield cursor.execute(query, values)

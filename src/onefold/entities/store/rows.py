@@ -16,9 +16,9 @@ from onefold.entities.fragments import (
     to_json,
     to_lines,
 )
+from onefold.entities.lines import Lines, joined
 from onefold.entities.merging import Merger
-from onefold.entities.store.database import Row
-from onefold.entities.streams import Lines, joined
+from onefold.entities.store.database import Row, Stored
 from onefold.entities.summary import Summary
 
 NO_ORIGIN = "null"
@@ -27,7 +27,7 @@ NO_ORIGIN = "null"
 def to_row(fragment: Entity, origin: str, name: str | None, holds_nul: bool) -> Row:
     """A sound fragment's row. With no `name`, it is named by its content."""
     entity_id = fragment.pop("id")
-    content = to_json(fragment, 0 if name else orjson.OPT_SORT_KEYS)
+    content = to_json(fragment, entity_id, 0 if name else orjson.OPT_SORT_KEYS)
     text = content.decode()
     if not holds_nul and ("\0" in entity_id or "\\u0000" in text.replace("\\\\", "")):
         raise FragmentError("PostgreSQL cannot store the NUL character that this entity holds")
@@ -45,38 +45,44 @@ def lines_to_rows(origin: str, holds_nul: bool, lines: Lines) -> tuple[list[Row]
     return rows, Summary(read=len(rows))
 
 
-def to_fragments(rows: list[Row], skipped: Summary | None = None) -> list[Entity]:
+def to_fragments(rows: list[Stored], skipped: Summary | None = None) -> list[Entity]:
     """The rows' fragments. With `skipped`, an entity that has a bad row is left out and noted."""
-    contents = parse_plain([row[3] for row in rows], with_id=False)
-    fragments: list[Entity] = []
-    bad = set()
-    for position, (entity_id, origin, _, text) in enumerate(rows):
+    fragments = parse_plain([row[2] for row in rows], with_id=False)
+    if fragments is None:  # other writers check nothing
+        rows = _without_malformed(rows, skipped)
+        fragments = [parse(text, id=entity_id) for entity_id, _, text in rows]
+    for fragment, (entity_id, origin, _) in zip(fragments, rows, strict=True):
+        fragment["id"] = entity_id
+        if origin != NO_ORIGIN:
+            fragment["origin"] = origin
+    return fragments
+
+
+def _without_malformed(rows: list[Stored], skipped: Summary | None) -> list[Stored]:
+    bad: dict[str, None] = {}
+    for entity_id, origin, text in rows:
         try:
-            content = contents[position] if contents else parse(text or "null", id=entity_id)
-        except FragmentError as error:  # other writers check nothing
+            parse(text, id=entity_id)
+        except FragmentError as error:
             if skipped is None:
                 raise FragmentError(
                     f"the stored entity {entity_id!r} of origin {origin!r} is malformed: {error}. "
                     "Remove it with `onefold store delete --entity`."
                 ) from None
-            if entity_id not in bad:
-                skipped.note("entity", "skipped {} with a malformed fragment", entity_id)
-            bad.add(entity_id)
-            continue
-        content.pop("id", None)
-        fragment = {"id": entity_id, **content}
-        if origin != NO_ORIGIN:
-            fragment["origin"] = origin
-        fragments.append(fragment)
-    return [fragment for fragment in fragments if fragment["id"] not in bad] if bad else fragments
+            bad[entity_id] = None
+    if skipped and bad:
+        skipped.note("entity", "skipped {} with a malformed fragment", *bad, count=len(bad))
+    return [row for row in rows if row[0] not in bad]
 
 
-def to_entities(merger: Merger, skip_errors: bool, rows: list[Row]) -> tuple[list[Entity], Summary]:
+def to_entities(
+    merger: Merger, skip_errors: bool, rows: list[Stored]
+) -> tuple[list[Entity], Summary]:
     summary = Summary()
     fragments = to_fragments(rows, summary if skip_errors else None)
-    return [*merger.merge(fragments, summary).values()], summary
+    return merger.merge(fragments, summary), summary
 
 
-def to_text(merger: Merger, rows: list[Row]) -> tuple[bytes, Summary]:
+def to_text(merger: Merger, rows: list[Stored]) -> tuple[bytes, Summary]:
     entities, summary = to_entities(merger, False, rows)
     return joined(to_lines(entities)), summary

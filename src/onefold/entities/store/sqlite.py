@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,23 @@ from typing import Any
 import orjson
 
 from onefold.entities.store.database import (
-    BATCH_ROWS,
     COLUMNS,
     KEY,
     KEY_COLUMNS,
+    STAGE,
     Database,
     Row,
     Table,
 )
 
 WAIT_SECONDS = 3600
-_CACHE_KIB = 16 * 1024  # each sorting thread takes as much again
+_SETTINGS = (
+    "page_size = 16384",  # for a new file
+    "cache_size = -8000",  # KiB; each sorting thread takes as much again
+    "threads = 2",
+    "temp_store = FILE",  # some builds would stage and sort in memory
+    "temp.secure_delete = OFF",  # Debian's would write every staged page again to blank it
+)
 _ROWS_PER_INSERT = 200  # within the 999 parameters that every build of SQLite allows
 
 
@@ -47,7 +54,7 @@ class SQLite(Database):
     readers_block_writers = True
     _driver_error = sqlite3.Error
     _parameter = "?"
-    _among = "IN (SELECT value FROM json_each(?))"
+    _among = "IN (SELECT from_hex(value) FROM json_each(?))"  # which would cut text at a NUL
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -65,10 +72,9 @@ class SQLite(Database):
             factory=_Connection,
         )
         connection.file = self._file() if found else None
-        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        connection.execute("PRAGMA threads = 2")  # for sorting
-        # Debian's build would write every staged page again to blank it.
-        connection.execute("PRAGMA temp.secure_delete = OFF")
+        connection.create_function("from_hex", 1, lambda text: bytes.fromhex(text).decode())
+        for setting in _SETTINGS:
+            connection.execute(f"PRAGMA {setting}")
         return connection
 
     def _file(self) -> int | None:
@@ -83,46 +89,46 @@ class SQLite(Database):
         return str(error)
 
     def _tables(self, connection: Any, name: str | None) -> dict[str, str | None]:
+        # A virtual table has no root page, and its columns are unknown without its extension.
         query = f"""
             SELECT name, sql FROM main.sqlite_master AS listed
-            WHERE type = 'table' AND name = coalesce(?, name) AND {len(COLUMNS)} =
-                (SELECT count(*) FROM pragma_table_info(listed.name) WHERE name IN {COLUMNS})"""
+            WHERE type = 'table' AND rootpage > 0 AND name = coalesce(?, name)
+                AND {len(COLUMNS)} = (SELECT count(*)
+                    FROM pragma_table_info(listed.name) WHERE name IN {COLUMNS})"""
         return dict(connection.execute(query, [name]).fetchall())
 
     def _lock(self, connection: Any, table: Table) -> None:
         connection.execute("BEGIN EXCLUSIVE")
 
     def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
-        connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS stage ({KEY}, entity)")
+        connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS {STAGE} ({KEY}, entity)")
         connection.execute("BEGIN")
-        connection.execute("DELETE FROM temp.stage")
+        connection.execute(f"DELETE FROM {STAGE}")
         for batch in batches:
             for start in range(0, len(batch), _ROWS_PER_INSERT):
                 rows = batch[start : start + _ROWS_PER_INSERT]
                 places = ", ".join(["(?, ?, ?, ?)"] * len(rows))
                 values = list(chain.from_iterable(rows))
-                connection.execute(f"INSERT INTO temp.stage VALUES {places}", values)
+                connection.execute(f"INSERT INTO {STAGE} VALUES {places}", values)
         connection.commit()
 
     def _create_from_stage(
         self, connection: Any, table: Table, comment: str, now: str, conflict: str
     ) -> int:
         columns = f"{KEY_COLUMNS}, timestamp DATETIME, entity JSON, UNIQUE ({KEY})"
-        connection.execute(f"CREATE TABLE main.{table.sql} ({columns} /* {comment} */)")
+        connection.execute(f"CREATE TABLE {table.sql} ({columns} /* {comment} */)")
         return self._insert_stage(connection, table, now, conflict)
 
     def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int:
         # In key order the index grows at its end, and is later read without seeking.
         statement = f"""
-            INSERT INTO main.{table.sql} ({KEY}, timestamp, entity)
-            SELECT {KEY}, ?, entity FROM temp.stage WHERE TRUE ORDER BY {KEY}, rowid
+            INSERT INTO {table.sql} ({KEY}, timestamp, entity)
+            SELECT {KEY}, ?, entity FROM {STAGE} WHERE TRUE ORDER BY {KEY}, rowid
             {conflict}"""
         return int(connection.execute(statement, [now]).rowcount)
 
     def _listed(self, values: Sequence[str]) -> object:
-        return orjson.dumps(values).decode()
+        return orjson.dumps([value.encode().hex() for value in values]).decode()
 
-    def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[list[Row]]:
-        cursor = connection.execute(query, values)
-        while rows := cursor.fetchmany(BATCH_ROWS):
-            yield rows
+    def _stream(self, connection: Any, query: str, values: list[object]) -> closing[Any]:
+        return closing(connection.execute(query, values))

@@ -1,21 +1,20 @@
-"""Numbered lines in, and output that appears whole or not at all."""
+"""Files, streams and dicts as batches of numbered lines."""
 
 from __future__ import annotations
 
 import codecs
 import io
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, compress, islice
+from itertools import chain, compress
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar, cast
+from typing import IO, Any, NamedTuple, cast
 
+from onefold.entities.batching import batched
 from onefold.entities.fragments import EntityLike, LineError, as_dict, to_json
 from onefold.errors import Fault, OnefoldError, SourceError
-from onefold.files import StrPath, replacing
+from onefold.files import StrPath
 
 MAX_LINE_BYTES = 200 * 2**20
 CHUNK_BYTES = 2**18  # what is parsed from this much stays in the processor's cache
@@ -23,8 +22,6 @@ CHUNK_BYTES = 2**18  # what is parsed from this much stays in the processor's ca
 File = StrPath | IO[bytes]
 Source = File | EntityLike | Iterable[File] | Iterable[EntityLike]
 """A path or a binary stream of entity lines, a dict or a proxy, or several of either kind."""
-
-T = TypeVar("T")
 
 
 class Lines(NamedTuple):
@@ -83,7 +80,9 @@ def _inputs(source: Source) -> Iterator[tuple[str | None, Iterator[list[bytes]]]
     items: Iterator[Any] = iter([source] if is_lone else cast("Iterable[Any]", source))
     for item in items:
         if not _is_file(item):
-            texts = (to_json(as_dict(entity)) for entity in chain([item], items))
+            texts = (
+                to_json(entity, entity.get("id")) for entity in map(as_dict, chain([item], items))
+            )
             yield None, batched(texts, 1000)
         elif isinstance(item, str | os.PathLike):
             with Path(item).open("rb") as file:
@@ -107,56 +106,6 @@ def _filled(lines: Lines) -> Lines:
     return Lines(list(compress(lines.numbers, filled)), list(filter(None, filled)))
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    stream = iter(items)
-    while batch := list(islice(stream, size)):
-        yield batch
-
-
-def unsplit(batches: Iterable[list[T]], key: Callable[[T], object]) -> Iterator[list[T]]:
-    """The same items, cut so that neighbours with one key are in one batch."""
-    held: list[T] = []
-    for batch in batches:
-        if held:
-            last = key(held[-1])
-            cut = next((i for i, item in enumerate(batch) if key(item) != last), len(batch))
-            held += batch[:cut]
-            if cut == len(batch):
-                continue
-            yield held
-            batch = batch[cut:]
-        held = batch
-    if held:
-        yield held
-
-
 def joined(lines: list[bytes]) -> bytes:
     """Lines as they stand in a file."""
     return b"\n".join([*lines, b""])
-
-
-@contextmanager
-def writing(output: File, streaming: bool = False) -> Iterator[IO[bytes]]:
-    """Yield a stream whose content reaches `output` if the block ends well.
-
-    So the next command of a pipe never takes half a result for a whole one. With `streaming`,
-    an open stream is written to at once.
-    """
-    if isinstance(output, str | os.PathLike):
-        with replacing(output) as draft, draft.open("wb") as file:
-            yield file
-        return
-    stream = binary(output)
-    if streaming:
-        yield stream
-    else:
-        with scratch_file() as spool:
-            yield spool
-            spool.seek(0)
-            shutil.copyfileobj(spool, stream, 2**20)
-    stream.flush()
-
-
-def scratch_file() -> IO[bytes]:
-    """A buffer that moves to a nameless file as it grows, so that not even a kill leaves it."""
-    return tempfile.SpooledTemporaryFile(2**22, prefix="onefold-")
