@@ -1,28 +1,86 @@
+import re
+import zipfile
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
+import odfdo
 import openpyxl
 import pytest
+import xlwt
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from tests.discovery.samples import bound, by_id, loaded, people, pick, save
 from tests.support.command import onefold, write
 
 
+def placed(rows, top, left):
+    return [(r, c, value) for r, row in enumerate(rows, top) for c, value in enumerate(row, left)]
+
+
 def book(rows, top=1, left=1, adjust=lambda sheet: None):
     workbook = openpyxl.Workbook()
-    for r, row in enumerate(rows, top):
-        for c, value in enumerate(row, left):
-            workbook.active.cell(r, c, value)
+    for cell in placed(rows, top, left):
+        workbook.active.cell(*cell)
     adjust(workbook.active)
     workbook.save("book.xlsx")
+
+
+def xls_book(rows, top=1, left=1):
+    formats = {date: "d/m/yy", datetime: "d/m/yy h:mm", time: "h:mm", timedelta: "[h]:mm"}
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("Sheet")
+    for r, c, value in placed(rows, top - 1, left - 1):
+        style = xlwt.easyxf(num_format_str=formats.get(type(value), "General"))
+        if value in ("#N/A", "#DIV/0!"):
+            sheet.row(r).set_cell_error(c, value.rstrip("!") + "!")
+        else:
+            sheet.write(r, c, value / timedelta(1) if type(value) is timedelta else value, style)
+    workbook.save("book.xls")
+
+
+def ods_cell(value):
+    """A cell as LibreOffice saves it."""
+    if value in ("#N/A", "#DIV/0!"):
+        cell = odfdo.Cell("", text=value, formula="of:=[.Z1]")
+        cell.set_attribute("calcext:value-type", "error")
+        cell.set_attribute("office:string-value", "")
+        return cell
+    if value == "=1+1":
+        return odfdo.Cell(formula="of:=1+1")
+    is_time = isinstance(value, time)
+    return odfdo.Cell(timedelta(hours=value.hour, minutes=value.minute) if is_time else value)
+
+
+def ods_book(rows, top=1, left=1, adjust=lambda sheet: None):
+    document, sheet, other = odfdo.Document("spreadsheet"), odfdo.Table("Sheet"), odfdo.Table("A")
+    other.set_cell("C5", ods_cell("#DIV/0!"))
+    for r, c, value in placed(rows, top - 1, left - 1):
+        sheet.set_cell((c, r), ods_cell(value))
+    adjust(sheet)
+    document.body.clear()
+    document.body.extend([other, sheet])
+    document.save("book.ods")
+
+
+def terse_book(rows, **layout):
+    """With a namespace prefix, line breaks and no cell references, as report tools write it."""
+    book(rows, **layout)
+    with zipfile.ZipFile("book.xlsx") as packed:
+        parts = {name: packed.read(name) for name in packed.namelist()}
+    xml = re.sub(rb'<c r="[C-Z]\d+"', b"<c", parts["xl/worksheets/sheet1.xml"])
+    xml = re.sub(rb"<(/?)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x=")
+    parts["xl/worksheets/sheet1.xml"] = xml.replace(b"</x:f>", b"</x:f>\n")
+    with zipfile.ZipFile("book.xlsx", "w") as packed:
+        for name, content in parts.items():
+            packed.writestr(name, content)
 
 
 def manifest(*properties, **connector):
     return bound(list(properties), regex="book", **connector)
 
 
-def column(values, **layout):
-    book([["id", "x"], *enumerate(values)], **layout)
+def column(values, saved=book, **layout):
+    saved([["id", "x"], *enumerate(values)], **layout)
     found = by_id(manifest("id", "x"))
     return [found[str(i)].get("x") for i in range(len(values))]
 
@@ -44,8 +102,9 @@ def column(values, **layout):
         ([timedelta(hours=30), "none"], ["30:00:00", "none"]),
     ],
 )
-def test_each_cell_keeps_its_value(cells, expected):
-    assert column(cells, top=3, left=2) == expected
+@pytest.mark.parametrize("saved", [book, xls_book, ods_book])
+def test_each_cell_keeps_its_value(cells, expected, saved):
+    assert column(cells, saved, top=3, left=2) == expected
 
 
 def test_dates_of_the_1904_system():
@@ -55,16 +114,23 @@ def test_dates_of_the_1904_system():
     assert column([date(2020, 1, 2)], adjust=adjust) == ["2020-01-02"]
 
 
-def test_a_padding_format_keeps_its_zeros():
+@pytest.mark.parametrize("saved", [book, terse_book])
+def test_a_padding_format_keeps_its_zeros(saved):
     def adjust(sheet):
         sheet["C2"].number_format = sheet["C3"].number_format = "00000"
 
-    assert column([501, 90210], left=2, adjust=adjust) == ["00501", "90210"]
+    assert column([501, 90210], saved, left=2, adjust=adjust) == ["00501", "90210"]
 
 
-def test_a_merged_cell_fills_its_rows():
-    merged = column(["north", None, None], left=2, adjust=lambda sheet: sheet.merge_cells("C2:C3"))
-    assert merged == ["north", "north", None]
+@pytest.mark.parametrize(
+    ("saved", "merge"),
+    [
+        (book, lambda sheet: sheet.merge_cells("C2:C3")),
+        (ods_book, lambda sheet: sheet.set_span("C2:C3")),
+    ],
+)
+def test_a_merged_cell_fills_its_rows(saved, merge):
+    assert column(["north", None, None], saved, left=2, adjust=merge) == ["north", "north", None]
 
 
 def test_a_title_and_empty_rows_are_harmless():
@@ -87,18 +153,22 @@ def test_a_header_alone_gives_no_rows():
 
 
 @pytest.mark.parametrize(
-    ("row", "message"),
+    ("writers", "cells", "message"),
     [
-        ([2, "#DIV/0!"], "cell C5 holds an error value"),
-        ([2, "=1+1"], "cell C5 holds a formula that was never calculated"),
-        ([2, 1234567890123456789], "cell C5 has over 15 digits"),
-        ([2, "b", "note"], "cell D5 is filled, and its column has no name"),
+        ([book, xls_book, ods_book], ["#DIV/0!"], "cell C5 holds an error value"),
+        ([book, terse_book, ods_book], ["=1+1"], "cell C5 holds a formula that was never"),
+        ([book, xls_book, ods_book], [1234567890123456789], "cell C5 has over 15 digits"),
+        ([book, xls_book], [date(1899, 1, 1)], "cell C5 is a date too early"),
+        ([book, xls_book, ods_book], ["b", "note"], "cell D5 is filled, and its column has no"),
     ],
 )
-def test_an_unsound_cell_makes_a_bad_row(row, message):
-    book([["id", "x"], [1, "a"], [], row, [3, "c"]], top=2, left=2)
-    assert f"row 5: {message}" in onefold("ingest", manifest("id", "x"), exit_code=1).stderr
-    assert sorted(by_id("m.yaml", "--skip-bad-rows")) == ["1", "3"]
+def test_an_unsound_cell_makes_a_bad_row(writers, cells, message):
+    for saved in writers:
+        saved([["id", "x"], [1, "a"], [], [2, *cells], [3, "c"]], top=2, left=2)
+        refused = onefold("ingest", manifest("id", "x"), "--fresh", exit_code=1)
+        assert f"row 5: {message}" in refused.stderr
+        assert sorted(by_id("m.yaml", "--skip-bad-rows")) == ["1", "3"]
+        next(Path().glob("book.*")).unlink()
 
 
 def test_an_error_in_a_column_that_is_not_read_is_harmless():
@@ -130,4 +200,10 @@ def test_sheets_are_chosen_by_header_or_by_name():
 
 def test_another_kind_of_file_is_refused():
     write("book.xlsx", "id\n1\n")
+    assert "is not a readable workbook" in onefold("ingest", manifest("id"), exit_code=1).stderr
+
+
+def test_a_workbook_that_was_cut_short_is_refused():
+    xls_book([["id"], [1]])
+    write("book.xls", Path("book.xls").read_bytes()[:4000])
     assert "is not a readable workbook" in onefold("ingest", manifest("id"), exit_code=1).stderr

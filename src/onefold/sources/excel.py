@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from onefold.engine import Engine
 from onefold.errors import Fault, listing, require, unknown
@@ -20,30 +23,27 @@ if TYPE_CHECKING:
 _HEAD_ROWS = 100
 
 
+class _Header(NamedTuple):
+    merit: tuple[int, bool]
+    sheet: Any
+    row: int
+    cells: list[str]
+
+
 def open_sheet(file: FileSource, engine: Engine, wanted: Collection[str]) -> Reader:
     """The sheet that the connector names, else the one whose header has most of `wanted`."""
     with _reporting(file):
         book = require("fastexcel", "excel").read_excel(file.path)
-        found = {}
-        for name in _sheets(file, book):
-            # Rows are counted from the sheet's first, even if that is empty.
-            sheet = book.load_sheet(
-                name, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=1
-            )
-            if head := _head(sheet, file.options.skip_rows):
-                place, named = header_row(list(head.values()), wanted)
-                found[name] = (
-                    (named, sheet.visible == "visible"),
-                    sheet,
-                    *list(head.items())[place],
-                )
-    if not found:
+        found = [_header_of(book, name, file, wanted) for name in _sheets(file, book)]
+    if not (filled := [each for each in found if each]):
         raise refusal(file, "it holds no rows")
-    best = [name for name in found if found[name][0] == max(each[0] for each in found.values())]
+    merit = max(each.merit for each in filled)
+    best = [each for each in filled if each.merit == merit]
     if len(best) > 1:
-        advice = f"set the connector's 'sheet', or give discover {file.path.name}#{best[0]}"
-        raise refusal(file, f"the sheets {listing(best)} fit equally; {advice}")
-    _, sheet, row, header = found[best[0]]
+        names = [each.sheet.name for each in best]
+        advice = f"set the connector's 'sheet', or give discover {file.path.name}#{names[0]}"
+        raise refusal(file, f"the sheets {listing(names)} fit equally; {advice}")
+    _, sheet, row, header = best[0]
     options = file.options
     above = options.skip_rows if options.columns else row + 1
     with _reporting(file):
@@ -81,16 +81,28 @@ def _sheets(file: FileSource, book: Any) -> list[str]:
     return [sheets[places[0]]]
 
 
-def _head(sheet: Any, skipped: int) -> dict[int, list[str]]:
-    """The first rows that hold anything, by their place in the sheet."""
-    top = sheet.to_arrow().slice(skipped, _HEAD_ROWS).to_pylist()
-    rows = enumerate(([cell or "" for cell in row.values()] for row in top), skipped)
-    return dict([(place, row) for place, row in rows if "".join(row).strip()][:HEADER_ROWS])
+def _header_of(book: Any, name: str, file: FileSource, wanted: Collection[str]) -> _Header | None:
+    # Rows are counted from the sheet's first, even if that is empty.
+    sheet = book.load_sheet(
+        name, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=1
+    )
+    top = sheet.to_arrow().slice(file.options.skip_rows, _HEAD_ROWS).to_pylist()
+    rows = enumerate(([cell or "" for cell in row.values()] for row in top), file.options.skip_rows)
+    if not (head := [(row, cells) for row, cells in rows if "".join(cells).strip()][:HEADER_ROWS]):
+        return None
+    place, named = header_row([cells for _, cells in head], wanted)
+    return _Header((named, sheet.visible == "visible"), sheet, *head[place])
 
 
 @contextmanager
 def _reporting(file: FileSource) -> Iterator[None]:
+    unreadable = require("fastexcel", "excel").FastExcelError
+    damaged = (unreadable, BadZipFile, ParseError, ValueError, zlib.error)
     try:
         yield
-    except require("fastexcel", "excel").FastExcelError as error:
-        raise refusal(file, f"is not a readable workbook ({str(error).splitlines()[0]})") from error
+    except BaseException as error:
+        # The library panics on some damage, with an exception that no module exports.
+        if not isinstance(error, damaged) and type(error).__name__ != "PanicException":
+            raise
+        gist = str(error).partition("\n")[0]
+        raise refusal(file, f"is not a readable workbook ({gist})") from error

@@ -7,13 +7,15 @@ read in several ways, and each cell is taken from the one that is exact for it.
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from onefold.errors import Fault, require
 from onefold.sources.files import FileSource
 from onefold.sources.frames import json_column
-from onefold.sources.sheet_marks import marks_of
+from onefold.sources.sheet_marks import ERROR, marks_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,14 +41,17 @@ class Cells:
         trimmed = (pc.utf8_trim_whitespace(column) for column in batch.slice(above).columns)
         self.texts = [pc.if_else(pc.equal(column, ""), None, column) for column in trimmed]
         self.height = max(0, len(batch) - above)
-        self.troubles = {
-            (row, column + self.first_column): "holds an error value; fix its formula or clear it"
+        for column, values in self.marks.values.items():
+            texts = enumerate(self.texts[column - self.first_column].to_pylist(), above)
+            mended = (_clock(values[row]) if row in values else text for row, text in texts)
+            self.texts[column - self.first_column] = pa.array(mended, pa.string())
+        self.troubles = self.marks.unsound | {
+            (row, column + self.first_column): ERROR
             for error in (errors.errors if errors else ())
             for row, column in [error.offset_position]
-            if "Error(NA)" not in error.detail  # #N/A says that there is no value
+            # #N/A says that there is no value, and the marks have the times.
+            if not re.search(r"Error\(NA\)|DurationIso", error.detail)
         }
-        unsaved = "holds a formula that was never calculated; open the workbook and save it"
-        self.troubles |= dict.fromkeys(self.marks.uncalculated, unsaved)
         empty = pa.repeat(False, self.height)
         filled = functools.reduce(pc.or_, map(pc.is_valid, self.texts), empty)
         self.rows: list[int] = pc.indices_nonzero(filled).to_pylist()
@@ -112,25 +117,29 @@ class Cells:
         if widths := self.marks.padded.get(place + self.first_column):
             typed.insert(0, _zero_padded(numbers, widths, self.above))
         if pc.any(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d \d\d:")).as_py():
-            typed += self._times(place)
+            typed += self._times(place, troubles)
         return _first_filled([*typed, texts])
 
-    def _times(self, place: int) -> list[pa.Array]:
+    def _times(self, place: int, troubles: dict[tuple[int, int], str]) -> list[pa.Array]:
         """Times of day and lengths of time as text; dates, with their time if any has one."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
         lengths = self._load([place], "duration").column(0).cast(pa.int64())
         moments = pc.if_else(pc.is_valid(lengths), self._load([place], "datetime").column(0), None)
-        is_early = pc.and_(pc.greater_equal(lengths, _DAY), pc.less(lengths, _EARLY))
+        is_early = pc.and_(pc.greater_equal(pc.abs(lengths), _DAY), pc.less(lengths, _EARLY))
         has_lengths = pc.any(is_early).as_py() and self._has_lengths(place)
+        if not has_lengths:
+            for row in pc.indices_nonzero(pc.less_equal(lengths, -_DAY)).to_pylist():
+                troubles[row, place] = "is a date too early for programs to read alike; use text"
         is_clock = pc.less(lengths, _EARLY if has_lengths else _DAY)
         moments = pc.if_else(is_clock, None, moments)
         if pc.all(pc.equal(pc.floor_temporal(moments, unit="day"), moments)).as_py():
             moments = moments.cast(pa.date32())
         if not pc.any(is_clock).as_py():
             return [moments]
-        return [pa.array(map(_clock, pc.if_else(is_clock, lengths, None).to_pylist())), moments]
+        clocks = pc.if_else(is_clock, lengths, None).cast(pa.duration("ms"))
+        return [pa.array(map(_clock, clocks.to_pylist())), moments]
 
     def _has_lengths(self, place: int) -> bool:
         """Whether a column has cells in a format such as [h]:mm."""
@@ -201,9 +210,10 @@ def _first_filled(readings: Iterable[pa.Array]) -> pa.Array:
     return json_column(next((c for c in choices if c is not None), None) for choices in cells)
 
 
-def _clock(milliseconds: int | None) -> str | None:
-    if milliseconds is None:
+def _clock(length: timedelta | None) -> str | None:
+    if length is None:
         return None
+    milliseconds = round(length / timedelta(milliseconds=1))
     seconds, rest = divmod(abs(milliseconds), 1000)
     clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return "-" * (milliseconds < 0) + clock + (f".{rest:03}" if rest else "")
