@@ -209,3 +209,30 @@ def test_apply_refuses_and_changes_nothing(old, new, message):
     write("m.yaml", text)
     assert message in onefold(*APPLY, exit_code=1).stderr
     assert Path("m.yaml").read_text() == text
+
+
+def two_sources():
+    save("a.csv", pick(EVERYONE[:60], "email", "name", "phone"))
+    save("b.csv", pick(EVERYONE[30:], **{"null": lambda row, _: row["email"].upper()}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_apply_keeps_spellings_line_ends_and_the_encoding(encoding):
+    two_sources()
+    words = "null_values: [TRUE, +1, NULL, 2020-01-01 10:00:00.50]"
+    text = MANIFEST.replace("a.csv", f"a.csv, {words}").replace("person", "007")
+    write("m.yaml", text.replace("\n", "\r\n").encode(encoding))
+    onefold(*APPLY[:-1], "007")
+    patched = Path("m.yaml").read_bytes()
+    assert patched.startswith("# Who is who.\r\n".encode(encoding))
+    assert words in patched.decode(encoding)
+    assert len(loaded()[0]) == 90
+
+
+def test_apply_leaves_a_pipeline_that_two_resources_share():
+    two_sources()
+    own = MANIFEST[MANIFEST.index("    - transform") : MANIFEST.index("bindings")]
+    text = MANIFEST.replace(f"pipeline:\n{own}", "pipeline: *steps\n")
+    write("m.yaml", text := text.replace("pipeline:\n", "pipeline: &steps\n"))
+    assert "line 12: the part to patch has an anchor" in onefold(*APPLY, exit_code=1).stderr
+    assert Path("m.yaml").read_text() == text

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
-import io
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from onefold.discovery.datasets import Dataset
 from onefold.discovery.drafting import derivation
+from onefold.discovery.editing import Editor
 from onefold.discovery.normalisation import Derived, Step
 from onefold.discovery.things import Identity, Names, Thing
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.files import writing_to
 from onefold.manifest import Manifest, RouterStep, TransformStep, Vertex, VertexStep, load_manifest
 from onefold.manifest.document import parse_yaml
 from onefold.manifest.pipeline import walk
@@ -26,37 +22,39 @@ _IDENTITY_KEYS = ("identity", "identity_funnel", "hash_identity_properties")
 _COPY = Step("normalized_key", {"casefold": False})
 
 
+class _Target(NamedTuple):
+    """A vertex step at the top level of its pipeline."""
+
+    place: int
+    step: VertexStep
+    written: set[str]
+    """The fields that the level's transforms make, change or remove."""
+
+
 def patch_manifest(path: Path, name: str, thing: Thing, linked: bool) -> str:
     manifest = load_manifest(path)
     if name not in manifest.vertices:
         raise OnefoldError(unknown("vertex type", name, manifest.vertices))
     vertex = manifest.vertices[name]
-    places = _steps_to_patch(manifest, name, [dataset.name for dataset in thing.datasets])
-    original = path.read_bytes()
-    before = path.read_text(encoding="utf-8-sig")
-    yaml = _yaml_like(before)
-    document = yaml.load(before)
+    targets = _steps_to_patch(manifest, name, [dataset.name for dataset in thing.datasets])
     identity = thing.identity(linked, taken=set(vertex.fields) - set(vertex.primary_fields))
-    identity = _without_clashes(identity, manifest, vertex, places)
-    graph = _child(_child(document, "schema", "graph_schema"), "graph", "core_schema")
-    _set_identity(_entry(graph["vertex_config"]["vertices"], name), vertex, identity)
+    identity = _without_clashes(identity, vertex, targets)
+    editor = Editor(path)
+    child = editor.child
+    graph = child(child(editor.root, "schema", "graph_schema"), "graph", "core_schema")
+    vertices = child(child(graph, "vertex_config"), "vertices")
+    _set_identity(editor, child(vertices, list(manifest.vertices).index(name)), vertex, identity)
+    resources = child(child(editor.root, "ingestion_model"), "resources")
     for dataset in thing.datasets:
-        resource = _entry(document["ingestion_model"]["resources"], dataset.name)
-        _map_key(resource, places[dataset.name], identity, dataset)
-    text = io.StringIO()
-    yaml.dump(document, text)
-    after = text.getvalue()
-    if load_manifest(parse_yaml(after, f"{path}, as patched")).to_data() == manifest.to_data():
-        return ""
-    with writing_to(path) as file:
-        file.write((after.replace("\n", "\r\n") if b"\r\n" in original else after).encode())
-    lines = (each.splitlines(keepends=True) for each in (before, after))
-    return "".join(difflib.unified_diff(next(lines), next(lines), str(path), str(path)))
+        resource = child(resources, list(manifest.resources).index(dataset.name))
+        _map_key(editor, resource, targets[dataset.name], identity, dataset)
+    patched = load_manifest(parse_yaml(editor.text(), f"{path}, as patched"))
+    return "" if patched.to_data() == manifest.to_data() else editor.save()
 
 
-def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dict[str, int]:
-    """In each compared resource, the place of the one step that makes the vertex."""
-    places = {}
+def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dict[str, _Target]:
+    """In each compared resource, the one step that makes the vertex."""
+    targets = {}
     for name in compared:
         if name not in manifest.resources:
             raise OnefoldError(unknown("resource", name, manifest.resources))
@@ -71,7 +69,7 @@ def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dic
         ]
         top = [i for i, step in enumerate(resource.pipeline) if any(step is s for s in steps)]
         if name in compared and len(top) == len(steps) == 1 and isinstance(steps[0], VertexStep):
-            places[name] = top[0]
+            targets[name] = _Target(top[0], steps[0], set(_written(manifest, name)))
         elif name in compared:
             raise OnefoldError(
                 f"resource {name!r} must make {vertex!r} in exactly one vertex step at its top "
@@ -82,7 +80,7 @@ def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dic
                 f"resource {name!r} also uses the identity of {vertex!r}; compare it along with "
                 f"{listing(compared)}, or let it look the vertex up by a secondary identity"
             )
-    return places
+    return targets
 
 
 def _uses_key(step: VertexStep, manifest: Manifest) -> bool:
@@ -93,36 +91,21 @@ def _uses_key(step: VertexStep, manifest: Manifest) -> bool:
     return not step.find and not by_secondary
 
 
-def _without_clashes(
-    identity: Identity, manifest: Manifest, vertex: Vertex, places: dict[str, int]
-) -> Identity:
+def _without_clashes(identity: Identity, vertex: Vertex, targets: dict[str, _Target]) -> Identity:
     """Move a key to a new field where the manifest's steps give its name another meaning."""
-    headers = {name for part in identity.fields.values() for d in part for name in d.columns}
+    datasets = {dataset for part in identity.fields.values() for dataset in part}
+    headers = (name for dataset in datasets for name in dataset.columns)
     names = Names([*headers, *identity.fields, *(set(vertex.fields) - set(vertex.primary_fields))])
     moved = {}
     for field, part in identity.fields.items():
-        if any(_clashes(field, part, d, manifest, places) for d in _datasets(identity)):
+        if any(_clashes(field, part.get(d), d, targets[d.name]) for d in datasets):
             copies = {d: each if each.steps else each.then(_COPY) for d, each in part.items()}
             moved[field] = (names.free(f"{field}_key"), copies)
     return identity.with_fields(moved)
 
 
-def _datasets(identity: Identity) -> list[Dataset]:
-    return list(dict.fromkeys(dataset for part in identity.fields.values() for dataset in part))
-
-
-def _clashes(
-    field: str,
-    part: dict[Dataset, Derived],
-    dataset: Dataset,
-    manifest: Manifest,
-    places: dict[str, int],
-) -> bool:
-    pipeline, derived = manifest.resources[dataset.name].pipeline, part.get(dataset)
-    step = pipeline[places[dataset.name]]
-    assert isinstance(step, VertexStep)
-    written = set(_written(manifest, dataset.name))
-    source = step.from_.get(field, field)
+def _clashes(field: str, derived: Derived | None, dataset: Dataset, target: _Target) -> bool:
+    source, written = target.step.from_.get(field, field), target.written
     is_filled = source in dataset.columns or source in written
     if derived is None:
         return is_filled
@@ -132,7 +115,6 @@ def _clashes(
 
 
 def _written(manifest: Manifest, resource: str) -> Iterator[str]:
-    """The fields that a resource's transforms make, change or remove."""
     for step in manifest.resources[resource].pipeline:
         if isinstance(step, TransformStep):
             yield from (*step.rename, *step.rename.values())
@@ -141,15 +123,17 @@ def _written(manifest: Manifest, resource: str) -> Iterator[str]:
                 yield from call.output or call.input
 
 
-def _set_identity(node: CommentedMap, vertex: Vertex, identity: Identity) -> None:
+def _set_identity(editor: Editor, node: CommentedMap, vertex: Vertex, identity: Identity) -> None:
     # The old key's fields may have declared themselves, and their values must stay.
     declared = {prop.name for prop in vertex.properties}
     if lost := [f for f in vertex.primary_fields if f not in declared | identity.fields.keys()]:
-        node.setdefault("properties", _styled([])).extend(lost)
+        if not declared:
+            node["properties"] = editor.node([])
+        editor.child(node, "properties").extend(editor.node(lost))
     declaration = identity.declaration(vertex.fields)
     for key in _IDENTITY_KEYS:
         if key in declaration:
-            node[key] = _styled(declaration[key])
+            node[key] = editor.node(declaration[key])
         elif key in node:
             _remove(node, key)
 
@@ -161,59 +145,26 @@ def _remove(node: CommentedMap, key: str) -> None:
     del node[key]
 
 
-def _map_key(resource: CommentedMap, place: int, identity: Identity, dataset: Dataset) -> None:
+def _map_key(
+    editor: Editor, resource: CommentedMap, target: _Target, identity: Identity, dataset: Dataset
+) -> None:
     key = "pipeline" if "pipeline" in resource else "apply"
     if not isinstance(resource[key], list):
         resource[key] = CommentedSeq([resource[key]])
-    pipeline = resource[key]
-    step = pipeline[place]
-    step = step["vertex"] if isinstance(step["vertex"], dict) else step
-    calls = []
+    calls, mapping = [], {}
     for field, part in identity.fields.items():
         if derived := part.get(dataset):
             calls += derivation(field, derived)
-            source = field if derived.steps else derived.column.name
-            if source != field or step.keys() & {"keep_fields", "extraction_scope"}:
-                mapped = "from_doc" if "from_doc" in step else "from"
-                step[mapped] = step.get(mapped) or _styled({})
-                step[mapped][field] = source
+            mapping[field] = field if derived.steps else derived.column.name
+    if target.step.keep_fields is None and target.step.extraction_scope == "full":
+        mapping = {field: source for field, source in mapping.items() if source != field}
+    if mapping:
+        step = editor.child(editor.child(resource, key), target.place)
+        step = editor.child(step, "vertex") if isinstance(step["vertex"], dict) else step
+        if isinstance(mapped := editor.child(step, "from", "from_doc"), dict):
+            mapped.update(editor.node(mapping))
+        else:
+            step["from_doc" if "from_doc" in step else "from"] = editor.node(mapping)
     # First, so that they see the columns as the source has them.
-    for call in reversed([call for call in calls if call not in pipeline]):
-        pipeline.insert(0, _styled(call))
-
-
-def _child(node: CommentedMap, *spellings: str) -> Any:
-    return next(node[key] for key in spellings if key in node)
-
-
-def _entry(nodes: CommentedSeq, name: str) -> Any:
-    return next(node for node in nodes if str(node["name"]) == name)
-
-
-def _styled(data: Any) -> Any:
-    """New data, with what holds no list of mappings on one line."""
-    node: Any
-    if isinstance(data, dict):
-        node = CommentedMap((key, _styled(value)) for key, value in data.items())
-        is_flat = not data.keys() & {"branches", "transform", "call"}
-    elif isinstance(data, list):
-        node = CommentedSeq(map(_styled, data))
-        is_flat = not any(isinstance(item, dict) for item in data)
-    else:
-        return data
-    if is_flat:
-        node.fa.set_flow_style()
-    return node
-
-
-def _yaml_like(text: str) -> YAML:
-    """A reader and writer that indents as the text does."""
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    yaml.explicit_start = bool(re.search(r"^---", text, re.MULTILINE))
-    opening = r"^( *)\w+:(?: +#.*)?\n(?: *(?:#.*)?\n)*\1"
-    nested = re.search(opening + r"( +)\w", text, re.MULTILINE)
-    listed = re.search(opening + r"( *)(- +)", text, re.MULTILINE)
-    offset, dash = (len(listed[2]), len(listed[3])) if listed else (2, 2)
-    yaml.indent(mapping=len(nested[2]) if nested else 2, sequence=offset + dash, offset=offset)
-    return yaml
+    for call in reversed([node for node in map(editor.node, calls) if node not in resource[key]]):
+        editor.child(resource, key).insert(0, call)
