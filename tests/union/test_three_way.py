@@ -24,11 +24,13 @@ def edited(*edits):
     return text
 
 
+def merged_texts(*texts, options=(), exit_code=0):
+    files = map(write, ("base.yaml", "left.yaml", "right.yaml"), texts)
+    return onefold("merge3", *files, *options, exit_code=exit_code)
+
+
 def run(left, right, *options, exit_code=0):
-    texts = {"base.yaml": BASE, "left.yaml": edited(left), "right.yaml": edited(right)}
-    return onefold(
-        "merge3", *(write(*file) for file in texts.items()), *options, exit_code=exit_code
-    )
+    return merged_texts(BASE, edited(left), edited(right), options=options, exit_code=exit_code)
 
 
 def new_type(name):
@@ -56,12 +58,36 @@ def test_edits_to_one_line_combine():
     assert run(COLOUR, WEIGHT).stdout == edited(("label]", "label, colour, weight]"))
 
 
-def test_edits_that_combine_only_as_data_say_that_comments_are_gone():
-    done = run(COLOUR, ("label]", "label, colour, weight]"))
-    assert load_manifest(data(done.stdout)) == load_manifest(
-        data(edited(("label]", "label, colour, weight]")))
-    )
-    assert "no comments" in done.stderr
+def test_an_addition_that_both_made_stands_once():
+    both = ("label]", "label, colour, weight]")
+    assert run(COLOUR, both).stdout == edited(both)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_edits_that_combine_only_as_data_keep_their_comments(encoding):
+    left = edited(("label]", "label, colour, size]  # as painted")) + "# kept\n# dropped\n"
+    right = edited(("label]", "label, weight, colour, age]")) + "# kept\n"
+    texts = (text.encode(encoding) for text in (BASE + "# kept\n# dropped\n", left, right))
+    done = merged_texts(*texts)
+    fields = load_manifest(data(done.stdout)).vertices["Asset"].fields
+    assert {"colour", "size", "weight", "age"} < fields.keys()
+    assert done.stdout.endswith("colour, size]  # as painted\n# kept\n")
+    assert "dropped" not in done.stdout
+    assert "comments stand last" in done.stderr
+
+
+def test_rival_edits_to_a_comment_are_refused_until_a_side_is_taken():
+    texts = [edited(("label]", f"label]  # ask {name}")) for name in ("Ann", "Bo", "Cy")]
+    refusal = merged_texts(*texts, exit_code=1).stderr
+    assert "the left makes it '# ask Bo'" in refusal
+    assert "the right makes it '# ask Cy'" in refusal
+    assert merged_texts(*texts, options=("--take", "right")).stdout == texts[2]
+
+
+def test_a_list_in_the_db_profile_is_one_value():
+    texts = [{"schema": {"db_profile": {"edges": [n]}}} for n in (1, 2, 3)]
+    with pytest.raises(MergeError, match=r"db_profile\.edges: the left makes it \[2\]"):
+        merge3(*texts)
 
 
 @pytest.mark.parametrize(

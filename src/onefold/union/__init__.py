@@ -1,4 +1,16 @@
-"""Two manifests to one; three-way merge."""
+"""Two manifests to one; three-way merge.
+
+To read the union, start with `draft`, then follow `merge.PASSES`:
+
+- `names`, `clusters`, `vocabulary`: what everything is called in the result
+- `reading`: what each resource did before; `allowances`: what the user must allow of that
+- `identity`, `derivation`, `demotion`, `labels`: the new keys, and what becomes of the old
+- `schema`: the result's types
+- `pipelines`, `vertex_steps`, `edge_steps`: the steps written again, and checked by `effects`
+- `assembly`: the result as one manifest
+
+`three_way`, `text_merge` and `comments` are the three-way merge, and use none of those.
+"""
 
 from onefold.union.merge import merge_manifests, preview_merge, save_manifest
 from onefold.union.outcome import Conflict, Destination, MergeError, Note, Preview

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from onefold.manifest import Bindings, Manifest
 from onefold.manifest.schema import Metadata, Schema
+from onefold.sources.finding import relative_name
 from onefold.union.draft import Draft, Side
 from onefold.union.pipelines import named_transforms
 from onefold.union.reading import graph_schema
@@ -24,18 +24,20 @@ def assemble(draft: Draft) -> Manifest:
         db_profile=_db_profile(draft),
     )
     ingestion = draft.left.manifest.ingestion_model.but(
-        transforms=named_transforms(draft), resources=tuple(draft.resources)
+        transforms=named_transforms(draft),
+        resources=tuple(draft.resources),
+        **remarks([manifest.ingestion_model for manifest in manifests]),
     )
     left, right = map(_bindings, draft.sides)
-    bindings = Bindings(
+    bindings = left.but(
         connectors=left.connectors + right.connectors,
         resource_connector=left.resource_connector + right.resource_connector,
         connector_connection=left.connector_connection + right.connector_connection,
+        **remarks([left, right]),
     )
     schema = schema.but(**remarks(schemas))
-    return Manifest(schema=schema, ingestion_model=ingestion, bindings=bindings).but(
-        **remarks(manifests)
-    )
+    whole = Manifest(schema=schema, ingestion_model=ingestion, bindings=bindings)
+    return whole.but(**remarks(manifests))
 
 
 def _metadata(draft: Draft) -> Metadata | None:
@@ -105,9 +107,7 @@ def relocated(manifest: Manifest, folder: Path) -> Manifest:
         if Path(sub_path).is_absolute():
             return sub_path
         path = manifest.folder.resolve() / sub_path
-        return Path(
-            os.path.relpath(path.resolve() if ".." in path.parts else path, start)
-        ).as_posix()
+        return relative_name(path.resolve() if ".." in path.parts else path, start)
 
     connectors = tuple(
         c if c.table_name else c.but(sub_path=moved(c.sub_path))

@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from onefold.errors import listing, unknown
 from onefold.union import vocabulary
-from onefold.union.draft import Cluster, Draft
+from onefold.union.draft import Cluster, Draft, unused
 from onefold.union.merge_file import SIDES, Equivalence, SideName
 from onefold.union.outcome import Declaration, TypeName, declare
-
-
-def prefixed(name: str, taken: Container[str]) -> str:
-    """`r_X`, or `r_X_2` and so on if that is taken."""
-    candidate, number = f"r_{name}", 1
-    while candidate in taken:
-        number += 1
-        candidate = f"r_{name}_{number}"
-    return candidate
 
 
 def _stem(name: str) -> str:
@@ -194,8 +185,7 @@ class Naming:
     def part(self, kind: str, left: Cluster, right: Cluster) -> None:
         """Keep apart two names that nothing declares to be one."""
         if self.draft.op.name_conflict == "prefix_right":
-            name = prefixed(right.name, self.taken)
-            self.taken.add(name)
+            name = unused(f"r_{right.name}", self.taken)
             self.draft.note("prefixed", f"the right {self.what} {right.name!r} becomes {name!r}")
             right.name, right.via = name, "name_conflict"
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 
 from onefold.errors import Fault
 from onefold.manifest import (
@@ -26,6 +27,14 @@ from onefold.union.outcome import Conflict, Declaration, Note, TypeName
 
 Level = tuple[int, ...]
 """A place in a pipeline: the positions of the descend steps that lead to it."""
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """Take `name`, or the first of `name_2`, `name_3` and so on that is free."""
+    numbered = (f"{name}_{number}" for number in count(2))
+    name = next(n for n in chain([name], numbered) if n not in taken)
+    taken.add(name)
+    return name
 
 
 @dataclass(eq=False)
@@ -111,7 +120,6 @@ class Use:
 class Joint:
     """An edge step, or inference if `step` is None, and the pairs of steps that it joins."""
 
-    level: Level
     written: EdgeStep | None
     step: EdgeStep | None
     pairs: Sequence[Pair]
@@ -213,5 +221,4 @@ class Draft:
             self.places.add(model, key, message)
             fault = self.places.faults.pop()
         remedy = remedy if isinstance(remedy, str) else f"declare {remedy}"
-        conflict = Conflict(kind, fault, remedy, tuple(about), repair)
-        self.conflicts.append(conflict)
+        self.conflicts.append(Conflict(kind, fault, remedy, tuple(about), repair))

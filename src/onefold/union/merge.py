@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onefold.errors import ManifestError
-from onefold.files import StrPath, replacing
+from onefold.files import StrPath, writing_to
 from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
 from onefold.union.allowances import check_observations, check_self_relations
 from onefold.union.assembly import assemble, relocated
@@ -80,5 +80,5 @@ def _destinations(clusters: Iterable[Cluster]) -> tuple[Destination, ...]:
 def save_manifest(manifest: Manifest, path: StrPath) -> None:
     """Write a manifest so that its connectors find the same files from its new folder."""
     text = dump_manifest(relocated(manifest, Path(path).parent))
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    with writing_to(path) as file:
+        file.write(text.encode())

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from onefold.errors import listing, unknown
 from onefold.manifest import Vertex
 from onefold.union import vocabulary
-from onefold.union.clusters import Naming, prefixed
-from onefold.union.draft import Draft, Group, Member
+from onefold.union.clusters import Naming
+from onefold.union.draft import Draft, Group, Member, unused
 from onefold.union.merge_file import EVERY_MEMBER, SIDES, PropertyEquivalence, SideName
 from onefold.union.outcome import declare
 
@@ -168,8 +168,7 @@ def _keep_apart(
     for old, name in right.items():
         if name not in on_left:
             continue
-        right[old] = prefixed(name, taken)
-        taken.add(right[old])
+        right[old] = unused(f"r_{name}", taken)
         message = f"both sides have a {what} {name!r}"
         if draft.op.name_conflict == "prefix_right":
             draft.note("prefixed", f"the right {what} {name!r} becomes {right[old]!r}")

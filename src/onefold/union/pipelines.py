@@ -9,11 +9,11 @@ from enum import IntEnum
 from onefold.errors import listing
 from onefold.manifest import DescendStep, EdgeStep, Resource, RouterStep, Step, TransformStep
 from onefold.manifest.pipeline import EdgeSelector, NamedTransform
-from onefold.union.draft import Draft, Level, Reading, Use
+from onefold.union.draft import Draft, Level, Reading, Use, unused
 from onefold.union.edge_steps import EdgeWriter
 from onefold.union.effects import Effect, expected_effects, found_effects
 from onefold.union.reading import Planner
-from onefold.union.vertex_steps import LevelWriter, NewStep, arrange, unused
+from onefold.union.vertex_steps import LevelWriter, NewStep, arrange
 
 
 class Manner(IntEnum):

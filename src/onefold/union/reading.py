@@ -117,9 +117,9 @@ def _read(side: Side, resource: Resource, manifest: Manifest) -> Reading:
         for written in (step for step in steps if isinstance(step, EdgeStep)):
             for link in written.each():
                 pairs = edge_pairs(uninferred, manifest.edges, plan.slots, [(scope, link)])
-                reading.joints.append(Joint(level, written, link, pairs))
+                reading.joints.append(Joint(written, link, pairs))
     stepped = sum(len(joint.pairs) for joint in reading.joints)
-    reading.joints.append(Joint((), None, None, plan.pairs[stepped:]))  # inferred pairs come last
+    reading.joints.append(Joint(None, None, plan.pairs[stepped:]))  # inferred pairs come last
 
     for pair in plan.pairs:
         for slot, match in ((pair.source, pair.source_match), (pair.target, pair.target_match)):

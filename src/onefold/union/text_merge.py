@@ -11,19 +11,28 @@ from onefold.union.merge_file import SideName
 _LINES, _WORDS = r"[^\n]*\n|[^\n]+", r"\w+|\W"
 
 
-def merge_text(base: str, left: str, right: str, take: SideName | None, unit: str = _LINES) -> str:
-    """Both sides' edits, line by line, and word by word where both changed the same lines."""
+def merge_text(base: str, left: str, right: str, take: SideName, unit: str = _LINES) -> str:
+    """Both sides' edits, line by line, and word by word where both changed the same lines.
+
+    Where both changed the same words, those of the side to `take` stand.
+    """
     merged = []
     for old, ours, theirs in _stretches(*(re.findall(unit, text) for text in (base, left, right))):
         if ours == old or theirs in (old, ours):
             merged.append(theirs if ours == old else ours)
         elif not old:
-            merged += [ours, theirs]
+            merged.append(_both(ours, theirs, unit))
         elif unit == _LINES:
             merged.append(merge_text(old, ours, theirs, take, _WORDS))
         else:
             merged.append(theirs if take == "right" else ours)
     return "".join(merged)
+
+
+def _both(ours: str, theirs: str, unit: str) -> str:
+    """Two insertions at one place. One that starts or ends with the other stands for both."""
+    short, long = sorted((re.findall(unit, text) for text in (ours, theirs)), key=len)
+    return "".join(long) if short in (long[: len(short)], long[-len(short) :]) else ours + theirs
 
 
 def _stretches(base: list[str], left: list[str], right: list[str]) -> Iterator[list[str]]:

@@ -10,15 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml.reader import Reader
+
 from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
 from onefold.manifest.document import parse_yaml
+from onefold.union.comments import gathered_comments, rival_comments
 from onefold.union.merge_file import SideName
 from onefold.union.outcome import MergeError
 from onefold.union.text_merge import merge_text
 
 _ABSENT: Any = object()
+_ADVICE = "Make the two versions agree there, or settle them all with --take left|right."
 
 _IDENTITY = ("identity", "hash_identity_properties", "identity_funnel")
 """These say one thing together, so edits to two of them are rivals."""
@@ -45,8 +49,7 @@ def merge3(
     merger = _Merger(take)
     data = merger.merge("", "", *(version.to_data() for version in versions))
     if merger.rivals:
-        advice = "Make the two versions agree there, or settle them all with --take left|right."
-        raise MergeError(merger.rivals, advice)
+        raise MergeError(merger.rivals, _ADVICE)
     try:
         return load_manifest(data).in_folder(versions[1].folder)
     except ManifestError as error:
@@ -57,23 +60,26 @@ def merge3(
 @dataclass(frozen=True)
 class MergedText:
     text: str
-    keeps_comments: bool
-    """False if the edits did not combine as text, so that the manifest was written afresh."""
+    keeps_layout: bool
+    """False if the edits did not combine as text, so that the comments stand at its end."""
 
 
 def merge3_text(
     base: StrPath, left: StrPath, right: StrPath, take: SideName | None = None
 ) -> MergedText:
-    """`merge3` of three files, in their own layout and with their comments where that can be."""
+    """`merge3` of three files, with their comments, and in their own layout where that can be."""
     contents = [Path(path).read_bytes() for path in (base, left, right)]
     # Git gives an empty base for a file that both branches added.
     merged = merge3(base if contents[0].strip() else {}, left, right, take)
-    with suppress(ManifestError, UnicodeDecodeError):
-        old, ours, theirs = (content.decode() for content in contents)
-        text = merge_text(old, ours, theirs, take)
+    old, ours, theirs = (content.decode(str(Reader(content).encoding)) for content in contents)
+    text = merge_text(old, ours, theirs, take or "left")
+    if not take and (rivals := list(rival_comments(text, merge_text(old, ours, theirs, "right")))):
+        raise MergeError(rivals, _ADVICE)
+    with suppress(ManifestError):
         if _same(load_manifest(parse_yaml(text) or {}).to_data(), merged.to_data()):
-            return MergedText(text, keeps_comments=True)
-    return MergedText(dump_manifest(merged), keeps_comments=False)
+            return MergedText(text, keeps_layout=True)
+    afresh = dump_manifest(merged) + gathered_comments(old, ours, theirs)
+    return MergedText(afresh, keeps_layout=False)
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -92,7 +98,8 @@ class _Merger:
         if _same(base, left):
             return right
         present = [value for value in (base, left, right) if value is not _ABSENT]
-        if key in _ITEM_NAMES and all(isinstance(value, list) for value in present):
+        is_free = not {"db_profile", "semantics"}.isdisjoint(path.split("."))
+        if key in _ITEM_NAMES and not is_free and all(isinstance(v, list) for v in present):
             return self.items(path, key, *([] if v is _ABSENT else v for v in (base, left, right)))
         # An empty mapping is left out, so only an item of a list can have been removed.
         is_removed = not key and len(present) < 3 and base is not _ABSENT

@@ -5,19 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 from onefold.manifest import RouterStep, TransformStep, VertexStep
 from onefold.manifest.pipeline import NO_FIELD, When
-from onefold.union.draft import Group, Recipe, Use
-
-
-def unused(name: str, taken: set[str]) -> str:
-    """Take `name`, or the first of `name_2`, `name_3` and so on that is free."""
-    numbered = (f"{name}_{number}" for number in count(2))
-    name = next(n for n in numbered if n not in taken) if name in taken else name
-    taken.add(name)
-    return name
+from onefold.union.draft import Group, Recipe, Use, unused
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -10,7 +11,7 @@ import click
 from onefold.cli import options
 from onefold.cli.output import print_json, printable, say, table
 from onefold.errors import counted
-from onefold.files import replacing
+from onefold.files import writing_to
 
 if TYPE_CHECKING:
     from onefold.union import Preview
@@ -69,7 +70,7 @@ def merge(
     if preview:
         return
     if output is None:
-        click.echo(dump_manifest(manifest), nl=False)
+        _write(None, dump_manifest(manifest))
         return
     union.save_manifest(manifest, output)
     parts = (
@@ -122,17 +123,14 @@ def merge3(
     from onefold.union import merge3_text
 
     merged = merge3_text(base, left, right, take)
-    if output:
-        _write(output, merged.text)
-    else:
-        click.echo(merged.text, nl=False)
-    if not merged.keeps_comments:
-        say("The edits did not combine as text, so the manifest has a new layout and no comments.")
+    _write(output, merged.text)
+    if not merged.keeps_layout:
+        say("The edits did not combine as text, so the layout is new and any comments stand last.")
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(text.encode())
+def _write(path: Path | None, text: str) -> None:
+    with writing_to(path or sys.stdout.buffer) as file:
+        file.write(text.encode())
 
 
 COMMANDS = [merge, merge3]
