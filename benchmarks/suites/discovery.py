@@ -1,4 +1,4 @@
-"""Discovery on long and on wide files, beside ingesting the manifest that it writes."""
+"""Discovery on long, wide and tiny files, beside ingesting them; and under a memory limit."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from benchmarks import jobs
-from benchmarks.harness import ONEFOLD, Bench, expect
+from benchmarks.harness import ONEFOLD, Bench, Timing, expect
 
 CELLS = (
     "'w' || hash(n, {salt}) % 1000000007",
@@ -30,6 +30,7 @@ def write_pair(folder: Path, rows: int, width: int) -> int:
         ]
         first = side * (rows // 5)
         duckdb.sql(
+            "SET enable_progress_bar = false;"
             f"COPY (SELECT row_number() OVER () AS id,"
             f" {case}('p' || hash(n) || '@example.org') AS {name}_contact, {', '.join(cells)}"
             f" FROM (FROM range({first}, {first + rows}) people(n) ORDER BY hash(n, {side})))"
@@ -38,19 +39,31 @@ def write_pair(folder: Path, rows: int, width: int) -> int:
     return rows + rows // 5
 
 
+def discover(bench: Bench, folder: Path, rows: int, width: int, *options: str) -> Timing:
+    command = [ONEFOLD, "discover", "left.csv", "right.csv", "--json", "--write", "m.yaml"]
+    timing = bench.time([*command, *options], folder)
+    found = json.loads(timing.stdout)
+    expect("key", found["key"], [{"left": "left_contact", "right": "right_contact"}])
+    expect("shared values", found["evidence"]["keys"][0]["shared"], rows - rows // 5)
+    aligned = {tuple(alignment["columns"].values()) for alignment in found["alignments"]}
+    same = {(f"left_{i}", f"right_{i}") for i in ("contact", *range(0, width - 2, 2))}
+    expect("attributes that are not aligned", same - aligned, set())
+    return timing
+
+
 def run(bench: Bench) -> None:
-    for rows, width in ((bench.size(1_000_000), 20), (bench.size(10_000), 200)):
-        folder = bench.folder(f"discovery-{width}")
+    for rows, width in ((bench.size(1_000_000), 20), (bench.size(10_000), 200), (100, 6)):
+        folder = bench.folder("discovery")
         people = write_pair(folder, rows, width)
-        command = [ONEFOLD, "discover", "left.csv", "right.csv", "--json", "--write", "m.yaml"]
-        discovery = bench.time(command, folder)
-        found = json.loads(discovery.stdout)
-        expect("key", found["key"], [{"left": "left_contact", "right": "right_contact"}])
-        expect("shared values", found["evidence"]["keys"][0]["shared"], 2 * rows - people)
-        aligned = {tuple(alignment["columns"].values()) for alignment in found["alignments"]}
-        same = {(f"left_{i}", f"right_{i}") for i in ("contact", *range(0, width - 2, 2))}
-        expect("attributes that are not aligned", same - aligned, set())
+        discovery = discover(bench, folder, rows, width)
         ingest = jobs.ingest(bench, folder, people, manifest="m.yaml")
         job = f"Two files of {rows:,} rows and {width} columns"
         bench.report(job, {"onefold ingest": ingest, "onefold discover": discovery})
-        shutil.rmtree(folder)
+
+    rows, folder = bench.size(10_000_000), bench.folder("discovery")
+    write_pair(folder, rows, 6)
+    bounded = discover(bench, folder, rows, 6, "--memory", "700MB")
+    job = f"Two files of {rows:,} rows and 6 columns under --memory 700MB"
+    bench.report(job, {"onefold discover": bounded})
+    expect("at most 1 GiB resident", bounded.peak_mb * 1e6 <= 2**30, True)
+    shutil.rmtree(folder)

@@ -9,7 +9,7 @@ from onefold.manifest.document import dump_yaml
 
 def run(bench: Bench) -> None:
     timings = {}
-    for types in dict.fromkeys(map(bench.size, (125, 250, 500))):
+    for types in dict.fromkeys((4, *map(bench.size, (125, 250, 500)))):
         folder = bench.folder(f"union-{types}")
         write_inputs(folder, types)
         merge = ["merge", "left.yaml", "right.yaml", "--op", "merge.yaml", "-o", "union.yaml"]
