@@ -36,6 +36,14 @@ def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
 
 
+def test_a_cut_that_falls_in_a_quoted_cell_is_undone(spark, monkeypatch):
+    monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 100)
+    lines = "9,looks like a row\n" * 10
+    write("notes.csv", f'id,text\n1,"{lines}"\n2,plain\n')
+    ingest_on_both(spark, graphs.notes())
+    assert len(Graph(ODD_STORE).vertices("note")) == 2
+
+
 def test_each_engine_carries_on_from_the_other(spark):
     manifest = graphs.people(link=False)
     Graph("mixed").ingest(manifest)

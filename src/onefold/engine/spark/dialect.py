@@ -6,6 +6,8 @@ silence. Here a function has only its name, until `equal` gives it a form in Spa
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from typing import ClassVar
 
 import sqlglot
@@ -57,6 +59,11 @@ def written(spark_sql: str) -> exp.Expr:
 def called(node: exp.Expr | None) -> str:
     """The name of the function that a node calls, if it is a call."""
     return node.name.lower() if isinstance(node, exp.Anonymous) else ""
+
+
+def unescaped(pattern: str) -> Path:
+    """The file that an item of `sql.paths` stands for."""
+    return Path(re.sub(r"\[([*?[])\]", r"\1", pattern))
 
 
 def refusal(what: str) -> OnefoldError:

@@ -99,12 +99,20 @@ class SparkEngine(Engine):
         return name
 
     def scan(self, sql: str) -> str:
-        if not (queries := scans.shares(sql)):
+        if not (shares := scans.shares(sql)):
             return self._scan_here(sql)
+        try:
+            return self._scan_shares(sql, shares)
+        except QueryError as error:
+            if not str(error).startswith("CSV Error") or not any(share.span for share in shares):
+                raise
+        return self._scan_shares(sql, scans.shares(sql, cuts=False))  # a cut may be to blame
+
+    def _scan_shares(self, sql: str, shares: Sequence[workers.Share]) -> str:
         name = self._declare("rows", sql)
         with explained():
-            tasks = self.spark.range(0, len(queries), 1, len(queries))
-            work = partial(workers.scan, self._setting(sql), queries)
+            tasks = self.spark.range(0, len(shares), 1, len(shares))
+            work = partial(workers.scan, self._setting(sql), shares)
             sizes = self._gather(tasks, work, self.scratch / name)
             self._keep(name, sum(sizes), [0, *accumulate(sizes)])
         return name

@@ -10,8 +10,15 @@ from typing import Protocol
 from sqlglot import exp
 
 from onefold.engine.spark import expressions
-from onefold.engine.spark.dialect import called, for_duckdb, for_spark, parse, refusal, written
-from onefold.engine.spark.scans import unescaped
+from onefold.engine.spark.dialect import (
+    called,
+    for_duckdb,
+    for_spark,
+    parse,
+    refusal,
+    unescaped,
+    written,
+)
 
 _CLAUSES = {"expressions", "distinct", "from_", "joins", "where", "group", "having"}
 _ENDINGS = {"order", "limit"}

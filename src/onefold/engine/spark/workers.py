@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import pickle
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,11 +17,13 @@ from types import ModuleType
 import pyarrow as pa
 
 from onefold.engine.duck import Engine, QueryError
+from onefold.engine.sql import paths
 from onefold.errors import OnefoldError
 
 REPORT = "task BIGINT, piece STRING, size BIGINT, fault STRING"
 """What a task tells the driver: the file that it wrote and its rows, or why it could not read."""
 _MEMORY = "2GB"  # past this, a scan spills
+_BLOCK = 2**22
 
 
 @cache
@@ -44,6 +47,35 @@ class Setting:
     scratch: Path
     versions: str
     functions: tuple[Function, ...] = ()
+
+
+@dataclass(frozen=True)
+class Share:
+    """One task's part of a scan: the query's text around its list of files, and which those are."""
+
+    before: str
+    after: str
+    first: int
+    """The place of the first file among all."""
+    files: list[Path]
+    span: tuple[int, int] | None = None
+    """The bytes to read of the one file, if not all."""
+    lead: bytes = b""
+    """An empty line before those, from which the engine learns how the file's lines end."""
+
+    @contextmanager
+    def query(self) -> Iterator[str]:
+        with tempfile.TemporaryDirectory(prefix="onefold-") as folder:
+            files = self.files
+            if self.span:  # the engine reads text only from a file's start
+                (start, end), files = self.span, [Path(folder, "part")]
+                with self.files[0].open("rb") as whole, files[0].open("wb") as part:
+                    whole.seek(start)
+                    part.write(self.lead)
+                    for at in range(start, end, _BLOCK):
+                        part.write(whole.read(min(_BLOCK, end - at)))
+            rows = f"{self.before}{paths(files)}{self.after}"
+            yield f"SELECT * REPLACE (_file + {self.first} AS _file) FROM ({rows})"
 
 
 class _Worker(Engine):
@@ -117,14 +149,14 @@ def write(
 
 
 def scan(
-    setting: Setting, queries: Sequence[str], tasks: Iterable[pa.RecordBatch]
+    setting: Setting, shares: Sequence[Share], tasks: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Run the queries whose numbers a partition holds."""
+    """Read the shares whose numbers a partition holds."""
     for task in (task for batch in tasks for task in batch.column(0).to_pylist()):
         worker = _worker(setting)
         try:
-            with worker.temporary():
-                yield _piece(worker, placed(worker.scan(queries[task]), task), task)
+            with worker.temporary(), shares[task].query() as sql:
+                yield _piece(worker, placed(worker.scan(sql), task), task)
         except QueryError as error:  # another try would not help, but the driver can mend a file
             yield _report(task, "", 0, str(error))
 
