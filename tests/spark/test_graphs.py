@@ -31,7 +31,7 @@ def test_nested_records_types_rules_and_lookups(spark):
 
 def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
     monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 600)
-    monkeypatch.setattr("onefold.engine.spark.engine.SMALL_INPUT", 0)
+    monkeypatch.setattr("onefold.engine.spark.engine.SMALL_INPUT", 1)
     ingest_on_both(spark, graphs.people(link=False))
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
 

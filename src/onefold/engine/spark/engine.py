@@ -31,8 +31,9 @@ from onefold.errors import OnefoldError
 from onefold.files import pieces
 
 SMALL_INPUT = 8 * 2**20
-"""Queries that read fewer bytes than this run as one task for each stage."""
+"""A query gets a partition for so many bytes that it reads, and below that is not compiled."""
 
+_PARTITIONS = "spark.sql.shuffle.partitions"
 _FOR_DUCKDB = ("DESCRIBE ", "CREATE TEMP TABLE ", "COPY ")  # types, empty tables, local rows
 
 
@@ -207,12 +208,23 @@ class SparkEngine(Engine):
         self.on_query(sql)
         self._read = set()
         rendered = render(self, sql)
-        is_small = sum(file.stat().st_size for file in self._read) < SMALL_INPUT
-        if is_small != self._is_tuned_small:
+        self._tune(sum(file.stat().st_size for file in self._read))
+        return self.spark.sql(rendered)
+
+    def _tune(self, size: int) -> None:
+        """Each task of a shuffle writes to each partition, so idle partitions cost time."""
+        conf = self.spark.conf
+        partitions = min(self._most_partitions, size // SMALL_INPUT + 1)
+        conf.set(_PARTITIONS, partitions)
+        if (is_small := size < SMALL_INPUT) != self._is_tuned_small:
             self._is_tuned_small = is_small
             for name, value in FOR_SMALL_INPUT.items():
-                self.spark.conf.set(name, value) if is_small else self.spark.conf.unset(name)
-        return self.spark.sql(rendered)
+                conf.set(name, value) if is_small else conf.unset(name)
+
+    @cached_property
+    def _most_partitions(self) -> int:
+        """The cluster's own setting."""
+        return int(self.spark.conf.get(_PARTITIONS) or 1)
 
     def _declare(self, hint: str, sql: str) -> str:
         """A table with a query's columns and no rows."""

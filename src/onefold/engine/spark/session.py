@@ -17,8 +17,8 @@ from pyspark.sql import SparkSession
 
 from onefold.errors import OnefoldError
 
-# Answers depend on these, so a cluster's own defaults must not apply.
 _SETTINGS = {
+    # Answers depend on these, so a cluster's own defaults must not apply.
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.groupByOrdinal": "true",
@@ -36,12 +36,15 @@ _SETTINGS = {
     "spark.sql.optimizer.excludedRules": (
         "org.apache.spark.sql.catalyst.optimizer.PushDownPredicates"
     ),
+    # Sorting is most of a join's cost, and needless where a task's side of it fits in memory.
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
+    # DuckDB plans an expression again for each batch.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
 }
 
 # On a few megabytes, planning and compiling for many tasks costs more than the work.
 FOR_SMALL_INPUT = {
     "spark.sql.adaptive.enabled": "false",
-    "spark.sql.shuffle.partitions": "1",
     "spark.sql.files.minPartitionNum": "1",
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
