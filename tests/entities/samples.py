@@ -2,6 +2,7 @@
 
 import json
 import random
+import tracemalloc
 
 FAMILIES = [
     (["Person", "LegalEntity", "Thing"], ["name", "alias", "country", "notes"]),
@@ -28,6 +29,15 @@ def comparable(entity):
     if isinstance(entity, dict):
         return {key: comparable(value) for key, value in entity.items()}
     return sorted(entity, key=str) if isinstance(entity, list) else entity
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def random_fragments(seed, count, signed=False):

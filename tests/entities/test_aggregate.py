@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 from itertools import permutations
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -20,7 +21,14 @@ from onefold.entities import (
     schemata,
 )
 from onefold.errors import OnefoldError
-from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
+from tests.entities.samples import (
+    as_lines,
+    comparable,
+    fragment,
+    parsed,
+    peak_bytes,
+    random_fragments,
+)
 from tests.support.command import onefold, write
 
 SIGNATURE = "." + "ab" * 20
@@ -63,6 +71,16 @@ def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatc
     assert onefold("aggregate", stdin=text).stdout == in_memory and spilled.called
     bad = text + as_lines([fragment("e-1", name=[7])])
     assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
+
+
+def test_documents_pass_to_a_stream_within_the_limit(monkeypatch):
+    documents = (fragment(f"e{i}", "PlainText", bodyText=["x" * 10**5]) for i in range(600))
+    path = write("in.json", as_lines(documents))
+    monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", 5_000_000)
+    monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: 5_000_000)
+    with Path("out.json").open("wb") as stream:
+        assert peak_bytes(lambda: aggregate(path, stream)) < path.stat().st_size / 2
+    assert [e["id"] for e in parsed(Path("out.json").read_text())] == [f"e{i}" for i in range(600)]
 
 
 def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch):

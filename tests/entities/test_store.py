@@ -1,5 +1,4 @@
 import sqlite3
-import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
@@ -8,7 +7,14 @@ import pytest
 from onefold.entities import FragmentError, Store, get_dataset
 from onefold.entities.store.names import slug
 from onefold.errors import StoreError
-from tests.entities.samples import as_lines, comparable, fragment, parsed, random_fragments
+from tests.entities.samples import (
+    as_lines,
+    comparable,
+    fragment,
+    parsed,
+    peak_bytes,
+    random_fragments,
+)
 from tests.support.command import onefold
 
 
@@ -114,7 +120,7 @@ def test_an_id_in_a_list_matches_only_itself():
 
 
 def test_another_programs_virtual_table_is_passed_over():
-    get_dataset("d", database_uri="sqlite:///test.store").put(fragment("a"))
+    store("write", "sqlite:///test.store", "-d", "d")
     with closing(sqlite3.connect("test.store")) as connection:
         connection.executescript("""PRAGMA writable_schema = ON; INSERT INTO sqlite_master
             VALUES ('table', 'v', 'v', 0, 'CREATE VIRTUAL TABLE v USING absent(a)')""")
@@ -124,12 +130,9 @@ def test_another_programs_virtual_table_is_passed_over():
 def test_documents_are_read_a_few_at_a_time(db):
     dataset = get_dataset("d", database_uri=db)
     dataset.write(fragment(f"e{i}", "PlainText", bodyText=["x" * 10**5]) for i in range(300))
-    tracemalloc.start()
-    try:
-        assert sum(1 for _ in dataset.entities()) == 300
-        assert tracemalloc.get_traced_memory()[1] < 15e6  # half of the text
-    finally:
-        tracemalloc.stop()
+    ids = []
+    assert peak_bytes(lambda: ids.extend(entity["id"] for entity in dataset.entities())) < 15e6
+    assert len(ids) == 300
 
 
 def test_a_fragment_that_is_no_json_is_named():

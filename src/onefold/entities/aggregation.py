@@ -11,16 +11,18 @@ import orjson
 from onefold.entities.batching import unsplit
 from onefold.entities.fragments import Entity, parse_grouped, parse_lines, to_lines
 from onefold.entities.grouping import Pile, id_hashes
-from onefold.entities.lines import File, Lines, Source, joined, reading
+from onefold.entities.lines import File, Lines, Source, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
 from onefold.entities.partitions import deal, interleaved, merge_partition
 from onefold.entities.spill import Shelves
 from onefold.entities.summary import Summary
+from onefold.entities.workers import map_here
 
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
 _DEALT_SHARE = 0.1  # for lines on their way to the disk
+_PARTITION_SHARE = 0.015  # for a partition, if several are to be merged at once
 
 
 def aggregate(
@@ -87,9 +89,10 @@ def _aggregated(
         del pile
         deal(hashed, partitions, room)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
-        yield from interleaved(summary.gather(workers.map(partial(merge_partition, merger), tasks)))
+        spread = workers.map if budget.allows(partitions.largest / _PARTITION_SHARE) else map_here
+        yield from interleaved(summary.gather(spread(partial(merge_partition, merger), tasks)))
 
 
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
     summary, parse = Summary(), parse_grouped if merger.scattered else parse_lines
-    return joined(to_lines(merger.merge(parse(*lines), summary))), summary
+    return b"".join(to_lines(merger.merge(parse(*lines), summary))), summary

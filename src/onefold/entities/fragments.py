@@ -142,8 +142,9 @@ def to_json(content: Entity, entity_id: object, option: int = 0) -> bytes:
 
 
 def to_lines(entities: Sequence[Entity]) -> list[bytes]:
-    """Each entity as a line of JSON, without a line end."""
+    """Each entity as a line of JSON, with its line end."""
+    option = orjson.OPT_APPEND_NEWLINE
     try:
-        return list(map(orjson.dumps, entities))
+        return [orjson.dumps(entity, None, option) for entity in entities]
     except orjson.JSONEncodeError:
-        return [to_json(entity, entity.get("id")) for entity in entities]
+        return [to_json(entity, entity["id"], option) for entity in entities]

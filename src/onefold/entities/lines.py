@@ -104,8 +104,3 @@ def _filled(lines: Lines) -> Lines:
         return lines
     filled = [text.removeprefix(codecs.BOM_UTF8).strip() for text in lines.texts]
     return Lines(list(compress(lines.numbers, filled)), list(filter(None, filled)))
-
-
-def joined(lines: list[bytes]) -> bytes:
-    """Lines as they stand in a file."""
-    return b"\n".join([*lines, b""])

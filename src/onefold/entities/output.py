@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from typing import IO, BinaryIO, cast
 
 from onefold.entities.lines import File, binary
-from onefold.entities.spill import scratch_file
 from onefold.files import writing_to
 
 
@@ -25,7 +25,7 @@ def writing(output: File, streaming: bool = False) -> Iterator[IO[bytes]]:
         if streaming or file is not target:
             yield file
             return
-        with scratch_file() as spool:
+        with tempfile.TemporaryFile(prefix="onefold-") as spool:
             yield spool
             spool.seek(0)
             shutil.copyfileobj(spool, file, 2**20)

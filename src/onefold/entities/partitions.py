@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import heapq
 from array import array
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from itertools import chain, compress, repeat
+from operator import itemgetter
 
 from onefold.entities.batching import batched
 from onefold.entities.fragments import parse_grouped, to_lines
 from onefold.entities.grouping import Pile, id_hashes
-from onefold.entities.lines import Lines, joined
+from onefold.entities.lines import Lines
 from onefold.entities.merging import Merger
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.summary import Summary
 
 PARTITIONS = 1024
-_BLOCK_BYTES = 2**14  # a block of every partition is in memory when they are interleaved
+# A block of each kind from every partition is in memory when they are interleaved.
+_BLOCK_BYTES = 2**13
+_BLOCK_NUMBERS = 200
+
+Merged = tuple[list[bytes], list[bytes]]
+"""In blocks: the number of each entity's first line, and the entities."""
 
 
 def deal(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, room: float) -> None:
@@ -41,33 +48,45 @@ def deal(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, ro
         shelve(partition)
 
 
-def merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[list[bytes], Summary]:
-    """A partition's entities in blocks, each entity with the number of its first line."""
+def merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, Summary]:
     pile, summary = Pile(), Summary()
     while blocks:
         numbers, text = unpack(blocks.pop(0))
         spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
         pile.add(spilled, id_hashes(spilled))
-    merged: list[tuple[int, bytes]] = []
+    firsts: list[int] = []
+    texts: list[bytes] = []
     for lines in pile.batches():
         fragments = parse_grouped(*lines)
         entities = merger.merge(fragments, summary)
-        firsts: dict[str, int] = {}
-        for fragment, number in zip(fragments, lines.numbers, strict=True):
-            firsts.setdefault(fragment["id"], number)
-        merged += zip(
-            (firsts[entity["id"]] for entity in entities), to_lines(entities), strict=True
-        )
-    size = 1 + _BLOCK_BYTES * len(merged) // (1 + sum(len(text) for _, text in merged))
-    return [pack(block) for block in batched(merged, size)], summary
+        ids = map(itemgetter("id"), reversed(fragments))
+        first_of = dict(zip(ids, reversed(lines.numbers), strict=True))
+        firsts += [first_of[entity["id"]] for entity in entities]
+        texts += to_lines(entities)
+    return (list(map(pack, batched(firsts, _BLOCK_NUMBERS))), list(_blocks(texts))), summary
 
 
-def interleaved(partitions: Iterable[list[bytes]]) -> Iterator[bytes]:
+def _blocks(texts: Iterable[bytes]) -> Iterator[bytes]:
+    """Small blocks of lines. A long line has a block of its own."""
+    block = bytearray()
+    for text in texts:
+        if block and len(block) + len(text) > _BLOCK_BYTES:
+            yield bytes(block)
+            block.clear()
+        block += text
+    yield bytes(block)
+
+
+def interleaved(partitions: Iterable[Merged]) -> Iterator[bytes]:
     """The entities of all partitions, in the order of their first lines."""
-    with Shelves() as shelves:
-        for partition, blocks in enumerate(partitions):
-            for block in blocks:
-                shelves.put(partition, block)
-        runs = [chain.from_iterable(map(unpack, shelves.blocks(shelf))) for shelf in shelves]
-        for batch in batched(heapq.merge(*runs), 200):
-            yield joined([text for _, text in batch])
+    with Shelves() as firsts, Shelves() as texts:
+        for partition, (numbers, blocks) in enumerate(partitions):
+            firsts.put(partition, *numbers)
+            texts.put(partition, *blocks)
+        runs = (zip(chain.from_iterable(map(unpack, firsts.blocks(p))), repeat(p)) for p in firsts)
+        unread = {partition: texts.blocks(partition) for partition in texts}
+        held: dict[int, deque[bytes]] = {partition: deque() for partition in texts}
+        for _, partition in heapq.merge(*runs):
+            if not (lines := held[partition]):  # so a long line is read only in its turn
+                lines += next(unread[partition]).splitlines(keepends=True)
+            yield lines.popleft()

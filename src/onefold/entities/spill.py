@@ -7,19 +7,15 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, Any, Self
-
-
-def scratch_file() -> IO[bytes]:
-    """A buffer that moves to a nameless file as it grows, so that not even a kill leaves it."""
-    return tempfile.SpooledTemporaryFile(2**22, prefix="onefold-")
+from typing import Any, Self
 
 
 class Shelves:
     """Numbered lists of blocks in one scratch file. A block is plain data, packed as bytes."""
 
     def __init__(self) -> None:
-        self._file = scratch_file()
+        # As it grows it moves to a nameless file, so that not even a kill leaves it.
+        self._file = tempfile.SpooledTemporaryFile(2**22, prefix="onefold-")  # noqa: SIM115
         self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
 
     def __enter__(self) -> Self:
@@ -34,9 +30,15 @@ class Shelves:
     def close(self) -> None:
         self._file.close()
 
-    def put(self, shelf: int, block: bytes) -> None:
-        self._places[shelf].append((self._file.seek(0, os.SEEK_END), len(block)))
-        self._file.write(block)
+    @property
+    def largest(self) -> int:
+        """The bytes on the fullest shelf."""
+        return max(sum(size for _, size in places) for places in self._places.values())
+
+    def put(self, shelf: int, *blocks: bytes) -> None:
+        for block in blocks:
+            self._places[shelf].append((self._file.seek(0, os.SEEK_END), len(block)))
+            self._file.write(block)
 
     def blocks(self, shelf: int) -> Iterator[bytes]:
         for start, size in self._places[shelf]:

@@ -14,11 +14,12 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, cycle, islice
+from queue import SimpleQueue
 from subprocess import PIPE, Popen
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 from onefold.errors import OnefoldError
@@ -74,17 +75,18 @@ class Workers:
         if not self._started:
             yield from map_here(work, tasks)
             return
-        pending: deque[Future[Result]] = deque()
+        asked: deque[_Worker] = deque()
         for task, worker in zip(tasks, cycle(self._started)):
-            pending.append(worker.submit(work, task))
-            if len(pending) >= 2 * len(self._started):  # one at work, and one waiting
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            worker.ask(work, task)
+            asked.append(worker)
+            if len(asked) >= 2 * len(self._started):  # each has one task in hand, and the next
+                yield asked.popleft().answer()
+        for worker in asked:
+            yield worker.answer()
 
 
 class _Worker:
-    """A process, with a thread for each of its pipes, so that it never waits for the caller."""
+    """A process, and the thread that waits for it to take the next question."""
 
     def __init__(self, modules: Iterable[str], environment: dict[str, str]) -> None:
         script = f"import sys, {__name__} as workers; workers.serve(sys.argv[1:])"
@@ -94,20 +96,22 @@ class _Worker:
             self._process: Any = start(pipesize=2**19)  # so that a batch passes in one piece
         except PermissionError:  # Linux limits what all of a user's pipes may hold
             self._process = start()
-        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._questions: SimpleQueue[bytes | None] = SimpleQueue()
+        self._sender = Thread(target=self._send, daemon=True)
+        self._sender.start()
         self._work: object = None
 
-    def submit(self, work: Callable[[Task], Result], task: Task) -> Future[Result]:
-        question = pickle.dumps((None if work is self._work else work, task), -1)
+    def ask(self, work: Callable[[Task], Result], task: Task) -> None:
+        self._questions.put(pickle.dumps((None if work is self._work else work, task), -1))
         self._work = work
-        self._sender.submit(self._send, question)  # if this fails, the answer is missed too
-        return self._receiver.submit(self._receive)
 
-    def _send(self, question: bytes) -> None:
-        self._process.stdin.write(question)
-        self._process.stdin.flush()
+    def _send(self) -> None:
+        with suppress(OSError):  # then the answer is missed too
+            for question in iter(self._questions.get, None):
+                self._process.stdin.write(question)
+                self._process.stdin.flush()
 
-    def _receive(self) -> Any:
+    def answer(self) -> Any:
         try:
             answer = pickle.load(self._process.stdout)
         except _GONE:
@@ -121,8 +125,8 @@ class _Worker:
     def stop(self) -> None:
         with suppress(OSError), self._process:  # an unsent question cannot be flushed
             self._process.kill()
-            self._sender.shutdown(cancel_futures=True)
-            self._receiver.shutdown(cancel_futures=True)
+            self._questions.put(None)
+            self._sender.join()
 
 
 def serve(modules: Iterable[str]) -> None:

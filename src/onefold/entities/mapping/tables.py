@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -16,7 +17,6 @@ from onefold.engine.sql import all_of, case
 from onefold.engine.values import Kind, Value
 from onefold.entities.lines import File, binary
 from onefold.entities.mapping.model import Query
-from onefold.entities.spill import scratch_file
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.sources import Reader, Scan, load, load_text
@@ -61,7 +61,7 @@ def _csv_table(
 def row_batches(engine: Engine, table: str, width: int) -> Iterator[bytes]:
     """A table's rows in order, as JSON arrays of arrays, which a worker parses by itself."""
     cells = ", ".join(f"c{place}" for place in range(width))
-    with scratch_file() as file:
+    with tempfile.TemporaryFile(dir=engine.scratch) as file:
         engine.write_lines(f"SELECT to_json([{cells}]) FROM {table}", cast("BinaryIO", file))
         file.seek(0)
         while lines := file.readlines(_BATCH_BYTES):

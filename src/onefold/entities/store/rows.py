@@ -16,7 +16,7 @@ from onefold.entities.fragments import (
     to_json,
     to_lines,
 )
-from onefold.entities.lines import Lines, joined
+from onefold.entities.lines import Lines
 from onefold.entities.merging import Merger
 from onefold.entities.store.database import Row, Stored
 from onefold.entities.summary import Summary
@@ -85,4 +85,4 @@ def to_entities(
 
 def to_text(merger: Merger, rows: list[Stored]) -> tuple[bytes, Summary]:
     entities, summary = to_entities(merger, False, rows)
-    return joined(to_lines(entities)), summary
+    return b"".join(to_lines(entities)), summary
