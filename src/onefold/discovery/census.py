@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onefold.discovery.datasets import Dataset
 from onefold.discovery.findings import Duplicate, Uniqueness
 from onefold.discovery.normalisation import Part
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import union_all
+from onefold.engine.sql import any_of, case, union_all
 from onefold.identity.keys import natural_key
 
 LISTED = 10
@@ -73,8 +73,10 @@ def take_census(engine: Engine, parts: Sequence[Part]) -> Census:
         f"count_if(side = {s})::BIGINT AS n{s}, min(CASE WHEN side = {s} THEN row END) AS row{s}"
         for s in sides
     )
+    repeats = case([(any_of(f"n{side} > 1" for side in sides), "key")])
     groups = engine.table(
-        "keys", f"SELECT {tallies} FROM ({rows}) WHERE key IS NOT NULL GROUP BY key"
+        "keys",
+        f"SELECT {tallies}, {repeats} AS repeated FROM ({rows}) WHERE key IS NOT NULL GROUP BY key",
     )
     holders = " + ".join(f"sign(n{side})" for side in sides)
     counts = ", ".join(f"sum(n{side}), count(row{side})" for side in sides)
@@ -82,32 +84,31 @@ def take_census(engine: Engine, parts: Sequence[Part]) -> Census:
         number or 0
         for number in engine.row(f"SELECT count_if({holders} > 1), {counts} FROM {groups}")
     )
-    uniqueness = {
-        dataset.name: _uniqueness(
-            engine, keyed_rows(parts, dataset), dataset.rows, filled, distinct
+    uniqueness = {}
+    for side, dataset in enumerate(datasets):
+        filled, distinct = found[2 * side : 2 * side + 2]
+        counted = Uniqueness(
+            dataset.rows, distinct, dataset.rows - filled, filled - distinct, 0, [], []
         )
-        for dataset, filled, distinct in zip(datasets, found[::2], found[1::2], strict=True)
-    }
+        repeated = f"SELECT repeated FROM {groups} WHERE n{side} > 1"
+        uniqueness[dataset.name] = _listed(engine, counted, keyed_rows(parts, dataset), repeated)
     matched = f"(SELECT row0 AS left_row, row1 AS right_row FROM {groups} WHERE n0 * n1 > 0)"
     return Census(uniqueness, shared, matched)
 
 
-def _uniqueness(engine: Engine, keyed: str, rows: int, filled: int, distinct: int) -> Uniqueness:
-    blank_rows, duplicates, copies = [], [], 0
-    if filled < rows:
+def _listed(engine: Engine, counted: Uniqueness, keyed: str, repeated: str) -> Uniqueness:
+    """Add the first blanks and duplicates, and count the duplicates that are copies."""
+    if counted.blanks:
         blank = f"SELECT row + 1 FROM ({keyed}) WHERE key IS NULL ORDER BY row LIMIT {LISTED}"
-        blank_rows = [row for (row,) in engine.rows(blank)]
-    if distinct < filled:
-        repeated = f"SELECT key FROM ({keyed}) GROUP BY key HAVING count(*) > 1"
+        counted = replace(counted, blank_rows=[row for (row,) in engine.rows(blank)])
+    if not counted.duplicates:
+        return counted
+    with engine.temporary():
         repeating = engine.table("repeating", f"SELECT * FROM ({keyed}) WHERE key IN ({repeated})")
-        found = engine.rows(
+        first = engine.rows(
             f"SELECT key, min(row + 1, {LISTED}) AS rows FROM {repeating}"
             f" GROUP BY key ORDER BY rows LIMIT {LISTED}"
         )
-        duplicates = [Duplicate(key, numbers) for key, numbers in found]
         different = engine.count(f"(SELECT DISTINCT * EXCLUDE (row) FROM {repeating})")
         copies = engine.count(repeating) - different
-        engine.drop(repeating)
-    return Uniqueness(
-        rows, distinct, rows - filled, filled - distinct, copies, blank_rows, duplicates
-    )
+    return replace(counted, copies=copies, duplicate_values=[Duplicate(*each) for each in first])

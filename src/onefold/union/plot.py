@@ -10,7 +10,7 @@ from itertools import pairwise
 from onefold.errors import require
 from onefold.manifest import Manifest, Vertex
 from onefold.union.merge_file import SIDES
-from onefold.union.outcome import Preview
+from onefold.union.outcome import Preview, printable
 
 COLOURS = {"left": "#dbeafe", "result": "#dcfce7", "right": "#fef3c7"}
 ALARM, ALARM_FILL, FAINT = "#b91c1c", "#fee2e2", "#64748b"
@@ -111,5 +111,4 @@ def _row(text: str, colour: str = "black", width: int = 36) -> str:
 
 def _text(text: str) -> str:
     """Text that Graphviz shows as it is. It reads markup, and escapes such as `\\N`."""
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return html.escape(printable).replace("\\", "\\\\")
+    return html.escape(printable(text)).replace("\\", "\\\\")

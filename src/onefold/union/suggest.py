@@ -8,7 +8,7 @@ from onefold.manifest import ManifestLike, load_manifest
 from onefold.manifest.document import dump_yaml, plain
 from onefold.union.merge import preview_merge
 from onefold.union.merge_file import MergeFileLike, merge_file_data, read_merge_file
-from onefold.union.outcome import Conflict, Declaration
+from onefold.union.outcome import Conflict, Declaration, printable
 
 
 def suggest_merge_file(left: ManifestLike, right: ManifestLike, op: MergeFileLike = None) -> str:
@@ -32,11 +32,7 @@ def suggest_merge_file(left: ManifestLike, right: ManifestLike, op: MergeFileLik
     comments = [f"Settled below: {c.as_fault().message}" for c in settled.values()]
     comments += [f"Still to decide: {c.as_fault().message}" for c in conflicts]
     lines = (line for comment in comments for line in comment.splitlines())
-    return "".join(f"# {_printable(line)}\n" for line in lines) + dump_yaml(data)
-
-
-def _printable(line: str) -> str:
-    return line if line.isprintable() else ascii(line)[1:-1]
+    return "".join(f"# {printable(line)}\n" for line in lines) + dump_yaml(data)
 
 
 def _as_spelt(data: Any, key: str = "") -> Any:
