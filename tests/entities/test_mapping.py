@@ -211,6 +211,7 @@ def test_signing_keeps_an_id_whole():
         ("", "is empty"),
         ("ref,name\n1,Al\n2,Bo,Cy\n", "line 3"),
         ("ref,name\n1,Al\n1.23457E+15,Bo\n", "spreadsheet"),
+        ("ref,name\n-1.23457e+15,Bo\n", "spreadsheet"),
     ],
 )
 def test_bad_rows_are_refused_and_nothing_is_written(rows, words):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha1
 
 _is_signature = re.compile(r"\.[0-9a-fA-F]{40}").fullmatch
@@ -17,18 +17,24 @@ def unsigned(entity_id: str) -> str:
 
 
 class Signer:
-    """Signs ids with HMAC-SHA1. Padding the key once makes it twice as fast as `hmac`."""
+    """Signs ids with HMAC-SHA1. Hashing the key only once makes it twice as fast as `hmac`."""
 
     def __init__(self, dataset: str) -> None:
+        self._dataset = dataset
         key = dataset.encode()
         key = (sha1(key).digest() if len(key) > 64 else key).ljust(64, b"\0")
-        self._inner = bytes(byte ^ 0x36 for byte in key)
-        self._outer = bytes(byte ^ 0x5C for byte in key)
+        self._inner = sha1(bytes(byte ^ 0x36 for byte in key))
+        self._outer = sha1(bytes(byte ^ 0x5C for byte in key))
 
-    def sign(self, ids: Iterable[str | None]) -> list[str | None]:
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Signer, (self._dataset,)  # a hash in progress cannot be sent to a worker
+
+    def sign(self, ids: Iterable[str | None]) -> Iterator[str | None]:
         """Each id with this dataset's signature. The ids have none yet."""
-        inner, outer = self._inner, self._outer
-        return [
-            plain and f"{plain}.{sha1(outer + sha1(inner + plain.encode()).digest()).hexdigest()}"
-            for plain in ids
-        ]
+        new_inner, new_outer = self._inner.copy, self._outer.copy
+        for plain in ids:
+            if plain:
+                inner, outer = new_inner(), new_outer()
+                inner.update(plain.encode())
+                outer.update(inner.digest())
+            yield plain and f"{plain}.{outer.hexdigest()}"

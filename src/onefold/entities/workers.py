@@ -148,7 +148,7 @@ def serve(modules: Iterable[str]) -> None:
                     answer = work(task)
                 except OnefoldError as error:
                     answer = error
-                answers.write(pickle.dumps(answer, -1))
+                pickle.dump(answer, answers, -1)
                 answers.flush()
                 del task, answer  # or the collector would search them
     os._exit(0)  # a flush at exit would complain of the closed pipe

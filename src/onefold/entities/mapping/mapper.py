@@ -21,7 +21,7 @@ from onefold.errors import OnefoldError
 KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
 REMEMBERED_BYTES = 30_000_000  # of cleaned texts
 _MENTIONS = "namesMentioned"
-_ROUNDED = re.compile(r"\n(\d(?:[.,]\d+)?E\+\d\d+)\n")
+_ROUNDED = re.compile(r"\n(-?\d(?:[.,]\d+)?[eE]\+0?[1-9]\d)\n")
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Mapper:
         filled = [[cell or "" for cell in column] for column in columns]
         for name, column in zip(plan.keys, filled, strict=True):
             text = "\n".join(["", *column, ""])
-            if "E+" in text and (rounded := _ROUNDED.search(text)):
+            if "+" in text and (rounded := _ROUNDED.search(text)):
                 raise OnefoldError(
                     f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
                     "rounded, so different keys would be one; export that column as text"
@@ -135,7 +135,7 @@ class Mapper:
                 parts = list(map(KEY_SEPARATOR.join, zip(*filled, strict=True)))
                 listed = {"entity": f"{plan.name} {plan.keys}", "seed": seed, "keys": parts}
                 self._keys.append(orjson.dumps({**listed, "ids": ids}) + b"\n")
-        return signer.sign(ids) if signer else ids
+        return list(signer.sign(ids)) if signer else ids
 
     def _values(
         self, dataset: str, plan: EntityPlan, prop: PropertyPlan, cells: dict[str, Any], ids: Column
