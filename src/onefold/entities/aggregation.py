@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import tee
 
 import orjson
 
@@ -18,7 +19,7 @@ from onefold.entities.output import writing
 from onefold.entities.partitions import deal, interleaved, merge_partition
 from onefold.entities.spill import Shelves
 from onefold.entities.summary import Summary
-from onefold.entities.workers import map_here
+from onefold.entities.workers import Workers, map_here
 
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
 _DEALT_SHARE = 0.1  # for lines on their way to the disk
@@ -65,18 +66,14 @@ def sorted_aggregate(
 def _aggregated(
     source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
 ) -> Iterator[bytes]:
-    merger, budget = (
-        Merger(on_conflict, unsign=True, provenance=True, scattered=True),
-        Memory(memory),
-    )
+    merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)
+    budget = Memory(memory)
     with (
         reading(source) as batches,
         budget.workers(__name__) as workers,
         Shelves() as partitions,
     ):
-        pile = Pile()
-        kept, sent = tee(batches)
-        hashed = zip(kept, workers.map(id_hashes, sent), strict=True)
+        pile, hashed = Pile(), _hashed(batches, workers)
         for lines, hashes in hashed:
             pile.add(lines, hashes)
             if not budget.allows(pile.size / _HELD_SHARE):
@@ -91,6 +88,17 @@ def _aggregated(
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
         spread = workers.map if budget.allows(partitions.largest / _PARTITION_SHARE) else map_here
         yield from interleaved(summary.gather(spread(partial(merge_partition, merger), tasks)))
+
+
+def _hashed(batches: Iterable[Lines], workers: Workers) -> Iterator[tuple[Lines, array[int]]]:
+    kept: deque[Lines] = deque()  # `tee` would hold on to dozens of batches
+
+    def sent() -> Iterator[Lines]:
+        for lines in batches:
+            kept.append(lines)
+            yield lines
+
+    return ((kept.popleft(), hashes) for hashes in workers.map(id_hashes, sent()))
 
 
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -200,44 +201,39 @@ def store_aggregate(
     _tell(aggregate_in_store(infiles, outfile, on_conflict=on_conflict, memory=memory))
 
 
-mapping = click.argument("mapping", type=options.FILE)
-renamed = click.option("-d", "--dataset", help="A name in place of the mapping's own.")
-sign = click.option(
-    "--sign/--no-sign", default=True, show_default=True, help="Sign ids with the dataset's name."
-)
-
-encoding = click.option(
-    "--encoding",
-    metavar="NAME",
-    help="That of the CSV text, such as windows-1252.  [default: UTF-8]",
-)
+def _mapping_options(command: Callable[..., None]) -> Callable[..., None]:
+    shared = [
+        click.argument("mapping", type=options.FILE),
+        outfile,
+        click.option("-d", "--dataset", help="A name in place of the mapping's own."),
+        click.option(
+            "--sign/--no-sign",
+            default=True,
+            show_default=True,
+            help="Sign ids with the dataset's name.",
+        ),
+        click.option(
+            "--encoding",
+            metavar="NAME",
+            help="That of the CSV text, such as windows-1252.  [default: UTF-8]",
+        ),
+        options.memory,
+    ]
+    for option in reversed(shared):
+        command = option(command)
+    return command
 
 
 @click.command("map")
-@mapping
-@outfile
-@renamed
-@sign
-@encoding
-@options.memory
-def map_sources(
-    mapping: Path,
-    outfile: File,
-    dataset: str | None,
-    sign: bool,
-    encoding: str | None,
-    memory: str | None,
-) -> None:
+@_mapping_options
+def map_sources(mapping: Path, outfile: File, **settings: Any) -> None:
     """Make FollowTheMoney fragments of the files and tables that a mapping names."""
     from onefold.entities import map_sources
 
-    _tell(
-        map_sources(mapping, outfile, dataset=dataset, sign=sign, encoding=encoding, memory=memory)
-    )
+    _tell(map_sources(mapping, outfile, **settings))
 
 
 @click.command("map-csv")
-@mapping
 @click.option(
     "-i",
     "--infile",
@@ -246,28 +242,12 @@ def map_sources(
     callback=_input,
     help="The CSV file.  [default: stdin]",
 )
-@outfile
-@renamed
-@sign
-@encoding
-@options.memory
-def map_csv(
-    mapping: Path,
-    infile: File,
-    outfile: File,
-    dataset: str | None,
-    sign: bool,
-    encoding: str | None,
-    memory: str | None,
-) -> None:
+@_mapping_options
+def map_csv(mapping: Path, infile: File, outfile: File, **settings: Any) -> None:
     """Make FollowTheMoney fragments of CSV rows, with every query of a mapping."""
     from onefold.entities import map_csv
 
-    _tell(
-        map_csv(
-            mapping, infile, outfile, dataset=dataset, sign=sign, encoding=encoding, memory=memory
-        )
-    )
+    _tell(map_csv(mapping, infile, outfile, **settings))
 
 
 COMMANDS = [aggregate, sorted_aggregate, map_sources, map_csv, store]
