@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import json
 import math
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from inspect import Parameter, Signature
@@ -17,6 +19,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 import duckdb
 from duckdb.func import ARROW, SPECIAL
 
+from onefold.engine.lanes import Item, Lane, Result, side_by_side
 from onefold.engine.macros import MACROS, TEXT_OPERATIONS
 from onefold.engine.memory import engine_share, size_in_bytes
 from onefold.engine.sql import literal, parquet
@@ -27,6 +30,13 @@ if TYPE_CHECKING:
 
 _NEEDS_PYTHON = "this text needs Python"
 _BYTES_PER_CELL = 110
+_ABOUT_INPUT = (
+    duckdb.IOException,
+    duckdb.InvalidInputException,
+    duckdb.DataError,
+    duckdb.NotImplementedException,  # as for CSV that its threads cannot divide
+)
+_FULL_DISK = ("No space left", "quota exceeded", "File too large", "not enough space")
 
 
 class QueryError(OnefoldError):
@@ -35,6 +45,9 @@ class QueryError(OnefoldError):
 
 class Engine:
     """A DuckDB connection with onefold's macros, a memory limit and a scratch folder."""
+
+    is_local = True
+    """Whether queries run in this process."""
 
     def __init__(self, memory: str | int | None = None, scratch_in: Path | None = None) -> None:
         config: dict[str, Any] = {
@@ -45,14 +58,15 @@ class Engine:
         if memory is not None:
             config["memory_limit"] = f"{engine_share(memory)}B"
         self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
-        self.connection = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
+        self._main = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
+        self._lane = Lane(self._main)
         self._serial = itertools.count()
         self._tables: dict[str, Path | None] = {}
-        self._is_crowded = False
         self._has_python = False
+        self._enabling = threading.Lock()
         self.on_query: Callable[[str], object] = lambda sql: None
         self.connection.execute(
-            "SET enable_progress_bar = false; SET TimeZone = 'UTC';"
+            "SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC';"
             f"CREATE MACRO python_text(operation, x) AS error('{_NEEDS_PYTHON}');"
             + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
         )
@@ -67,11 +81,31 @@ class Engine:
         self.connection.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._lane.connection
+
+    @cached_property
+    def lanes(self) -> int:
+        """How many queries may run at once."""
+        return int(self._setting_value("threads")) if self.is_local else 1
+
     @cached_property
     def room(self) -> int | None:
         """The bytes that one query may use, or None if it can be left to spread its own work."""
-        ((limit,),) = self.connection.execute("SELECT current_setting('memory_limit')").fetchall()
-        return size_in_bytes(limit)
+        return size_in_bytes(self._setting_value("memory_limit"))
+
+    def _setting_value(self, name: str) -> Any:
+        return self.connection.execute(f"SELECT current_setting('{name}')").fetchall()[0][0]
+
+    def each(
+        self, work: Callable[[Item], Result], items: Iterable[Item], cells: int
+    ) -> list[Result]:
+        """`work` on each item: side by side, if the `cells` values of them all fit in memory."""
+        items = list(items)
+        if len(items) < 2 or self.lanes < 2 or self.portions(cells) > 1:
+            return list(map(work, items))
+        return side_by_side(self._lane, min(self.lanes, len(items)), work, items)
 
     def name(self, hint: str) -> str:
         """A name that no other table, function or scratch file of this engine has."""
@@ -84,7 +118,7 @@ class Engine:
             try:
                 return self.connection.execute(sql).fetchall()
             except duckdb.Error as error:
-                if _NEEDS_PYTHON not in str(error) or self._has_python:
+                if _NEEDS_PYTHON not in str(error):
                     raise
             self._enable_python()
             return self.connection.execute(sql).fetchall()
@@ -98,23 +132,39 @@ class Engine:
     def table(self, hint: str, sql: str) -> str:
         """Keep a query's rows, in order, and return the name that they go by."""
         name = self.name(hint)
-        path = self.scratch / name if self._is_crowded else None
+        path = self.scratch / name if self._lane.is_crowded else None
         if path:
             self.write(sql, path)
-            self.rows(f"CREATE TEMP VIEW {name} AS SELECT * FROM {parquet([path])}")
+            self.rows(f"CREATE VIEW {name} AS SELECT * FROM {parquet([path])}")
         else:
-            self.rows(f"CREATE TEMP TABLE {name} AS {sql}")
+            self.rows(f"CREATE TABLE {name} AS {sql}")
         self._tables[name] = path
+        self._lane.tables.append(name)
         return name
+
+    def constants(self, hint: str, rows: Sequence[Sequence[str | int]], *names: str) -> str:
+        """A table of some rows of text and whole numbers."""
+        cells = (
+            f"CAST({name} AS {'BIGINT' if isinstance(cell, int) else 'VARCHAR'}) AS {name}"
+            for name, cell in zip(names, rows[0], strict=True)
+        )
+        return self.table(hint, f"SELECT {', '.join(cells)} FROM {self._listed(rows, names)}")
+
+    def _listed(self, rows: Sequence[Sequence[str | int]], names: Sequence[str]) -> str:
+        # As JSON, since the parser takes 20 times as long over VALUES.
+        listed = literal(json.dumps(rows, ensure_ascii=False))
+        items = f"""SELECT unnest(from_json({listed}, '[["VARCHAR"]]')) AS item"""
+        cells = (f"item[{place}] AS {name}" for place, name in enumerate(names, 1))
+        return f"(SELECT {', '.join(cells)} FROM ({items}))"
 
     @contextmanager
     def expecting(self, cells: int) -> Iterator[None]:
         """If so many values would crowd memory, the block's tables go to files, in any order."""
-        was, self._is_crowded = self._is_crowded, self.portions(cells) > 2
+        was, self._lane.is_crowded = self._lane.is_crowded, self.portions(cells) > 2
         try:
             yield
         finally:
-            self._is_crowded = was
+            self._lane.is_crowded = was
 
     def portions(self, cells: int) -> int:
         """How many times so many values would fill the memory, in a hash table."""
@@ -142,9 +192,9 @@ class Engine:
     @contextmanager
     def temporary(self) -> Iterator[None]:
         """Drop the tables that a block makes when it ends."""
-        earlier = set(self._tables)
+        earlier = len(self._lane.tables)
         yield
-        self.drop(*(self._tables.keys() - earlier))
+        self.drop(*(table for table in self._lane.tables[earlier:] if table in self._tables))
 
     def write(self, sql: str, path: Path) -> int:
         """Write a query's rows to a Parquet file, and count them."""
@@ -155,11 +205,11 @@ class Engine:
     @contextmanager
     def in_any_order(self) -> Iterator[None]:
         """Rows stream through without being held back for their turn. ORDER BY still holds."""
-        self.connection.execute("SET preserve_insertion_order = false")
+        self.connection.execute("SET SESSION preserve_insertion_order = false")
         try:
             yield
         finally:
-            self.connection.execute("SET preserve_insertion_order = true")
+            self.connection.execute("SET SESSION preserve_insertion_order = true")
 
     def write_lines(self, sql: str, out: BinaryIO) -> None:
         """Write a query's one column of text as lines."""
@@ -181,8 +231,8 @@ class Engine:
         with self._explained():
             yield from self.connection.sql(sql).to_arrow_reader(rows)
 
-    def register(self, hint: str, data: pa.Table | pa.RecordBatchReader) -> str:
-        """Offer Arrow data to queries, and return the name that it goes by."""
+    def register(self, hint: str, data: object) -> str:
+        """Offer an Arrow table or stream to queries, and return the name that it goes by."""
         self._enable_python()  # a stream cannot be read again for a second try
         name = self.name(hint)
         self.connection.register(name, data)
@@ -204,18 +254,21 @@ class Engine:
 
     def _enable_python(self) -> None:
         # Registering imports NumPy, which costs as much as the rest of a small run.
-        if not self._has_python:
-            self._has_python = True
-            self.connection.create_function(
+        with self._enabling:
+            if self._has_python:
+                return
+            # On the main connection, because a function ends with the one that it was made on.
+            self._main.create_function(
                 "run_text_operation",
                 lambda operation, text: TEXT_OPERATIONS[operation](text),
                 ["VARCHAR", "VARCHAR"],
                 "VARCHAR",
             )
-            self.connection.execute(
+            self._main.execute(
                 "CREATE OR REPLACE MACRO python_text(operation, x)"
                 " AS run_text_operation(operation, x)"
             )
+            self._has_python = True
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -231,8 +284,10 @@ class Engine:
             raise OnefoldError(
                 f"out of memory or spill space; raise --memory, or free some disk ({_gist(error)})"
             ) from error
-        except (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError) as error:
-            if "No space left" in str(error) or "File too large" in str(error):
+        except _ABOUT_INPUT as error:
+            if "UDF: KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from None
+            if any(words in str(error) for words in _FULL_DISK):
                 raise OnefoldError(f"the disk is full ({_gist(error)})") from error
             raise QueryError(_gist(error)) from error
 

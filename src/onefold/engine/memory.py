@@ -28,7 +28,7 @@ def memory_bytes(limit: str | int) -> int:
 def engine_share(limit: str | int) -> int:
     """What DuckDB may count as its own; Python and untracked buffers take the rest."""
     size = memory_bytes(limit)
-    return int(max(0.4 * size, 0.9 * size - 170e6))
+    return int(max(0.4 * size, 0.9 * size - 220e6))
 
 
 def available_bytes() -> int:

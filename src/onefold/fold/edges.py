@@ -84,10 +84,14 @@ def fold_edges(
         f"SELECT _relation, count(*), sum(_records) FROM {parquet([path])} GROUP BY 1 ORDER BY 1"
     )
     whole = resolved = sum(count for _, _, count in by_relation)
-    if not all(
-        is_direct(end) for part in parts for end in (part.shape.source, part.shape.target) if end
-    ):
-        # Only a lookup without exactly one match makes more or fewer edges than one.
+    ends = {
+        (end, part.shape.on_ambiguous)
+        for part in parts
+        for end in (part.shape.source, part.shape.target)
+        if end
+    }
+    # Only a lookup without exactly one match makes more or fewer edges than one.
+    if any(records[end.type].has_irregular(end, policy) for end, policy in ends):
         landed_on = "CASE WHEN _source IS NOT NULL AND _target IS NOT NULL THEN _seq END"
         irregular, rows_landed, landed_once = engine.row(
             f"SELECT count(DISTINCT _seq), count({landed_on}), count(DISTINCT {landed_on})"

@@ -10,7 +10,7 @@ from onefold.fold.edges import fold_edges
 from onefold.fold.vertices import fold_vertices
 from onefold.identity.fragments import Fragments
 from onefold.identity.records import Records
-from onefold.manifest import Manifest
+from onefold.manifest import Edge, Manifest
 from onefold.mapping.fields import digest
 from onefold.store import Commit, Draft, Table
 
@@ -29,6 +29,7 @@ def records_of(
 
 
 def fold_graph(
+    engine: Engine,
     manifest: Manifest,
     records: dict[str, Records],
     draft: Draft,
@@ -37,29 +38,37 @@ def fold_graph(
 ) -> tuple[Table, ...]:
     reusable = {table.signature: table for table in earlier}
     model = manifest.ingestion_model
-    tables, signatures = [], {}
-    for name, each in records.items():
-        rules = (each.vertex.to_data(), model.endpoints_on_ambiguous)
-        sources = each.fragments.sources(each.parts() + each.parts("find"))
-        signatures[name] = digest((rules, sources))
+    default = "last" if model.edges_on_duplicate == "upsert" else "first"
+    signatures = {
+        name: digest(
+            (
+                (each.vertex.to_data(), model.endpoints_on_ambiguous),
+                each.fragments.sources(each.parts() + each.parts("find")),
+            )
+        )
+        for name, each in records.items()
+    }
+
+    def vertex_table(name: str) -> Table:
+        each = records[name]
         if table := reusable.get(signatures[name]):
             each.link_files = {extra: draft.path(file) for extra, file in table.extras.items()}
-        else:
-            progress(f"Folding {name}")
-            with each.engine.expecting(each.cells):
-                table = fold_vertices(each, draft.new_file, signatures[name])
-        tables.append(table)
-    default = "last" if model.edges_on_duplicate == "upsert" else "first"
-    for edge in manifest.edges:
+            return table
+        progress(f"Folding {name}")
+        with engine.expecting(each.cells):
+            return fold_vertices(each, draft.new_file, signatures[name])
+
+    def edge_table(edge: Edge) -> Table:
         fragments = records[edge.source].fragments
         ends = signatures[edge.source], signatures[edge.target]
-        signature = digest(
-            (edge.to_data(), default, ends, fragments.sources(fragments.of_edge(edge)))
-        )
-        if not (table := reusable.get(signature)):
-            progress(f"Folding {edge.label}")
-            cells = records[edge.source].cells + records[edge.target].cells
-            with fragments.engine.expecting(cells):
-                table = fold_edges(edge, records, default, draft.new_file, signature)
-        tables.append(table)
-    return tuple(tables)
+        sources = fragments.sources(fragments.of_edge(edge))
+        signature = digest((edge.to_data(), default, ends, sources))
+        if table := reusable.get(signature):
+            return table
+        progress(f"Folding {edge.label}")
+        with engine.expecting(records[edge.source].cells + records[edge.target].cells):
+            return fold_edges(edge, records, default, draft.new_file, signature)
+
+    cells = max((each.fragments.cells for each in records.values()), default=0)
+    vertices = engine.each(vertex_table, records, cells)
+    return (*vertices, *engine.each(edge_table, manifest.edges, cells))

@@ -53,16 +53,24 @@ def _write_vertices(records: Records, path: Path) -> tuple[int, dict[str, str]]:
     tallies = {"_branch": "min(_branch)", "_records": "count(_branch)"}
     columns = {"_id": id_of(vertex, "_key")} | {c: c for c in (*map(column, fields), *tallies)}
 
+    chosen = dict(fields)
+    if vertex.mode == "natural" and len(vertex.primary_fields) == 1:
+        (key,) = vertex.primary_fields
+        if values[key].sql == column(key):  # its value is the id, so there is none to choose
+            columns[column(key)] = "_key"
+            del chosen[key]
+
     def query(rows: str) -> str:
-        grouped = folded(rows, {"_key": "_key"}, fields, values, "last", tallies)
+        grouped = folded(rows, {"_key": "_key"}, chosen, values, "last", tallies)
         return f"SELECT {select(columns)} FROM ({grouped}) WHERE _records > 0"
 
-    read = ["_key", "_seq", "_resource", "_branch", *(column(f, p) for f in fields for p in "vk")]
+    with_kinds = [f for f in fields if any(f in part.shape.with_kinds for part in parts)]
+    read = ["_key", "_seq", "_resource", "_branch", *map(column, fields)]
+    read += [column(field, "k") for field in with_kinds]
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     rows = f"SELECT {', '.join(read)} FROM ({records.folding(with_dropped=True)})"
-    return write_grouped(engine, rows, ["_key"], records.cells, query, path), kept_types(
-        fields, values
-    )
+    written = write_grouped(engine, rows, ["_key"], records.cells, query, path)
+    return written, kept_types(fields, values)
 
 
 def link_records(records: Records, new_file: Callable[[], Path]) -> dict[str, int]:

@@ -48,7 +48,7 @@ def inspect(
     loaded = load_manifest(manifest)
     statements: list[str] = []
     with trial() as draft, Engine(memory, draft.scratch) as engine:
-        engine.on_query = statements.append
+        engine.on_query, engine.lanes = statements.append, 1
         revision = Revision(engine, draft, loaded)
         revision.load(Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows))
         revision.fold()

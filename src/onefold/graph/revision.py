@@ -97,7 +97,7 @@ class Revision:
         for records in list(self.records.values())[:1]:
             stored.check_stored_values(records.fragments, kept, self.old, manifest)
         whole = [t for t in before.tables if all(map(draft.is_whole, (t.file, *t.extras.values())))]
-        tables = fold_graph(manifest, self.records, draft, whole, self.progress)
+        tables = fold_graph(self.engine, manifest, self.records, draft, whole, self.progress)
         self.after = replace(after, id=digest([table.file for table in tables]), tables=tables)
         self._follow_ids()
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from onefold.engine import Engine
-from onefold.engine.sql import NO_TEXT, column, parquet, select, union_all, values
+from onefold.engine.sql import NO_TEXT, column, parquet, select, union_all
 from onefold.engine.values import Kind
 from onefold.errors import StoreError
 from onefold.manifest import Edge, Manifest
@@ -46,10 +46,11 @@ class Fragments:
             ),
         )
         self._parts: dict[object, list[Part]] = defaultdict(list)
+        self.cells = 0
         for part in parts:
-            self._parts[
-                part.shape.edge_key or (part.shape.source.type, part.shape.source.use)
-            ].append(part)
+            shape = part.shape
+            self._parts[shape.edge_key or (shape.source.type, shape.source.use)].append(part)
+            self.cells += part.cells
 
     def of_vertex(self, name: str, use: str) -> list[Part]:
         return self._parts.get((name, use), [])
@@ -75,10 +76,8 @@ class Fragments:
             base += (content.rows + 1) * content.stride
         if base >= 2**56:
             raise StoreError("rows times the items of their lists is past the limit of 2^56")
-        listed = values(rows, "_origin", "_name", "_resource", "base", "stride", "_width")
-        numbers = "CAST(base AS BIGINT) AS _base, CAST(stride AS BIGINT) AS _stride"
-        query = f"SELECT _origin, _name, _resource, _width, {numbers} FROM {listed}"
-        return self.engine.table("origins", query)
+        names = ("_origin", "_name", "_resource", "_base", "_stride", "_width")
+        return self.engine.constants("origins", rows, *names)
 
     def select(self, parts: Sequence[Part], fields: Iterable[str], edges: bool = False) -> str:
         """The parts' rows, with the raw text and the kind of each field."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +34,7 @@ class Records:
         self.held: str | None = None
         """A table of the keyed records, while several steps need them."""
         self._tables: dict[object, str] = {}
+        self._making = threading.Lock()  # edges that share an end are folded side by side
 
     def parts(self, use: str = "write") -> list[Part]:
         return self.fragments.of_vertex(self.vertex.name, use)
@@ -41,7 +43,7 @@ class Records:
     def cells(self) -> int:
         """About how many values the type's fragments hold."""
         parts = self.parts() + self.parts("find") + self.parts("lookup")
-        return sum(part.rows * (len(part.shape.fields) + 2) for part in parts)
+        return sum(part.cells for part in parts)
 
     def columns(self, fields: Iterable[str] = ()) -> list[str]:
         names = dict.fromkeys([*self.vertex.fields, *fields])
@@ -166,6 +168,13 @@ class Records:
         )
         return self._once((end, policy), query)
 
+    def has_irregular(self, end: End, on_ambiguous: str | None) -> bool:
+        """Whether any fragment's lookup finds no vertex, or several."""
+        if is_direct(end):
+            return False
+        found = self.matches(end, on_ambiguous)
+        return bool(self.engine.rows(f"SELECT 1 FROM {found} WHERE _matches <> 1 LIMIT 1"))
+
     def refuse_ambiguous(self, end: End, on_ambiguous: str | None, users: str, seq: str) -> None:
         """Under the policy `error`, stop at the first of `users` whose lookup finds several."""
         if is_direct(end) or (on_ambiguous or self.on_ambiguous) != "error":
@@ -181,8 +190,9 @@ class Records:
             )
 
     def _once(self, purpose: object, query: str) -> str:
-        if purpose not in self._tables:
-            self._tables[purpose] = self.engine.table("lookup", query)
+        with self._making:
+            if purpose not in self._tables:
+                self._tables[purpose] = self.engine.table("lookup", query)
         return self._tables[purpose]
 
 

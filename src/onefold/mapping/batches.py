@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from onefold.mapping.survey import Survey, bad_rows, respell, survey, unrouted
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Source
 from onefold.sources.reader import MOST_FAULTS, bad_rows_error
-from onefold.store import Content, Part
+from onefold.store import Content, Part, Shape
 
 MOST_LISTED = 10_000
 """Bad rows are all counted, and this many of a batch are listed."""
@@ -62,8 +63,10 @@ class Mapper:
         stage.load(plan)
         respell(stage, plan, is_stated=True)
         first = found = survey(stage, plan)
-        surveyed = zip(stage.batch, first.files, strict=True)
-        if faults := [f for reader, seen in surveyed for f in header_faults(plan, reader, seen)]:
+        able_with = cache(partial(obtainable, plan))
+        ables = [able_with(frozenset(seen.found)) for seen in first.files]
+        surveyed = zip(stage.batch, first.files, ables, strict=True)
+        if faults := [fault for each in surveyed for fault in header_faults(plan, *each)]:
             raise SourceError([*stage.batch[0].bad_rows[:1], *faults[:MOST_FAULTS]])
         spread = plan
         if first.lists:
@@ -77,12 +80,14 @@ class Mapper:
         queries = FragmentQueries(
             stage, spread, dict(zip(origins, before, strict=False)), bad_table
         )
-        for shape, query in queries:
-            path = self.new_file()
-            if rows := self.engine.write(query, path):
-                mapped.parts.append(Part(path.name, shape, tuple(origins), rows))
-        for origin, seen, count in zip(origins, first.files, skipped, strict=True):
-            able = obtainable(plan, seen.found)
+
+        def write(shaped: tuple[Shape, str]) -> Part:
+            (shape, query), path = shaped, self.new_file()
+            return Part(path.name, shape, tuple(origins), self.engine.write(query, path))
+
+        cells = sum(sum(seen.rows.values()) for seen in found.files) * len(stage.values)
+        mapped.parts += [part for part in self.engine.each(write, queries, cells) if part.rows]
+        for origin, seen, able, count in zip(origins, first.files, ables, skipped, strict=True):
             judged = [f for f in plan.expected if f in able or seen.rows.get(f.level)]
             mapped.contents[origin] = Content(
                 rows=seen.rows.get(ROOT, 0),

@@ -15,7 +15,6 @@ from onefold.engine.sql import (
     literals,
     select,
     union_all,
-    values,
 )
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
 from onefold.mapping.fields import Field, Level
@@ -48,10 +47,10 @@ class FragmentQueries:
         self.place = {"_origin": str(next(iter(origins))), "_row": "_row + 1"}
         self.placed = ""
         if len(origins) > 1:
-            rows = ((file, *entry) for file, entry in enumerate(origins.items()))
-            listed = f"SELECT * FROM {values(rows, '_file', '_origin', '_before')}"
-            self.place = {"_origin": "_origin", "_row": "_row - _before + 1"}
-            self.placed = f" JOIN {stage.engine.table('origins', listed)} USING (_file)"
+            rows = [(file, *entry) for file, entry in enumerate(origins.items())]
+            listed = stage.engine.constants("origins", rows, "_file", "_origin", "_before")
+            self.place = {"_origin": "CAST(_origin AS INTEGER)", "_row": "_row - _before + 1"}
+            self.placed = f" JOIN {listed} USING (_file)"
         self.is_sound = f"_row NOT IN (SELECT _row FROM {bad_rows})" if bad_rows else "TRUE"
         widths = [stage.levels[slot.level].width for slot in plan.slots]
         self.width = max([1, *widths, *(self._pair_position(pair)[1] for pair in plan.pairs)])

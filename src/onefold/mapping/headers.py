@@ -31,8 +31,8 @@ def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
     return able
 
 
-def header_faults(plan: Plan, reader: Reader, seen: FileSurvey) -> list[Fault]:
-    able = obtainable(plan, seen.found)
+def header_faults(plan: Plan, reader: Reader, seen: FileSurvey, able: set[Field]) -> list[Fault]:
+    """`able` are the fields that are `obtainable` from the source."""
     by_step: dict[int, list[Slot]] = defaultdict(list)
     for slot in plan.slots:
         has_rows = seen.rows.get(slot.level) or (

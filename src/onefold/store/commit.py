@@ -44,6 +44,11 @@ class Part:
     origins: tuple[int, ...]
     rows: int
 
+    @property
+    def cells(self) -> int:
+        """About how many values a fold must hold for it, with each row's key and place."""
+        return self.rows * (len(self.shape.fields) + 2)
+
 
 @dataclass(frozen=True)
 class Content:

@@ -26,7 +26,7 @@ from onefold.engine.spark.equal import AGGREGATES
 from onefold.engine.spark.render import render
 from onefold.engine.spark.session import FOR_SMALL_INPUT, explained, own_session
 from onefold.engine.spark.types import Columns, Type, carrier, spark_schema, spark_type
-from onefold.engine.sql import identifier, parquet
+from onefold.engine.sql import identifier, parquet, values
 from onefold.errors import OnefoldError
 from onefold.files import pieces
 
@@ -34,7 +34,7 @@ SMALL_INPUT = 8 * 2**20
 """A query gets a partition for so many bytes that it reads, and below that is not compiled."""
 
 _PARTITIONS = "spark.sql.shuffle.partitions"
-_FOR_DUCKDB = ("DESCRIBE ", "CREATE TEMP TABLE ", "COPY ")  # types, empty tables, local rows
+_FOR_DUCKDB = ("DESCRIBE ", "CREATE TABLE ", "COPY ")  # types, empty tables, local rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class SparkEngine(Engine):
     The DuckDB connection holds each table without its rows, and tells the types of a query.
     """
 
+    is_local = False
     room = None  # Spark spreads a large query by itself
 
     def __init__(self, choice: str | SparkSession, scratch_in: Path) -> None:
@@ -98,6 +99,9 @@ class SparkEngine(Engine):
             size = self._write(frame, self.columns(sql), self.scratch / name, carrier)
             self._keep(name, size)
         return name
+
+    def _listed(self, rows: Sequence[Sequence[str | int]], names: Sequence[str]) -> str:
+        return values(rows, *names)
 
     def scan(self, sql: str) -> str:
         if not (shares := scans.shares(sql)):

@@ -1,0 +1,45 @@
+"""Run several series of queries side by side, since a small query keeps only one core busy."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from duckdb import DuckDBPyConnection
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Lane(threading.local):
+    """What each thread of an engine has to itself."""
+
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self.connection = connection
+        self.tables: list[str] = []
+        self.is_crowded = False
+
+
+def side_by_side(
+    lane: Lane, width: int, work: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
+    """The results in order, or the first item's failure, as if they had run in turn."""
+    cursors = [lane.connection.cursor() for _ in range(width)]
+    free = cursors.copy()
+
+    def start() -> None:
+        lane.connection = free.pop()
+
+    with ThreadPoolExecutor(width, initializer=start) as pool:
+        runs = [pool.submit(work, item) for item in items]
+        try:
+            return [run.result() for run in runs]
+        finally:
+            for run in runs:
+                run.cancel()
+            # After a failure or Ctrl-C. An interrupt between two queries is lost, so repeat it.
+            while wait(runs, timeout=0.02).not_done:
+                for cursor in cursors:
+                    cursor.interrupt()
