@@ -25,6 +25,29 @@ def test_a_cell_of_several_megabytes_loads(form):
     assert len(values("x")["1"]) == len(cell)
 
 
+@pytest.mark.parametrize("form", ["one line", "many lines", "json"])
+def test_a_last_row_that_is_longer_than_the_engines_buffer_loads(form):
+    cell = ("x" * 999 + ("\n" if form == "many lines" else "x")) * 40_000 + "x"
+    rows = "id,x\n" + "0,a\n" * 50 + (f'1,"{cell}"\n' if form == "many lines" else f"1,{cell}\n")
+
+    summary = ingest(items(), items=[{"id": 0}, {"id": 1, "x": cell}] if form == "json" else rows)
+
+    assert summary.vertices["item"].vertices == 2
+
+
+def test_an_open_quote_far_from_the_end_of_a_large_file_is_refused():
+    rows = "id,x\n" + "0,a\n" * 50 + '1,"b\n' + ("2," + "c" * 997 + "\n") * 40_000
+
+    assert "items.csv, line 52" in refusal(items(), items=rows)
+
+
+def test_a_large_file_whose_cells_hold_csv_loads():
+    cell = "a,b\r\n" * 500 + '""c"",""d""\r\n' * 100
+    rows = "id,x\r\n" + "".join(f'{i},"{cell}"\r\n' for i in range(10_000))
+
+    assert ingest(items(), items=rows).vertices["item"].vertices == 10_000
+
+
 def test_a_line_past_the_limit_is_refused():
     message = refusal(items(), items=b"id\n" + b"x" * (2**26 + 1))
 

@@ -21,6 +21,7 @@ from onefold.store import Commit, Draft, Origin, Part
 
 Progress = Callable[[str], object]
 
+_MANY_SOURCES = 200
 _LOCATING = {"name", "resource_name", "regex", "sub_path", "description", "semantics"}
 
 
@@ -124,6 +125,8 @@ class Loader:
         stamps = {number: source.stamp() for number, source in sources.items()}
         with ThreadPoolExecutor(1) as pool:
             digests = pool.submit(lambda: {n: source.digest() for n, source in sources.items()})
+            if len(sources) > _MANY_SOURCES:  # two threads that open files would only take turns
+                digests.result()
             mapped = self.mapper.map(plan, sources)
         loaded, name, recipes = self.loaded, plan.resource.name, plan.recipes()
         for number, (source, mapping) in pending.items():

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from itertools import islice
-from typing import Self
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import chain, islice
+from typing import BinaryIO, Self
 
-from onefold.engine import Engine
+from onefold.engine import Engine, QueryError
 from onefold.engine.layers import Layers
 from onefold.engine.sql import any_of, literal, paths
 from onefold.engine.values import Value
 from onefold.errors import Fault, counted
+from onefold.sources.bundles import bundle
+from onefold.sources.endings import USUAL_ROW, ends_plainly
 from onefold.sources.files import FileSource
-from onefold.sources.names import HEADER_ROWS, header_row, trimmed_header
+from onefold.sources.names import HEADER_ROWS, folded, header_row, trimmed_header
 from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.records import UNCLOSED, Record, records
 
 DELIMITERS = ",;\t|"
 _HEAD_LINES = 2 * HEADER_ROWS
-_USUAL_LINE = 2_000_000
 
 
 class DelimitedReader(Reader):
@@ -29,12 +31,13 @@ class DelimitedReader(Reader):
     def __init__(self, file: FileSource, engine: Engine, wanted: Collection[str]) -> None:
         self.file = file
         options = file.options
-        head = _head(islice(file.lines(), options.skip_rows, None))
+        lines = islice(file.lines(), options.skip_rows, None)
         usual = "\t" if file.format == "tsv" else ","
-        seen = (d for d in DELIMITERS if any(d in line for line in head))
-        choices = options.delimiter or dict.fromkeys((usual, *seen))
-        candidates = [_candidate(head, delimiter, wanted) for delimiter in choices]
-        _, self.delimiter, header = max(candidates, key=lambda candidate: candidate[0])
+        head, names_wanted = tuple(islice(lines, 1)), frozenset(map(folded, wanted))
+        named, self.delimiter, header = _header(head, usual, options.delimiter, names_wanted)
+        if named < max(2, len(names_wanted)) or header.fault:  # a later row may do better
+            head = _head(chain(head, lines))
+            _, self.delimiter, header = _header(head, usual, options.delimiter, names_wanted)
         if options.columns:
             names, self.lines_above = list(options.columns), options.skip_rows
         elif header.fault:
@@ -44,7 +47,7 @@ class DelimitedReader(Reader):
             self.lines_above = options.skip_rows + header.last_line
         super().__init__(file, engine, names)
         self.path = file.path
-        self.longest = _USUAL_LINE
+        self.longest = USUAL_ROW
         self.is_mended = False
         # The engine would count such lines above the header in its own way.
         above = head[: self.lines_above - options.skip_rows]
@@ -58,43 +61,66 @@ class DelimitedReader(Reader):
 
     def scan(self, batch: Sequence[Self], names: Collection[str]) -> Scan:
         cells = [f"c{i}" for i in range(len(self.header) or 1)]
-        mended = self.is_mended
+        columns = dict.fromkeys(cells, "'VARCHAR'")
+        mended, files = self.is_mended, [reader.path for reader in batch]
         options = {
-            "columns": "{" + ", ".join(f"{cell}: 'VARCHAR'" for cell in cells) + "}",
-            "delim": literal("," if mended else self.delimiter),
-            "skip": "0" if mended else str(self.lines_above),
-            "compression": "'gzip'" if self.file.is_gzipped and not mended else "'none'",
+            "delim": literal(self.delimiter),
+            "skip": str(self.lines_above),
+            "compression": "'gzip'" if self.file.is_gzipped else "'none'",
             "max_line_size": str(max(reader.longest for reader in batch)),
         }
+        copied = {"skip": "0", "compression": "'none'"}
+        sources, bundled = [reader.file for reader in batch], None
         if mended:
-            options["new_line"] = r"'\r\n'"
+            # Threads guess where their rows start, and cells that hold CSV can mislead them.
+            options |= copied | {"delim": "','", "new_line": r"'\r\n'", "parallel": "false"}
+        elif bundled := bundle(self.engine, sources, self.lines_above, self.delimiter):
+            files, columns = [bundled], {"place": "'INTEGER'"} | columns
+            options |= copied | {"new_line": r"'\n'"}
+        if not mended:
+            self._check_ends([bundled.open("rb")] if bundled else map(FileSource.binary, sources))
+        options["columns"] = "{" + ", ".join(f"{c}: {kind}" for c, kind in columns.items()) + "}"
         reading = (
-            f"read_csv({paths(reader.path for reader in batch)}, auto_detect = false,"
+            f"read_csv({paths(files)}, auto_detect = false,"
             " header = false, quote = '\"', escape = '\"', hive_partitioning = false, "
             + ", ".join(f"{option} = {value}" for option, value in options.items())
             + ")"
         )
-        # Most rows are told by a cell that starts with a visible ASCII character.
-        plainly = any_of(f"{cell} >= '!' AND {cell} < '~'" for cell in cells[:4])
-        kept = f"CASE WHEN {plainly} THEN TRUE ELSE strip(concat({', '.join(cells)})) <> '' END"
-        if not mended:
-            # The engine takes a quote after padding for text.
-            padded = any_of(
-                f"({cell} < '!' OR {cell} >= '\x80') AND contains({cell}, '\"')"
-                f" AND starts_with(strip({cell}), '\"')"
-                for cell in cells
-            )
-            is_header = f"c1 = {literal(self.header[1])}" if self.header[1:] else "FALSE"
-            is_header += f" AND contains(c0, {literal(self.header[0])})"
-            kept = f"CASE WHEN {padded} OR {is_header} THEN error('mend it') ELSE {kept} END"
+        place = "place" if bundled else "CAST(file_index AS INTEGER)"
         layers = Layers(
-            f"SELECT CAST(file_index AS INTEGER) AS _file, * FROM {reading} WHERE {kept}"
+            f"SELECT {place} AS _file, * FROM {reading} WHERE {self._counts(cells, bool(bundled))}"
         )
         values = {
             name: Value(layers.let(self.without_nulls(layers.let(f"strip(c{place})")), name))
             for name, place in self.positions(names).items()
         }
         return Scan(layers, values)
+
+    def _check_ends(self, files: Iterable[AbstractContextManager[BinaryIO]]) -> None:
+        for file in files:
+            with file as content:
+                if not ends_plainly(content, self.delimiter):
+                    raise QueryError("its last row is too long, or has an open quote")
+
+    def _counts(self, cells: Sequence[str], is_bundled: bool) -> str:
+        """Whether a row is filled. It fails on a row that the engine may have misread."""
+        # Most rows are told by a cell that starts with a visible ASCII character.
+        plainly = any_of(f"{cell} >= '!' AND {cell} < '~'" for cell in cells[:4])
+        kept = f"CASE WHEN {plainly} THEN TRUE ELSE strip(concat({', '.join(cells)})) <> '' END"
+        if self.is_mended:
+            return kept
+        # The engine takes a quote after padding for text.
+        doubts = [
+            f"({cell} < '!' OR {cell} >= '\x80') AND contains({cell}, '\"')"
+            f" AND starts_with(strip({cell}), '\"')"
+            for cell in cells
+        ]
+        if self.header[1:]:
+            first, second = map(literal, self.header[:2])
+            doubts.append(f"c1 = {second} AND contains(c0, {first})")
+        if is_bundled:  # stray quotes can hide from a bundle that a cell has several lines
+            doubts += [f"contains({cell}, chr(10))" for cell in cells]
+        return f"CASE WHEN {any_of(doubts)} THEN error('mend it') ELSE {kept} END"
 
     def mend(self) -> bool:
         if self.is_mended:
@@ -107,7 +133,7 @@ class DelimitedReader(Reader):
             for record in self._rows(self.bad_rows):
                 cells = record.cells
                 write(cells if len(cells) == width else (cells + [""] * width)[:width])
-                self.longest = max(self.longest, 8 * (len("".join(cells)) + width))
+                self.longest = max(self.longest, 4 * (len("".join(cells)) + width))
         return True
 
     def faults(self, messages: dict[int, str]) -> list[Fault]:
@@ -141,20 +167,31 @@ class DelimitedReader(Reader):
         )
 
 
-def _head(lines: Iterator[str]) -> list[str]:
+def _head(lines: Iterator[str]) -> tuple[str, ...]:
     head, filled = [], 0
     while filled < _HEAD_LINES and (line := next(lines, "")):
         head.append(line)
         filled += bool(line.strip(DELIMITERS + '" \r\n'))
-    return head
+    return tuple(head)
 
 
 def _ending(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
 
 
+def _header(
+    head: Sequence[str], usual: str, stated: str | None, wanted: Collection[str]
+) -> tuple[int, str, Record]:
+    """How many of the wanted names the best header has, its delimiter, and the header."""
+    text = "".join(head)
+    choices = stated or dict.fromkeys((usual, *(d for d in DELIMITERS if d in text)))
+    candidates = [_candidate(head, delimiter, wanted) for delimiter in choices]
+    (named, _), delimiter, header = max(candidates, key=lambda candidate: candidate[0])
+    return named, delimiter, header
+
+
 def _candidate(
-    head: list[str], delimiter: str, wanted: Collection[str]
+    head: Sequence[str], delimiter: str, wanted: Collection[str]
 ) -> tuple[tuple[int, int], str, Record]:
     """How well a delimiter fits the first lines, and the header that it gives."""
     filled = (record for record in records(head, delimiter) if not record.is_empty)

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -47,11 +48,11 @@ class FileSource(Source):
     def label(self) -> str:
         return str(self.path)
 
-    @property
+    @cached_property
     def is_gzipped(self) -> bool:
         return self.path.suffix.lower() == ".gz"
 
-    @property
+    @cached_property
     def format(self) -> str:
         suffix = Path(self.path.stem if self.is_gzipped else self.path.name).suffix.lower()
         if found := self.options.format or FORMATS.get(suffix):
@@ -68,18 +69,19 @@ class FileSource(Source):
 
     def digest(self) -> str:
         # Unzipping also tests the checksum, which the engine does not.
-        with self._bytes() as file:
+        with self.binary() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def tail(self) -> bytes:
         """The last bytes of the content."""
-        with self._bytes() as file:
+        with self.binary() as file:
             if not self.is_gzipped:
                 file.seek(max(0, self.path.stat().st_size - _BLOCK))
             return b"".join(deque(iter(lambda: file.read(_BLOCK), b""), maxlen=2))
 
     @contextmanager
-    def _bytes(self) -> Iterator[Any]:
+    def binary(self) -> Iterator[Any]:
+        """The content, unzipped."""
         with self.unzipping(), (gzip.open if self.is_gzipped else open)(self.path, "rb") as file:
             yield file
 

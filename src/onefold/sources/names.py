@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 HEADER_ROWS = 20
 
 
+@lru_cache(maxsize=4096)  # a resource's files repeat their names
 def folded(name: str) -> str:
     """A name without its case, padding or Unicode form."""
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
