@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import math
 
 import pytest
 
+from onefold import Graph
 from tests.core.builders import ingest, items, refusal, values, write
 
 RECORDS = [{"id": 1, "x": "Zoë 🙂"}, {"id": 2, "x": 'a "b"\n'}]
@@ -110,3 +112,13 @@ def test_records_wrapped_in_an_object_are_not_mistaken_for_an_empty_load():
     write("items.json", json.dumps({"results": RECORDS}))
 
     assert "items.json" in refusal(items("x"))
+
+
+def test_infinity_is_a_number_and_nan_is_no_value_in_any_spelling():
+    words = ["Infinity", "inf", "-Infinity", "-inf", "NaN", "nan", "1.5"]
+    write("items.jsonl", "".join(f'{{"id": {i}, "x": {word}}}\n' for i, word in enumerate(words)))
+
+    ingest(items("x"))
+
+    found = Graph().vertices("item").sort_by("_id")["x"].to_pylist()
+    assert found == [math.inf, math.inf, -math.inf, -math.inf, None, None, 1.5]

@@ -36,7 +36,7 @@ MACROS = {
     "is_ascii(x)": "strlen(x) = length(x)",
     # Trimming is slow and seldom needed, so cheaper tests come first.
     "strip(x)": f"""CASE
-        WHEN x >= '!' AND is_ascii(x) AND ord(x[-1]) > 32 THEN x
+        WHEN x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
         WHEN x >= '!' AND NOT regexp_matches(x, {_PADDED}) THEN x
         WHEN NOT regexp_matches(trim(x, ' '), {_PADDED}) THEN trim(x, ' ')
         ELSE trim(x, {_SPACES}) END""",
@@ -67,13 +67,15 @@ MACROS = {
     "time_text(x)": "replace(CAST(CAST(x AS TIMESTAMP) AS VARCHAR), ' ', 'T')",
     "parse_time(x, formats)": "try_strptime(x, formats)",
     # These take JSON text without padding, whose first character tells its type.
+    # The engine takes `nan` and `inf` for numbers, in any case.
     "json_kind(j)": f"""CAST(CASE
         WHEN j < '#' THEN {Kind.TEXT:d}
         WHEN j < ':' AND NOT (contains(j, '.') OR contains(j, 'e') OR contains(j, 'E')
-            OR contains(j, 'I')) THEN {Kind.INT:d}
+            OR j BETWEEN '-A' AND '-z') THEN {Kind.INT:d}
         WHEN j < '[' THEN {Kind.FLOAT:d}
         WHEN j < 'a' THEN {Kind.LIST:d}
-        WHEN j < '{{' THEN {Kind.BOOL:d}
+        WHEN j = 'true' OR j = 'false' OR j = 'null' THEN {Kind.BOOL:d}
+        WHEN j < '{{' THEN {Kind.FLOAT:d}
         ELSE {Kind.OBJECT:d} END AS SMALLINT)""",
     "json_text(j)": f"""CASE
         WHEN j < '#' THEN CASE WHEN j <> '""' THEN json_extract_string(j, '$') END
