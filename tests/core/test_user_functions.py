@@ -37,6 +37,16 @@ def test_a_function_takes_typed_inputs_and_params_and_its_result_is_spread():
     assert (values("a"), values("b")) == ({"1": 42, "2": None}, {"1": [True], "2": None})
 
 
+def test_a_text_comes_back_as_it_is_and_an_empty_one_is_no_value():
+    data = calling("def f(x): return x[1:]", output="out rest")
+    texts = ["=1", '"quoted"', "[1]", "7", "null", "ø\\n", ""]
+
+    ingest(data, ALLOWED, items=[{"id": i, "x": f"_{text}"} for i, text in enumerate(texts)])
+
+    assert values("out") == {str(i): text or None for i, text in enumerate(texts)}
+    assert set(values("rest").values()) == {None}
+
+
 def test_an_exception_makes_a_bad_row():
     data = calling("def f(x): return 1 / int(x)")
 

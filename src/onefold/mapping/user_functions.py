@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import all_of, case, literal
-from onefold.engine.values import Kind, Value, json_value
+from onefold.engine.values import Kind, Value, either, json_value
 from onefold.errors import OnefoldError, unknown
 from onefold.mapping.fields import Applied
 from onefold.sources.frames import to_json
@@ -84,8 +84,10 @@ class UserFunctions:
         cells = ", ".join(f"{v.text}, CAST({v.kind_sql} AS VARCHAR)" for v in arguments)
         filled = all_of(f"{value.text} IS NOT NULL" for value in arguments)
         answer = q.let(case([(filled, f"{name}({cells})")]))
-        results = q.let(f"json_items({answer})")
+        results = q.let(case([(f"starts_with({answer}, '[')", f"json_items({answer})")]))
         outputs = [json_value(q.let(f"{results}[{i + 1}]")) for i in range(call.outputs)]
+        text = Value(f"nullif(substring({answer}, 2), '')")
+        outputs[0] = either(f"starts_with({answer}, '=')", text, outputs[0])
         message = f"{literal(f'{call.module}.{call.function} raised ')} || json_text({answer})"
         return outputs, [(f"starts_with({answer}, '\"')", message)]
 
@@ -95,11 +97,16 @@ def _argument(text: str, kind: str) -> Any:
 
 
 def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callable[..., pa.Array]:
-    """Each answer is JSON: a list of outputs, or a string that tells of an exception."""
+    """An answer is `=` and one text, a JSON list of outputs, or an exception as a JSON string."""
 
-    def answer(cells: tuple[str, ...]) -> str:
+    def typed(*cells: str, **given: Any) -> Any:
+        return function(*map(_argument, cells[::2], cells[1::2]), **given)
+
+    def answer(call: Callable[..., Any], cells: tuple[str, ...]) -> str:
         try:
-            result = function(*map(_argument, cells[::2], cells[1::2]), **params)
+            result = call(*cells, **params)
+            if type(result) is str and (result.isascii() or result.encode()):
+                return "=" + result
             outputs = to_json(result)
             outputs = outputs if isinstance(result, list | tuple) else f"[{outputs}]"
             if "\\ud" in outputs:  # half a character is no text
@@ -111,8 +118,10 @@ def _on_batches(function: Callable[..., Any], params: dict[str, Any]) -> Callabl
     def run(*columns: pa.Array) -> pa.Array:
         import pyarrow as pa
 
-        rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
-        answers = {cells: answer(cells) for cells in dict.fromkeys(rows)}
-        return pa.array(map(answers.get, rows), pa.string())
+        is_text = all(kinds.unique().to_pylist() == [f"{Kind.TEXT:d}"] for kinds in columns[1::2])
+        call, read = (function, columns[::2]) if is_text else (typed, columns)
+        rows = list(zip(*(column.to_numpy(zero_copy_only=False) for column in read), strict=True))
+        answers = {cells: answer(call, cells) for cells in dict.fromkeys(rows)}
+        return pa.array(list(map(answers.get, rows)), pa.string())
 
     return run
