@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from onefold.engine.sql import NO_TEXT, case, coalesce, column, literal
+from onefold.engine.sql import case, column, literal, union_all
+from onefold.engine.values import NO_VALUE
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.explain.selecting import StoredGraph
 from onefold.identity import keys
+from onefold.identity.records import Records
 from onefold.mapping.headers import absent
 from onefold.sources import Input, Scan, as_source, load
 from onefold.sources.reader import bad_rows_error
@@ -17,36 +19,57 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+_OWN_COLUMNS = ("_id", "_matched_by", "_matches")
+
+
 def lookup(graph: StoredGraph, type: str, data: Input, on: Mapping[str, str]) -> pa.Table:
-    records, engine = graph.of_type(type), graph.engine
+    records, fields = graph.of_type(type), list(graph.tables[type].columns)
+    if clashes := set(_OWN_COLUMNS) & set(fields):
+        raise OnefoldError(
+            f"a lookup's result needs the names {listing(sorted(clashes))} for itself"
+        )
+    rows = _key_texts(records, data, on)
+    found = (
+        f"SELECT _place, {keys.id_of(records.vertex, '_key')} AS _id, _matched_by, _matches"
+        f" FROM ({_matched(records, rows)})"
+    )
+    cells = ["_id", "_matched_by", "coalesce(_matches, 0)", *map(column, fields)]
+    return graph.engine.arrow(
+        f"SELECT {', '.join(cells)} FROM (SELECT rowid AS _place FROM {rows})"
+        f" LEFT JOIN ({found}) USING (_place) LEFT JOIN {graph.vertices(type)} USING (_id)"
+        " ORDER BY _place"
+    ).rename_columns([*_OWN_COLUMNS, *fields])
+
+
+def _key_texts(records: Records, data: Input, on: Mapping[str, str]) -> str:
+    """A table of the rows, with a column for each key field."""
     vertex = records.vertex
     for field in on.keys() - set(vertex.key_fields):
-        raise OnefoldError(unknown(f"key field of {type!r}", field, vertex.key_fields))
+        raise OnefoldError(unknown(f"key field of {vertex.name!r}", field, vertex.key_fields))
     names = {field: on.get(field, field) for field in vertex.key_fields}
-    reader = as_source(data, "frame").open(engine, names.values())
-
-    def key_texts(scan: Scan) -> str:
-        raw = {
-            f: scan.values[name].text if name in scan.values else NO_TEXT
-            for f, name in names.items()
-        }
-        layers = scan.layers
-        return layers.query(
-            {
-                column(f): keys.key_text(layers, layers.let(raw[f]), vertex.placeholders_of(f))
-                for f in raw
-            }
-        )
-
+    reader = as_source(data, "frame").open(records.engine, names.values())
     if reader.header and not reader.positions(names.values()):
         raise OnefoldError(
-            f"the rows have no key of {type!r}: {absent(names.values(), reader.header)}"
+            f"the rows have no key of {vertex.name!r}: {absent(names.values(), reader.header)}"
         )
-    rows = load([reader], names.values(), key_texts)
+
+    def query(scan: Scan) -> str:
+        layers, texts = scan.layers, {}
+        for field, name in names.items():
+            raw = layers.let(scan.values.get(name, NO_VALUE).text)
+            texts[column(field)] = keys.key_text(layers, raw, vertex.placeholders_of(field))
+        return layers.query(texts)
+
+    rows = load([reader], names.values(), query)
     if reader.bad_rows:
         raise bad_rows_error(reader.bad_rows, len(reader.bad_rows))
+    return rows
 
-    texts = {field: column(field) for field in names}
+
+def _matched(records: Records, rows: str) -> str:
+    """The `_place` of each row that some identifier finds, with what the first of them finds."""
+    vertex, engine = records.vertex, records.engine
+    texts = {field: column(field) for field in vertex.key_fields}
     primary = keys.record_key(vertex, texts, keys.branch_number(vertex, texts))
     identifiers: list[tuple[str, str, tuple[str, ...]]] = [
         (b.id, case([(keys.is_complete(b.required, texts), keys.branch_key(vertex, b, texts))]), ())
@@ -55,32 +78,21 @@ def lookup(graph: StoredGraph, type: str, data: Input, on: Mapping[str, str]) ->
     identifiers += [
         (s.name, keys.natural_key(s.fields, texts), s.fields) for s in vertex.secondary_identities
     ]
-    joins, counts = [], []
-    for i, (_, value, match) in enumerate(identifiers):
+    found: list[str] = []
+    for name, value, match in identifiers:
+        is_open = f"rowid NOT IN (SELECT _place FROM ({union_all(found)}))" if found else "TRUE"
+        probes = engine.table(
+            "probes",
+            f"SELECT * FROM (SELECT rowid AS _place, {value} AS _value FROM {rows} WHERE {is_open})"
+            " WHERE _value IS NOT NULL",
+        )
         carriers = (
-            f"SELECT _value, min(_key) AS key{i}, count(*) AS count{i} FROM {records.index(match)}"
+            "SELECT _value, CASE WHEN count(*) = 1 THEN min(_key) END AS _key, count(*) AS _matches"
+            f" FROM {records.index(match)} WHERE _value IN (SELECT _value FROM {probes})"
             " GROUP BY _value"
         )
-        joins.append(f"LEFT JOIN ({carriers}) AS index{i} ON index{i}._value = {value}")
-        counts.append(f"count{i}")
-    matched_by = case(
-        (f"count{i} > 0", literal(name)) for i, (name, _, _) in enumerate(identifiers)
-    )
-    key = case(
-        (f"count{i} > 0", case([(f"count{i} = 1", f"key{i}")])) for i in range(len(identifiers))
-    )
-    found = (
-        f"SELECT probes.rowid AS _place, {keys.id_of(vertex, key)} AS _id, {matched_by} AS"
-        " _matched_by,"
-        f" {coalesce([*counts, '0'])} AS _matches FROM {rows} AS probes {' '.join(joins)}"
-    )
-    fields = list(graph.tables[type].columns)
-    own = ["_id", "_matched_by", "_matches"]
-    if clashes := set(own) & set(fields):
-        raise OnefoldError(
-            f"a lookup's result needs the names {listing(sorted(clashes))} for itself"
-        )
-    return engine.arrow(
-        f"SELECT {', '.join([*own, *map(column, fields)])} FROM ({found})"
-        f" LEFT JOIN {graph.vertices(type)} USING (_id) ORDER BY _place"
-    ).rename_columns([*own, *fields])
+        query = f"SELECT _place, _key, {literal(name)} AS _matched_by, _matches"
+        hits = engine.table("hits", f"{query} FROM {probes} JOIN ({carriers}) USING (_value)")
+        found.append(f"SELECT * FROM {hits}")
+        engine.drop(probes)
+    return union_all(found)
