@@ -30,9 +30,9 @@ def replacing(path: StrPath) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
     try:
         yield draft
+        sync(draft)
         if target.exists():
             shutil.copymode(target, draft)
-        sync(draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

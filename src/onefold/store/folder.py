@@ -90,10 +90,10 @@ class Store:
         """Hold the writer's lock. Files that `commit` does not take up are removed afterwards."""
         is_new = not self.folder.exists()
         self.folder.mkdir(parents=True, exist_ok=True)
-        is_unused = False
+        is_unused, lock = False, self.folder / "writer.lock"
         try:
-            with locks.exclusive(self.folder / "writer.lock", WRITER_WAIT_SECONDS) as is_held:
-                if not is_held:
+            with locks.exclusive(lock, WRITER_WAIT_SECONDS) as is_held:
+                if not is_held or not lock.exists():
                     raise StoreError(
                         f"another process is writing to {self.folder}; try again when it ends"
                     )
@@ -103,10 +103,14 @@ class Store:
                 finally:
                     shutil.rmtree(draft.scratch, ignore_errors=True)
                     self._sweep()
-                    is_unused = is_new and read_commit(self._catalog) is None
+                    if is_unused := is_new and read_commit(self._catalog) is None:
+                        # Under the lock, or the next writer's work could go with it.
+                        shutil.rmtree(self.folder, ignore_errors=True)
         finally:
-            if is_unused:
-                shutil.rmtree(self.folder, ignore_errors=True)
+            if is_unused and os.name == "nt":  # which kept the open lock file
+                with suppress(OSError):
+                    lock.unlink()
+                    self.folder.rmdir()
 
     def _prepare(self, is_new: bool) -> Draft:
         # The catalog comes before any data, so data without one is a store that has lost it.
