@@ -52,7 +52,7 @@ def print_json(data: object) -> None:
 
     def plain(value: object) -> object:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return dataclasses.asdict(value)
+            return {spec.name: getattr(value, spec.name) for spec in dataclasses.fields(value)}
         return str(value)
 
     click.echo(json.dumps(data, default=plain, ensure_ascii=False, indent=2))

@@ -32,9 +32,10 @@ class Manifest(Model):
 
     spellings: ClassVar = {"graph_schema": "schema"}
 
-    schema_: Schema = Field(default_factory=Schema, alias="schema")
-    ingestion_model: IngestionModel = Field(default_factory=IngestionModel)
-    bindings: Bindings = Field(default_factory=Bindings)
+    # Constructed, not validated, so that no validator is built for them alone.
+    schema_: Schema = Field(default_factory=Schema.model_construct, alias="schema")
+    ingestion_model: IngestionModel = Field(default_factory=IngestionModel.model_construct)
+    bindings: Bindings = Field(default_factory=Bindings.model_construct)
 
     _folder: Path = PrivateAttr(default=Path())
 

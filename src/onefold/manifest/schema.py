@@ -226,8 +226,8 @@ class EdgeConfig(Model):
 
 
 class GraphSchema(Model):
-    vertex_config: VertexConfig = Field(default_factory=VertexConfig)
-    edge_config: EdgeConfig = Field(default_factory=EdgeConfig)
+    vertex_config: VertexConfig = Field(default_factory=VertexConfig.model_construct)
+    edge_config: EdgeConfig = Field(default_factory=EdgeConfig.model_construct)
 
 
 class Metadata(Model):
@@ -239,5 +239,5 @@ class Schema(Model):
     spellings: ClassVar = {"core_schema": "graph"}
 
     metadata: Metadata | None = None
-    graph: GraphSchema = Field(default_factory=GraphSchema)
+    graph: GraphSchema = Field(default_factory=GraphSchema.model_construct)
     db_profile: Free = None
