@@ -4,11 +4,12 @@ import json
 import shutil
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import inputs, jobs
 from benchmarks.harness import ONEFOLD, Bench, Timing, expect
+from benchmarks.suites.scale import LIMIT
 from tests.support.servers import running_postgres
 from tests.targets.servers import running_falkordb
 
@@ -62,8 +63,9 @@ def run(bench: Bench) -> None:
         pushes(bench, postgres(server), rows)
     with running_falkordb() as port:
         pushes(bench, falkordb(port), bench.size(200_000))
-    pushes(replace(bench, repeat=1), ladybug(bench.work / "push/graph.lbdb"), rows)
+    pushes(bench.once(), ladybug(bench.work / "push/graph.lbdb"), rows)
     exports(bench, rows)
+    under_a_limit(bench.once(), 10 * rows)
 
 
 def pushes(bench: Bench, database: Database, rows: int) -> None:
@@ -79,7 +81,7 @@ def pushes(bench: Bench, database: Database, rows: int) -> None:
     expect("rows sent again", sent(unchanged), 0)
 
     (source,) = (folder / "data").iterdir()
-    original, once = source.read_text(), replace(bench, repeat=1)
+    original, once = source.read_text(), bench.once()
     turns = iter(range(bench.repeat))
 
     def change_a_hundredth() -> None:
@@ -170,29 +172,51 @@ def ladybug(path: Path) -> Database:
     return Database("Ladybug", f"ladybug:///{path}", lambda: path.unlink(missing_ok=True), count)
 
 
-def exports(bench: Bench, rows: int) -> None:
+def export(bench: Bench, folder: Path, format: str, vertices: int, *options: str) -> Timing:
     import pyarrow.parquet
 
+    timing = bench.time([ONEFOLD, "export", "--format", format, "-o", format, *options], folder)
+    output = folder / format
+    (file,) = output.glob("vertices/*") if output.is_dir() else [output]
+    if format == "parquet":
+        found = pyarrow.parquet.read_metadata(file).num_rows
+    else:
+        with file.open() as lines:
+            found = sum("Town " in line for line in lines)
+    expect(f"vertices in {format}", found, vertices)
+    file.unlink()
+    return timing
+
+
+def under_a_limit(bench: Bench, rows: int) -> None:
+    folder = bench.folder("push")
+    vertices = inputs.parties(folder, rows, link=True)["linked"]
+    jobs.ingest(bench, folder, vertices)
+    timings = {
+        f"export as {format}": export(bench, folder, format, vertices, *LIMIT)
+        for format in EXPORTS_SQL
+    }
+    with running_postgres() as server:
+        for database in (postgres(server), ladybug(folder / "graph.lbdb")):
+            push = [ONEFOLD, "push", database.uri, *LIMIT]
+            timings[f"push to {database.name}"] = bench.time(push, folder, database.empty)
+            expect("parties after a push", database.count(), vertices)
+    bench.report(f"The {vertices:,} vertices of {rows:,} rows under {' '.join(LIMIT)}", timings)
+    shutil.rmtree(folder)
+
+
+def exports(bench: Bench, rows: int) -> None:
     folder = bench.folder("export")
     vertices = inputs.parties(folder, rows)["vertices"]
-    once = replace(bench, repeat=1)
+    once = bench.once()
     jobs.ingest(once, folder, vertices)
     once.time([ONEFOLD, "export", "--format", "parquet", "-o", "start"], folder)
     # The hand-written queries start, as an export does, from vertices in no order.
     shuffle = "SELECT * FROM 'start/vertices/party.parquet' ORDER BY hash(_id)"
     jobs.sql(once, folder, f"COPY ({shuffle}) TO 'party.parquet'", vertices)
     for format, script in EXPORTS_SQL.items():
-        timing = bench.time([ONEFOLD, "export", "--format", format, "-o", format], folder)
-        output = folder / format
-        (file,) = output.glob("vertices/*") if output.is_dir() else [output]
-        if format == "parquet":
-            found = pyarrow.parquet.read_metadata(file).num_rows
-        else:
-            with file.open() as lines:
-                found = sum("Town " in line for line in lines)
-        expect(f"vertices in {format}", found, vertices)
         timings = {
-            "onefold export": timing,
+            "onefold export": export(bench, folder, format, vertices),
             "hand-written SQL": jobs.sql(bench, folder, script, vertices),
         }
         bench.report(f"{vertices:,} vertices as {format}", timings)
