@@ -195,9 +195,24 @@ class Ladybug(Target):
     def add(self, change: Change) -> None:
         kind, values = change.kind, self._values(change.kind)
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
+        batches = 0
         for load in self._batches(kind, change.added, kind.properties):
+            batches += 1
             self._run(
                 f"COPY {quoted(kind.name)} (_key, {', '.join(values)}) FROM ({load} RETURN {cells})"
+            )
+        if batches > 1 and not kind.is_edge:
+            self._check_index(kind, change.added)
+
+    def _check_index(self, kind: Elements, rows: Rows) -> None:
+        """Ladybug 0.22 can lose one key in millions as it merges batches into its index."""
+        self._commit()
+        loads = map(_load, self._files(kind, rows, ()))
+        counts = (self._run(f"{load} {_finding(kind)} RETURN count(*)")[0][0] for load in loads)
+        if sum(counts) < rows.count:
+            raise TargetError(
+                f"Ladybug's index of {kind.name!r} has lost a key; drop that table or delete the "
+                "file, and push again, with more --memory if you can"
             )
 
     def discard(self, kind: Elements) -> bool:
