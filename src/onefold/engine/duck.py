@@ -10,7 +10,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import ModuleType
@@ -19,28 +18,23 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 import duckdb
 from duckdb.func import ARROW, SPECIAL
 
+from onefold.engine.failures import explained
 from onefold.engine.lanes import Item, Lane, Result, side_by_side
 from onefold.engine.macros import MACROS, TEXT_OPERATIONS
-from onefold.engine.memory import engine_share, size_in_bytes
+from onefold.engine.memory import engine_share, engine_threads, machine_bytes, memory_bytes
 from onefold.engine.sql import literal, parquet
-from onefold.errors import OnefoldError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _NEEDS_PYTHON = "this text needs Python"
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "enable_external_file_cache": False,
+}
 _BYTES_PER_CELL = 110
-_ABOUT_INPUT = (
-    duckdb.IOException,
-    duckdb.InvalidInputException,
-    duckdb.DataError,
-    duckdb.NotImplementedException,  # as for CSV that its threads cannot divide
-)
-_FULL_DISK = ("No space left", "quota exceeded", "File too large", "not enough space")
-
-
-class QueryError(OnefoldError):
-    """The engine could not read a query's input."""
+_MOST_GROUP_BYTES = 32_000_000
 
 
 class Engine:
@@ -50,15 +44,16 @@ class Engine:
     """Whether queries run in this process."""
 
     def __init__(self, memory: str | int | None = None, scratch_in: Path | None = None) -> None:
-        config: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "enable_external_file_cache": False,
-        }
-        if memory is not None:
-            config["memory_limit"] = f"{engine_share(memory)}B"
+        limit = memory is not None and memory_bytes(memory)
         self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
-        self._main = duckdb.connect(config={**config, "temp_directory": str(self.scratch)})
+        self._main = duckdb.connect(config={**_SETTINGS, "temp_directory": str(self.scratch)})
+        self._share = engine_share(limit or machine_bytes(self._main))
+        ((cores,),) = self._main.execute("SELECT current_setting('threads')").fetchall()
+        threads = engine_threads(self._share, cores)
+        self.lanes = threads if self.is_local else 1
+        """How many queries may run at once."""
+        # A writer holds a row group for each thread, and crawls if those spill.
+        self._group_bytes = min(_MOST_GROUP_BYTES, self._share // (8 * threads))
         self._lane = Lane(self._main)
         self._serial = itertools.count()
         self._tables: dict[str, Path | None] = {}
@@ -66,6 +61,7 @@ class Engine:
         self._enabling = threading.Lock()
         self.on_query: Callable[[str], object] = lambda sql: None
         self.connection.execute(
+            f"SET memory_limit = '{self._share}B'; SET threads = {threads};"
             "SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC';"
             f"CREATE MACRO python_text(operation, x) AS error('{_NEEDS_PYTHON}');"
             + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
@@ -85,18 +81,10 @@ class Engine:
     def connection(self) -> duckdb.DuckDBPyConnection:
         return self._lane.connection
 
-    @cached_property
-    def lanes(self) -> int:
-        """How many queries may run at once."""
-        return int(self._setting_value("threads")) if self.is_local else 1
-
-    @cached_property
+    @property
     def room(self) -> int | None:
         """The bytes that one query may use, or None if it can be left to spread its own work."""
-        return size_in_bytes(self._setting_value("memory_limit"))
-
-    def _setting_value(self, name: str) -> Any:
-        return self.connection.execute(f"SELECT current_setting('{name}')").fetchall()[0][0]
+        return self._share
 
     def each(
         self, work: Callable[[Item], Result], items: Iterable[Item], cells: int
@@ -114,7 +102,7 @@ class Engine:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run a statement, and fetch its small result."""
         self.on_query(sql)
-        with self._explained():
+        with explained():
             try:
                 return self.connection.execute(sql).fetchall()
             except duckdb.Error as error:
@@ -199,6 +187,7 @@ class Engine:
     def write(self, sql: str, path: Path) -> int:
         """Write a query's rows to a Parquet file, and count them."""
         options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
+        options += f", ROW_GROUP_SIZE_BYTES {self._group_bytes}"
         with self.in_any_order():
             return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
 
@@ -222,13 +211,13 @@ class Engine:
 
     def arrow(self, sql: str) -> pa.Table:
         self._enable_python()
-        with self._explained():
+        with explained():
             return self.connection.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, rows: int = 50_000) -> Iterator[pa.RecordBatch]:
         """Stream a result. Run nothing else on this engine until it ends."""
         self._enable_python()
-        with self._explained():
+        with explained():
             yield from self.connection.sql(sql).to_arrow_reader(rows)
 
     def register(self, hint: str, data: object) -> str:
@@ -269,28 +258,3 @@ class Engine:
                 " AS run_text_operation(operation, x)"
             )
             self._has_python = True
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
-        except RuntimeError as error:
-            if str(error) != "Query interrupted":  # which is how DuckDB reports Ctrl-C
-                raise
-            raise KeyboardInterrupt from None
-        except duckdb.OutOfMemoryException as error:
-            raise OnefoldError(
-                f"out of memory or spill space; raise --memory, or free some disk ({_gist(error)})"
-            ) from error
-        except _ABOUT_INPUT as error:
-            if "UDF: KeyboardInterrupt" in str(error):
-                raise KeyboardInterrupt from None
-            if any(words in str(error) for words in _FULL_DISK):
-                raise OnefoldError(f"the disk is full ({_gist(error)})") from error
-            raise QueryError(_gist(error)) from error
-
-
-def _gist(error: Exception) -> str:
-    return str(error).partition("\n")[0].partition("Error: ")[2] or str(error)

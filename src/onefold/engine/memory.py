@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from onefold.errors import OnefoldError
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_BYTES_PER_THREAD = 180_000_000
 _UNITS = {"K": 1, "M": 2, "G": 3, "T": 4}
 SMALLEST = 200_000_000
 
@@ -25,16 +30,25 @@ def memory_bytes(limit: str | int) -> int:
     return size_in_bytes(limit)
 
 
-def engine_share(limit: str | int) -> int:
+def engine_share(limit: int) -> int:
     """What DuckDB may count as its own; Python and untracked buffers take the rest."""
-    size = memory_bytes(limit)
-    return int(max(0.4 * size, 0.9 * size - 220e6))
+    return int(max(0.4 * limit, min(0.8 * limit, 0.9 * limit - 220e6)))
+
+
+def engine_threads(share: int, cores: int) -> int:
+    """Each thread holds buffers that cannot spill."""
+    return max(1, min(cores, share // _BYTES_PER_THREAD))
+
+
+def machine_bytes(engine: DuckDBPyConnection) -> int:
+    """The machine's or the container's memory, of which a new connection has taken 80%."""
+    ((limit,),) = engine.execute("SELECT current_setting('memory_limit')").fetchall()
+    return int(size_in_bytes(limit) / 0.8)
 
 
 def available_bytes() -> int:
-    """The memory that a run may use by default: most of the machine's or the container's."""
+    """The memory that a run may use by default."""
     import duckdb
 
     with duckdb.connect() as engine:  # it knows the limits of each system, cgroups included
-        ((limit,),) = engine.execute("SELECT current_setting('memory_limit')").fetchall()
-    return max(SMALLEST, size_in_bytes(limit))
+        return max(SMALLEST, int(0.8 * machine_bytes(engine)))

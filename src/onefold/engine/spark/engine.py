@@ -19,7 +19,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 
-from onefold.engine.duck import Engine, QueryError
+from onefold.engine import failures
+from onefold.engine.duck import Engine
+from onefold.engine.failures import QueryError
 from onefold.engine.spark import scans, workers
 from onefold.engine.spark.dialect import refusal
 from onefold.engine.spark.equal import AGGREGATES
@@ -170,7 +172,7 @@ class SparkEngine(Engine):
     def columns(self, sql: str) -> Columns:
         if sql not in self._columns:
             try:
-                with self._explained():
+                with failures.explained():
                     relation = self.connection.sql(sql)
             except duckdb.BinderException as error:
                 raise refusal(f"this query ({str(error).splitlines()[0]})") from error

@@ -16,7 +16,8 @@ from types import ModuleType
 
 import pyarrow as pa
 
-from onefold.engine.duck import Engine, QueryError
+from onefold.engine.duck import Engine
+from onefold.engine.failures import QueryError
 from onefold.engine.sql import paths
 from onefold.errors import OnefoldError
 
