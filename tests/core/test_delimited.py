@@ -127,6 +127,12 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_place(content, words):
     assert [word for word in words if word not in message] == [], message
 
 
+def test_bytes_that_do_not_fit_a_stated_encoding_are_refused_with_their_line():
+    rows = b"id,x\n" + b"1,Zo\xeb\n" * 500 + b"2,\x81\n"
+
+    assert "items.csv, line 502" in refusal(items("x", encoding="windows-1252"), items=rows)
+
+
 def test_a_cut_gzip_file_is_refused():
     write("items.csv.gz", gzip.compress(("id\n" + "\n".join(map(str, range(9999)))).encode())[:-40])
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Sequence
-from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.sources.files import FileSource
@@ -16,14 +15,14 @@ _MOST_BYTES = 10_000_000
 
 def bundle(
     engine: Engine, files: Sequence[FileSource], lines_above: int, delimiter: str
-) -> Path | None:
+) -> FileSource | None:
     """A file whose rows each start with the place of their own; None if that cannot help."""
     if len(files) < FEWEST_FILES or not engine.is_local:
         return None
     if sum(file.path.stat().st_size for file in files) > _MEAN_BYTES * len(files):
         return None
-    path = engine.scratch / engine.name("bundle")
-    with path.open("wb") as copy:
+    whole = files[0].empty_copy(engine)
+    with whole.path.open("wb") as copy:
         for place, file in enumerate(files):
             with file.binary() as opened:
                 content = opened.read(_MOST_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -35,4 +34,4 @@ def bundle(
             start = f"{place}{delimiter}".encode()
             if lines:
                 copy.write(start + (b"\n" + start).join(lines) + b"\n")
-    return path
+    return whole

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import csv
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from itertools import chain, islice
-from typing import BinaryIO, Self
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import islice
+from typing import Self
 
 from onefold.engine import Engine, QueryError
 from onefold.engine.layers import Layers
@@ -15,94 +13,68 @@ from onefold.engine.sql import any_of, literal, paths
 from onefold.engine.values import Value
 from onefold.errors import Fault, counted
 from onefold.sources.bundles import bundle
+from onefold.sources.delimited_header import find_header
 from onefold.sources.endings import USUAL_ROW, ends_plainly
 from onefold.sources.files import FileSource
-from onefold.sources.names import HEADER_ROWS, folded, header_row, trimmed_header
+from onefold.sources.names import trimmed_header
 from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.records import UNCLOSED, Record, records
-
-DELIMITERS = ",;\t|"
-_HEAD_LINES = 2 * HEADER_ROWS
 
 
 class DelimitedReader(Reader):
     trims = True
 
     def __init__(self, file: FileSource, engine: Engine, wanted: Collection[str]) -> None:
-        self.file = file
-        options = file.options
-        lines = islice(file.lines(), options.skip_rows, None)
-        usual = "\t" if file.format == "tsv" else ","
-        head, names_wanted = tuple(islice(lines, 1)), frozenset(map(folded, wanted))
-        named, self.delimiter, header = _header(head, usual, options.delimiter, names_wanted)
-        if named < max(2, len(names_wanted)) or header.fault:  # a later row may do better
-            head = _head(chain(head, lines))
-            _, self.delimiter, header = _header(head, usual, options.delimiter, names_wanted)
-        if options.columns:
-            names, self.lines_above = list(options.columns), options.skip_rows
-        elif header.fault:
-            raise refusal(file, header.fault, options.skip_rows + header.line)
-        else:
-            names = trimmed_header(header.cells)
-            self.lines_above = options.skip_rows + header.last_line
-        super().__init__(file, engine, names)
-        self.path = file.path
+        header = find_header(file, wanted)
+        super().__init__(file, engine, header.names)
+        self.file = self.scanned = file
+        """The source, and what the engine reads: that too, or a copy."""
+        self.delimiter, self.lines_above = header.delimiter, header.last_line
         self.longest = USUAL_ROW
         self.is_mended = False
-        # The engine would count such lines above the header in its own way.
-        above = head[: self.lines_above - options.skip_rows]
-        is_odd = any(line.count('"') % 2 for line in above) or len(set(map(_ending, above))) > 1
-        if not file.is_utf8 or is_odd or not names or not self.delimiter.isascii():
+        if header.is_odd or not header.names or not self.delimiter.isascii():
             self.mend()
+        else:
+            self.scanned = file.in_utf8(engine)
 
     def layout(self) -> Hashable:
-        reading = (self.delimiter, self.lines_above, self.file.is_gzipped, self.is_mended)
+        reading = (self.delimiter, self.lines_above, self.scanned.is_gzipped, self.is_mended)
         return (self.header, reading, self.file.options.null_values)
 
     def scan(self, batch: Sequence[Self], names: Collection[str]) -> Scan:
         cells = [f"c{i}" for i in range(len(self.header) or 1)]
         columns = dict.fromkeys(cells, "'VARCHAR'")
-        mended, files = self.is_mended, [reader.path for reader in batch]
-        options = {
-            "delim": literal(self.delimiter),
-            "skip": str(self.lines_above),
-            "compression": "'gzip'" if self.file.is_gzipped else "'none'",
+        files, bundled = [reader.scanned for reader in batch], None
+        options = {"delim": literal(self.delimiter), "skip": str(self.lines_above)}
+        if self.is_mended:
+            # Threads guess where their rows start, and cells that hold CSV can mislead them.
+            options = {"delim": "','", "skip": "0", "new_line": r"'\r\n'", "parallel": "false"}
+        elif bundled := bundle(self.engine, files, self.lines_above, self.delimiter):
+            files, columns = [bundled], {"place": "'INTEGER'"} | columns
+            options |= {"skip": "0", "new_line": r"'\n'"}
+        if not self.is_mended and not all(ends_plainly(file, self.delimiter) for file in files):
+            raise QueryError("its last row is too long, or has an open quote")
+        options |= {
+            "columns": "{" + ", ".join(f"{c}: {kind}" for c, kind in columns.items()) + "}",
+            "compression": "'gzip'" if files[0].is_gzipped else "'none'",
             "max_line_size": str(max(reader.longest for reader in batch)),
         }
-        copied = {"skip": "0", "compression": "'none'"}
-        sources, bundled = [reader.file for reader in batch], None
-        if mended:
-            # Threads guess where their rows start, and cells that hold CSV can mislead them.
-            options |= copied | {"delim": "','", "new_line": r"'\r\n'", "parallel": "false"}
-        elif bundled := bundle(self.engine, sources, self.lines_above, self.delimiter):
-            files, columns = [bundled], {"place": "'INTEGER'"} | columns
-            options |= copied | {"new_line": r"'\n'"}
-        if not mended:
-            self._check_ends([bundled.open("rb")] if bundled else map(FileSource.binary, sources))
-        options["columns"] = "{" + ", ".join(f"{c}: {kind}" for c, kind in columns.items()) + "}"
         reading = (
-            f"read_csv({paths(files)}, auto_detect = false,"
+            f"read_csv({paths(file.path for file in files)}, auto_detect = false,"
             " header = false, quote = '\"', escape = '\"', hive_partitioning = false, "
             + ", ".join(f"{option} = {value}" for option, value in options.items())
             + ")"
         )
-        place = "place" if bundled else "CAST(file_index AS INTEGER)"
-        layers = Layers(
-            f"SELECT {place} AS _file, * FROM {reading} WHERE {self._counts(cells, bool(bundled))}"
-        )
+        file = "place" if bundled else "CAST(file_index AS INTEGER)"
+        is_filled = self._is_filled(cells, is_bundled=bool(bundled))
+        layers = Layers(f"SELECT {file} AS _file, * FROM {reading} WHERE {is_filled}")
         values = {
             name: Value(layers.let(self.without_nulls(layers.let(f"strip(c{place})")), name))
             for name, place in self.positions(names).items()
         }
         return Scan(layers, values)
 
-    def _check_ends(self, files: Iterable[AbstractContextManager[BinaryIO]]) -> None:
-        for file in files:
-            with file as content:
-                if not ends_plainly(content, self.delimiter):
-                    raise QueryError("its last row is too long, or has an open quote")
-
-    def _counts(self, cells: Sequence[str], is_bundled: bool) -> str:
+    def _is_filled(self, cells: Sequence[str], is_bundled: bool) -> str:
         """Whether a row is filled. It fails on a row that the engine may have misread."""
         # Most rows are told by a cell that starts with a visible ASCII character.
         plainly = any_of(f"{cell} >= '!' AND {cell} < '~'" for cell in cells[:4])
@@ -125,10 +97,9 @@ class DelimitedReader(Reader):
     def mend(self) -> bool:
         if self.is_mended:
             return False
-        self.is_mended = True
-        self.path = self.engine.scratch / self.engine.name("mended")
+        self.is_mended, self.scanned = True, self.file.empty_copy(self.engine)
         width = len(self.header)
-        with self.path.open("w", encoding="utf-8", newline="") as copy:
+        with self.scanned.path.open("w", encoding="utf-8", newline="") as copy:
             write = csv.writer(copy, quoting=csv.QUOTE_ALL).writerow
             for record in self._rows(self.bad_rows):
                 cells = record.cells
@@ -165,39 +136,3 @@ class DelimitedReader(Reader):
         return (
             tuple(trimmed_header([cells[0].lstrip("\ufeff").strip('"'), *cells[1:]])) == self.header
         )
-
-
-def _head(lines: Iterator[str]) -> tuple[str, ...]:
-    head, filled = [], 0
-    while filled < _HEAD_LINES and (line := next(lines, "")):
-        head.append(line)
-        filled += bool(line.strip(DELIMITERS + '" \r\n'))
-    return tuple(head)
-
-
-def _ending(line: str) -> str:
-    return line[len(line.rstrip("\r\n")) :]
-
-
-def _header(
-    head: Sequence[str], usual: str, stated: str | None, wanted: Collection[str]
-) -> tuple[int, str, Record]:
-    """How many of the wanted names the best header has, its delimiter, and the header."""
-    text = "".join(head)
-    choices = stated or dict.fromkeys((usual, *(d for d in DELIMITERS if d in text)))
-    candidates = [_candidate(head, delimiter, wanted) for delimiter in choices]
-    (named, _), delimiter, header = max(candidates, key=lambda candidate: candidate[0])
-    return named, delimiter, header
-
-
-def _candidate(
-    head: Sequence[str], delimiter: str, wanted: Collection[str]
-) -> tuple[tuple[int, int], str, Record]:
-    """How well a delimiter fits the first lines, and the header that it gives."""
-    filled = (record for record in records(head, delimiter) if not record.is_empty)
-    rows = list(islice(filled, HEADER_ROWS)) or [Record(1, 0, [])]
-    place, named = header_row([row.cells for row in rows], wanted)
-    widths = Counter(len(row.cells) for row in rows[place:] if not row.fault)
-    width = len(rows[place].cells)
-    evenness = widths[width] * 1000 + width if width > 1 else 0
-    return (named, evenness), delimiter, rows[place]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import hashlib
+import shutil
 import zlib
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -119,6 +120,24 @@ class FileSource(Source):
                 yield file
         except UnicodeError as error:
             raise refusal(self, f"{error}; {self.encoding_advice}") from error
+
+    def empty_copy(self, engine: Engine) -> FileSource:
+        """A place in the scratch folder for this file's text, as plain UTF-8."""
+        options = self.options.but(format=self.format, encoding=None)
+        return ScratchCopy(self.label, options, engine.scratch / engine.name("copy"))
+
+    def in_utf8(self, engine: Engine) -> FileSource:
+        """This file, or a copy if the engine cannot read its encoding."""
+        if self.is_utf8:
+            return self
+        copy = self.empty_copy(engine)
+        with self.text() as text, copy.path.open("w", encoding="utf-8", newline="") as out:
+            try:
+                shutil.copyfileobj(text, out, 2**20)
+            except UnicodeEncodeError:  # the mark of undecodable bytes, whose line this names
+                deque(self.lines(), maxlen=0)
+                raise
+        return copy
 
     def checked(self, text: str, first_line: int = 1) -> str:
         if first_line == 1 and "\0" in text[:4]:  # UTF-16 without a mark

@@ -58,7 +58,7 @@ class JsonReader(Reader):
         wanted_loosely = set(map(folded, wanted))
         self.loose = tuple(sorted(key for key in self.header if folded(key) in wanted_loosely))
         self.wanted = wanted
-        self.path = file.path
+        self.scanned = file.in_utf8(engine)
         self.is_mended = False
         self.longest = _USUAL_RECORD
         if file.format == "jsonl":
@@ -67,14 +67,14 @@ class JsonReader(Reader):
             self.shape = "array"
         else:
             self.shape = "unstructured"
-            self.longest = max(self.longest, min(file.path.stat().st_size, MAX_DOCUMENT))
+            self.longest = max(self.longest, min(self.scanned.path.stat().st_size, MAX_DOCUMENT))
         # The engine accepts an array that breaks off after a comma.
-        if not file.is_utf8 or (self.shape == "array" and not file.tail().rstrip().endswith(b"]")):
+        if self.shape == "array" and not self.scanned.tail().rstrip().endswith(b"]"):
             self.mend()
 
     def layout(self) -> Hashable:
         respelt = frozenset(map(self.spellings, self.wanted))
-        reading = (self.shape, self.file.is_gzipped, self.is_mended)
+        reading = (self.shape, self.scanned.is_gzipped, self.is_mended)
         return (reading, respelt, self.file.options.null_values)
 
     def spellings(self, name: str) -> tuple[str, ...]:
@@ -86,10 +86,10 @@ class JsonReader(Reader):
         return folded(name) in self.blank
 
     def scan(self, batch: Sequence[Self], names: Collection[str]) -> Scan:
-        zipped = self.file.is_gzipped and not self.is_mended
+        zipped = self.scanned.is_gzipped
         layers = Layers(
             "SELECT CAST(file_index AS INTEGER) AS _file, CAST(json AS VARCHAR) AS _record"
-            f" FROM read_json_objects({paths(reader.path for reader in batch)},"
+            f" FROM read_json_objects({paths(reader.scanned.path for reader in batch)},"
             f" format = '{self.shape}', compression = '{'gzip' if zipped else 'uncompressed'}',"
             f" maximum_object_size = {max(reader.longest for reader in batch)},"
             " hive_partitioning = false)"
@@ -101,8 +101,8 @@ class JsonReader(Reader):
         if self.is_mended:
             return False
         self.is_mended, self.shape = True, "newline_delimited"
-        self.path = self.engine.scratch / self.engine.name("mended")
-        with self.path.open("wb") as copy:
+        self.scanned = self.file.empty_copy(self.engine)
+        with self.scanned.path.open("wb") as copy:
             for _, record in self._records(self.bad_rows):
                 self.longest = max(self.longest, copy.write(record + b"\n"))
         return True
