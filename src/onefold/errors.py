@@ -77,6 +77,11 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def printable(text: str) -> str:
+    """Spell out line breaks and escape codes, which could act on a terminal or end a comment."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def counted(number: int, singular: str, plural: str = "") -> str:
     """`1 row`, `1,200 rows`."""
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

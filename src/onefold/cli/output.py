@@ -11,12 +11,9 @@ from contextlib import contextmanager
 
 import click
 
+from onefold.errors import printable
+
 Cell = str | int | None
-
-
-def printable(text: str) -> str:
-    """Spell out line breaks and escape codes, so that a value cannot act on the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Cell]], indent: str = "") -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from onefold.cli.output import print_json, printable, say
-from onefold.errors import counted
+from onefold.cli.output import print_json, say
+from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
     from onefold.graph.summary import EdgeSummary, Summary, VertexSummary

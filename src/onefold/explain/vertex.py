@@ -149,8 +149,8 @@ def _choice(records: Records, rows: str, prop: Property, wins: str, most: str) -
     elif keep and keep.rule:
         rule, merit = keep.rule, "-_seq" if keep.rule in ("first", "all") else "_seq"
     claims = records.engine.rows(
-        f"SELECT coalesce(bool_or({wins}), FALSE) AS won, {text}, best(_name, {merit}), best(_row,"
-        f" {merit}), count(*)"
+        f"SELECT coalesce(bool_or({wins}), FALSE) AS won, {text}, "
+        f"best(_name, {merit}), best(_row, {merit}), count(*)"
         f" FROM {rows} WHERE {text} IS NOT NULL GROUP BY {text} ORDER BY won DESC, min(_seq){most}"
     )
     won, lost = (

@@ -94,9 +94,8 @@ def _item_type(engine: Engine, rows: str, lists: str) -> str | None:
     items = f"SELECT json_text(_item) AS text, json_kind(_item) AS kind FROM ({spread})"
     item = Value("text", "kind")
     is_nested, is_text = engine.row(
-        f"SELECT bool_or({item.is_a(NESTED)}), bool_and(text IS NOT NULL AND"
-        f" {item.is_a(Kind.TEXT)})"
-        f" FROM ({items})"
+        f"SELECT bool_or({item.is_a(NESTED)}), "
+        f"bool_and(text IS NOT NULL AND {item.is_a(Kind.TEXT)}) FROM ({items})"
     )
     if is_nested or is_text is not False:
         return None if is_nested else "VARCHAR"

@@ -115,11 +115,9 @@ def require_lookup_keys(
         users = [origins[number].name for number in part.origins if (end, number) in ends]
         if users and before and not after:
             raise StoreError(
-                f"{listing(users, 3)} looks {end.type!r} up by {listing(sorted(held))}, which the"
-                " new "
-                "key cannot match; declare those fields as a secondary identity, and name it in"
-                " the "
-                "edge's 'source_match' or 'target_match'"
+                f"{listing(users, 3)} looks {end.type!r} up by {listing(sorted(held))}, which the "
+                "new key cannot match; declare those fields as a secondary identity, and name it "
+                "in the edge's 'source_match' or 'target_match'"
             )
 
 

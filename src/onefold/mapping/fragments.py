@@ -106,10 +106,8 @@ class FragmentQueries:
         if a in b.lineage or b in a.lineage:
             deeper: Level = max(a, b, key=lambda level: len(level.lineage))
             return stage.position(deeper), stage.levels[deeper].width
-        across = stage.levels[b].width
-        return f"{stage.position(a)} * {across} + {stage.position(b)}", stage.levels[
-            a
-        ].width * across
+        down, across = stage.levels[a].width, stage.levels[b].width
+        return f"{stage.position(a)} * {across} + {stage.position(b)}", down * across
 
     def _vertex(self, slot: Slot) -> _Rows:
         read = [*slot.fields.values(), *(guard.field for guard in slot.guards)]

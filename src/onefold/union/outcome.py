@@ -36,11 +36,6 @@ class Declaration:
         return f"`{text.getvalue().strip()[1:-1]}`"
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a YAML comment or a picture cannot hold."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def declare(path: str, value: Any) -> Declaration:
     return Declaration(tuple(path.split(".")), value)
 

@@ -7,10 +7,10 @@ import textwrap
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 
-from onefold.errors import require
+from onefold.errors import printable, require
 from onefold.manifest import Manifest, Vertex
 from onefold.union.merge_file import SIDES
-from onefold.union.outcome import Preview, printable
+from onefold.union.outcome import Preview
 
 COLOURS = {"left": "#dbeafe", "result": "#dcfce7", "right": "#fef3c7"}
 ALARM, ALARM_FILL, FAINT = "#b91c1c", "#fee2e2", "#64748b"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from onefold.errors import printable
 from onefold.manifest import ManifestLike, load_manifest
 from onefold.manifest.document import dump_yaml, plain
 from onefold.union.merge import preview_merge
 from onefold.union.merge_file import MergeFileLike, merge_file_data, read_merge_file
-from onefold.union.outcome import Conflict, Declaration, printable
+from onefold.union.outcome import Conflict, Declaration
 
 
 def suggest_merge_file(left: ManifestLike, right: ManifestLike, op: MergeFileLike = None) -> str:

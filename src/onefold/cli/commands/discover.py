@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onefold.cli import options, output
-from onefold.errors import counted
+from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
     from onefold.discovery import KeyEvidence, Proposal
@@ -66,7 +66,7 @@ def discover(
     else:
         click.echo("\n\n".join(_sections(proposal)))
     for warning in proposal.warnings:
-        output.say(f"Warning: {output.printable(warning)}")
+        output.say(f"Warning: {printable(warning)}")
     if write:
         proposal.write(write, vertex, linked=linked, force=force)
         output.say(f"Wrote {write}. Load it with: onefold ingest {write}")
@@ -99,7 +99,7 @@ def _columns(*parts: dict[str, str]) -> str:
 
 
 def _lines(*lines: str) -> str:
-    return "\n".join(map(output.printable, lines))
+    return "\n".join(map(printable, lines))
 
 
 def _sections(proposal: Proposal) -> Iterator[str]:

@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from onefold.cli import options
-from onefold.cli.output import print_json, printable, say, table
-from onefold.errors import counted
+from onefold.cli.output import print_json, say, table
+from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
     from onefold.entities import OnConflict, Summary

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from onefold.cli import options, output
-from onefold.errors import counted
+from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
     from onefold import Graph
@@ -61,7 +61,7 @@ def explain(
     if as_json:
         output.print_json(found)
     else:
-        click.echo("\n".join(map(output.printable, lines)))
+        click.echo("\n".join(map(printable, lines)))
 
 
 def _selectors(words: Sequence[str]) -> list[Selector]:

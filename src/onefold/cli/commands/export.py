@@ -13,7 +13,8 @@ import click
 import onefold
 from onefold.cli import options
 from onefold.cli.commands import entities
-from onefold.cli.output import printable, say
+from onefold.cli.output import say
+from onefold.errors import printable
 
 if TYPE_CHECKING:
     from onefold.entities import OnConflict

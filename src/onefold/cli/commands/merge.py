@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from onefold.cli import options
-from onefold.cli.output import print_json, printable, say, table
-from onefold.errors import counted
+from onefold.cli.output import print_json, say, table
+from onefold.errors import counted, printable
 from onefold.files import writing_to
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import click
 
 import onefold
 from onefold.cli import options, output
-from onefold.errors import OnefoldError, counted
+from onefold.errors import OnefoldError, counted, printable
 
 if TYPE_CHECKING:
     from onefold.graph.planning import MigrationPlan
@@ -42,7 +42,7 @@ def plan(
     if as_json:
         output.print_json({**vars(found), "blocked": found.blocked})
     else:
-        click.echo("\n".join(map(output.printable, _lines(found))))
+        click.echo("\n".join(map(printable, _lines(found))))
     if found.blocked and not allow_high_risk:
         blocked = counted(len(found.blocked), "operation is", "operations are")
         raise OnefoldError(

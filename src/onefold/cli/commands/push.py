@@ -8,6 +8,7 @@ import click
 
 from onefold.cli import options, output
 from onefold.cli.commands.export import graph_or_dataset
+from onefold.errors import printable
 
 if TYPE_CHECKING:
     from onefold.targets.delivery import Deliverable
@@ -36,7 +37,7 @@ def push(graph: Deliverable, uri: str, dry_run: bool, as_json: bool) -> None:
     rows = ((t.name, t.added, t.updated, t.removed, t.unchanged) for t in summary.tables)
     output.say(output.table(["", "added", "updated", "removed", "unchanged"], rows))
     outcome = "Dry run: nothing was sent to {}." if dry_run else "{} matches the graph."
-    output.say(output.printable(outcome.format(summary.target)))
+    output.say(printable(outcome.format(summary.target)))
 
 
 COMMANDS = [push]
