@@ -98,6 +98,7 @@ def test_a_typed_key_is_the_same_key_as_its_text(keys, expected):
     "keys",
     [
         pa.array([1_700_000_000_000_000_001, 1_700_000_000_000_000_002], pa.timestamp("ns")),
+        pa.array([1_700_000_000_000_000_001, 1_700_000_000_000_000_002], pa.timestamp("ns", "UTC")),
         pa.array([b"\xff\x00", b"\xfe\x00"]),
         pa.array([time(1, 2, 3), time(1, 2, 4)]),
         pa.array([timedelta(days=1), timedelta(days=2)]),
@@ -187,3 +188,13 @@ def test_a_time_with_a_zone_is_the_same_instant_in_any_unit(unit):
     Graph().ingest(items("at"), {"items": frame})
 
     assert Graph().vertices("item")["at"].to_pylist() == [instant]
+
+
+def test_a_decimal_that_the_engine_would_round_is_refused_if_it_is_read():
+    long = pa.array([Decimal(12345678901234567891)], pa.decimal256(76, 38))
+    pq.write_table(pa.table({"id": ["a"], "x": [1.5], "amount": long}), "items.parquet")
+
+    with pytest.raises(SourceError, match="'amount' are past the limit of 38 digits"):
+        Graph().ingest(items("amount"))
+    Graph().ingest(items("x"))
+    assert vertices() == {"a": {"id": "a", "x": 1.5}}

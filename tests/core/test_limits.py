@@ -99,3 +99,24 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" f
 def test_a_manifest_past_a_limit_is_refused(text):
     with pytest.raises(ManifestError, match="limit"):
         load_manifest(write("manifest.yaml", text))
+
+
+def up_to_byte(size):
+    """Rows that end just where one of the engine's threads starts."""
+    rows = "id,x\n" + "".join(f"{i:07},{'f' * 9991}\n" for i in range(799))
+    return rows + "pad," + "p" * (size - len(rows) - 5) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("size", "tail", "ids"),
+    [
+        (7_999_998, "k,l\nshort\nlast,row\n", ["k", "short", "last"]),
+        (7_999_998, "k,l\nm,n\r\no,p\r\n", ["k", "m", "o"]),
+        (7_999_990, '",,\n",yy\nyy,"\n"\n",\nx",""\n', [",,", "yy", ",\nx"]),
+    ],
+    ids=["short row", "other line end", "cells of several lines"],
+)
+def test_no_row_is_lost_where_the_engine_divides_a_file(size, tail, ids):
+    ingest(items(), items=up_to_byte(size) + tail)
+
+    assert {id for id in values("id") if not id.isdigit()} == {"pad", *ids}

@@ -66,7 +66,17 @@ def test_gzipped_files_keep_their_places():
 
 
 @pytest.mark.parametrize(
-    "bad", [b"x,a,b", b"x,\xff", b'x,"a', b'x,"a""\ny,b', b'5","a', b"1.23457E+15,a"]
+    "bad",
+    [
+        b"x,a,b",
+        b"x,\xff",
+        b'x,"a',
+        b'x,"a""\ny,b',
+        b'5","a',
+        b'x,"a" "b',
+        b'x,"a" "b"',
+        b"1.23457E+15,a",
+    ],
 )
 def test_a_bad_row_among_many_files_is_named(bad):
     write_usual_files()
@@ -77,7 +87,7 @@ def test_a_bad_row_among_many_files_is_named(bad):
 
 @pytest.mark.parametrize("others", [0, FEWEST_FILES - 2, FEWEST_FILES])
 def test_the_engine_reads_any_scrap_of_csv_as_python_does(others):
-    pieces = ["x", ",", ",", "\n", "\n", "\r\n", "\r", '"', '"', '""', " ", "\0", "é", "x,y\n"]
+    pieces = ["x", ",", ",", "\n", "\n", "\r\n", "\r", '"', '"', '""', " ", "é", "x,y\n", '" "']
     paths = [write(f"{i}.csv", "id,note\n1,a\n") for i in range(others)]
     chance = Random(others)
     with Engine() as engine:

@@ -128,3 +128,13 @@ def test_a_file_name_that_is_not_utf8_is_read_or_refused_plainly():
         assert "items-caf" in str(error)
     else:
         assert list(vertices()) == ["1"]
+
+
+@pytest.mark.skipif(os.sep != "/", reason="a backslash separates folders here")
+def test_a_backslash_and_brackets_in_a_name_do_not_lead_to_another_file():
+    Path("x").mkdir()
+    write("x/y[1].csv", "id\nother\n")
+
+    Graph().ingest(items(), {"items": write("x\\y[1].csv", "id\nown\n")})
+
+    assert list(vertices()) == ["own"]

@@ -36,7 +36,7 @@ def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
 
 
-def test_a_cut_that_falls_in_a_quoted_cell_is_undone(spark, monkeypatch):
+def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch):
     monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 100)
     lines = "9,looks like a row\n" * 10
     write("notes.csv", f'id,text\n1,"{lines}"\n2,plain\n')

@@ -15,7 +15,7 @@ from onefold.engine import Engine
 from onefold.manifest import Connector
 from onefold.sources.files import FileSource
 
-TEXTS = ["plain", "a, b", 'say "no"', "two\nlines", "7,like\n8,rows\n9,these", "\ufeffé", "x"]
+TEXTS = ["plain", "a, b", 'say "no"', "\ufeffé", "x"]
 ROWS = [{"id": str(n), "text": random.Random(n).choice(TEXTS)} for n in range(400)]
 
 

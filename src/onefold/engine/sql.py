@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import glob
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from onefold.engine.failures import QueryError
 from onefold.errors import OnefoldError
 from onefold.files import pieces
 
@@ -92,7 +94,11 @@ def values(rows: Iterable[Iterable[str | int | None]], *names: str) -> str:
 
 def paths(files: Iterable[Path]) -> str:
     """A list of files for a reader, which would otherwise take `[1]` in a name for a pattern."""
-    return f"[{literals(glob.escape(str(file.absolute())) for file in files)}]"
+    names = [str(file.absolute()) for file in files]
+    for name in names:
+        if os.sep == "/" and "\\" in name and glob.has_magic(name):  # it would read `\` as `/`
+            raise QueryError(f"the path {name} has both a backslash and one of *?[; rename it")
+    return f"[{literals(map(glob.escape, names))}]"
 
 
 def parquet(files: Iterable[Path]) -> str:

@@ -14,9 +14,9 @@ from onefold.engine.values import Value
 from onefold.errors import Fault, counted
 from onefold.sources.bundles import bundle
 from onefold.sources.delimited_header import find_header
-from onefold.sources.endings import USUAL_ROW, ends_plainly
 from onefold.sources.files import FileSource
 from onefold.sources.names import trimmed_header
+from onefold.sources.outlines import USUAL_ROW, outline
 from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.records import UNCLOSED, Record, records
 
@@ -44,17 +44,20 @@ class DelimitedReader(Reader):
     def scan(self, batch: Sequence[Self], names: Collection[str]) -> Scan:
         cells = [f"c{i}" for i in range(len(self.header) or 1)]
         columns = dict.fromkeys(cells, "'VARCHAR'")
-        files, bundled = [reader.scanned for reader in batch], None
-        options = {"delim": literal(self.delimiter), "skip": str(self.lines_above)}
+        files, bundled, skip, rows = [reader.scanned for reader in batch], None, 0, None
+        options = {"delim": literal(self.delimiter)}
         if self.is_mended:
-            # Threads guess where their rows start, and cells that hold CSV can mislead them.
-            options = {"delim": "','", "skip": "0", "new_line": r"'\r\n'", "parallel": "false"}
+            options = {"delim": "','", "new_line": r"'\r\n'"}
         elif bundled := bundle(self.engine, files, self.lines_above, self.delimiter):
             files, columns = [bundled], {"place": "'INTEGER'"} | columns
-            options |= {"skip": "0", "new_line": r"'\n'"}
-        if not self.is_mended and not all(ends_plainly(file, self.delimiter) for file in files):
-            raise QueryError("its last row is too long, or has an open quote")
+            options["new_line"] = r"'\n'"
+        else:
+            skip = self.lines_above
+        if not self.is_mended:
+            rows = self._rows_to_expect(files, skip)
         options |= {
+            "skip": str(skip),
+            "parallel": str(rows is not None).lower(),
             "columns": "{" + ", ".join(f"{c}: {kind}" for c, kind in columns.items()) + "}",
             "compression": "'gzip'" if files[0].is_gzipped else "'none'",
             "max_line_size": str(max(reader.longest for reader in batch)),
@@ -72,7 +75,17 @@ class DelimitedReader(Reader):
             name: Value(layers.let(self.without_nulls(layers.let(f"strip(c{place})")), name))
             for name, place in self.positions(names).items()
         }
-        return Scan(layers, values)
+        return Scan(layers, values, rows)
+
+    def _rows_to_expect(self, files: Sequence[FileSource], lines_above: int) -> int | None:
+        """The count that proves several threads to have read it all; None if there is none."""
+        outlines = [outline(file, self.delimiter) for file in files]
+        if not all(each.is_readable for each in outlines):
+            raise QueryError("it has a stray quote, or a long last row")
+        lines = [each.lines for each in outlines if each.lines is not None]
+        if self.has_miscounted or len(lines) < len(files):
+            return None
+        return sum(max(0, count - lines_above) for count in lines)
 
     def _is_filled(self, cells: Sequence[str], is_bundled: bool) -> str:
         """Whether a row is filled. It fails on a row that the engine may have misread."""

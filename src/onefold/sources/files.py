@@ -93,7 +93,7 @@ class FileSource(Source):
         if self.format in ("csv", "tsv"):
             return delimited.DelimitedReader(self, engine, wanted)
         if self.format == "parquet":
-            return typed.ParquetReader(self, engine)
+            return typed.ParquetReader(self, engine, wanted)
         if self.format == "excel":
             return excel.open_sheet(self, engine, wanted)
         return json_records.JsonReader(self, engine, wanted)

@@ -25,6 +25,8 @@ class Scan:
 
     layers: Layers
     values: dict[str, Value]
+    rows: int | None = None
+    """How many there must be, if this is a quick way to read them that can lose some."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,8 @@ class Reader(ABC):
         self.engine = engine
         self.header = tuple(header)
         self.bad_rows: list[Fault] = []
+        self.has_miscounted = False
+        """Whether a scan gave other than its `rows`, so that the next must be a careful one."""
 
     def layout(self) -> Hashable:
         """Readers of one class and one layout can be scanned together."""
@@ -121,7 +125,12 @@ def load(batch: Sequence[Reader], names: Collection[str], query: Callable[[Scan]
     first = batch[0]
     while True:
         try:
-            return first.engine.scan(query(first.scan(batch, names)))
+            scan = first.scan(batch, names)
+            table = first.engine.scan(query(scan))
+            if scan.rows is None or scan.rows == first.engine.count(table):
+                return table
+            first.engine.drop(table)
+            first.has_miscounted = True
         except QueryError as error:
             mended = [reader.mend() for reader in batch]
             if not any(mended):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from onefold.engine import Engine, QueryError
 from onefold.engine.layers import Layers
-from onefold.engine.sql import parquet
+from onefold.engine.sql import parquet, paths
 from onefold.engine.values import Kind, Value, json_value
 from onefold.sources.files import FileSource
 from onefold.sources.reader import Reader, Scan, Source, refusal
@@ -48,7 +48,8 @@ def _value(layers: Layers, cell: str, engine_type: str) -> Value:
         return Value(text if whole else short, Kind.DECIMAL)
     if engine_type.startswith("TIMESTAMP"):
         if "ZONE" in engine_type or "TZ" in engine_type:
-            return Value(f"time_text({cell}) || 'Z'", Kind.INSTANT)
+            in_utc = f"CAST({cell} AS TIMESTAMP{'_NS' * engine_type.endswith('_NS')})"
+            return Value(f"replace(CAST({in_utc} AS VARCHAR), ' ', 'T') || 'Z'", Kind.INSTANT)
         return Value(f"replace({text}, ' ', 'T')", Kind.TIMESTAMP)
     return Value(text, {"BOOLEAN": Kind.BOOL, "DATE": Kind.DATE}.get(engine_type, Kind.TEXT))
 
@@ -63,7 +64,7 @@ def _scan(reader: Reader, base: str, places: Mapping[str, int], types: Mapping[i
 
 
 class ParquetReader(Reader):
-    def __init__(self, file: FileSource, engine: Engine) -> None:
+    def __init__(self, file: FileSource, engine: Engine, wanted: Collection[str]) -> None:
         self.path = file.path
         if file.is_gzipped:  # Parquet is read by seeking
             self.path = engine.scratch / engine.name("unzipped")
@@ -80,6 +81,21 @@ class ParquetReader(Reader):
             names = pyarrow.parquet.read_schema(self.path).names
         super().__init__(file, engine, names)
         self.types = tuple(engine_type for _, engine_type, *_ in described)
+        if any("DOUBLE" in engine_type for engine_type in self.types):
+            self._refuse_long_decimals(wanted)
+
+    def _refuse_long_decimals(self, wanted: Collection[str]) -> None:
+        """The engine would round them to doubles."""
+        listed = f"SELECT 1 FROM parquet_schema({paths([self.path])}) WHERE precision > 38"
+        if not self.engine.connection.execute(listed).fetchall():
+            return
+        import pyarrow.parquet
+
+        for place, field in enumerate(pyarrow.parquet.read_schema(self.path)):
+            is_read = not wanted or place in self.positions(wanted).values()
+            if is_read and re.search(r"decimal256\((39|[4-7]\d),", str(field.type)):
+                problem = f"the decimals of {field.name!r} are past the limit of 38 digits"
+                raise refusal(self.source, f"{problem}; save that column as text")
 
     def layout(self) -> Hashable:
         # A column of that name hides the engine's own, so such a file is read alone.

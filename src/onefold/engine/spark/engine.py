@@ -108,14 +108,6 @@ class SparkEngine(Engine):
     def scan(self, sql: str) -> str:
         if not (shares := scans.shares(sql)):
             return self._scan_here(sql)
-        try:
-            return self._scan_shares(sql, shares)
-        except QueryError as error:
-            if not str(error).startswith("CSV Error") or not any(share.span for share in shares):
-                raise
-        return self._scan_shares(sql, scans.shares(sql, cuts=False))  # a cut may be to blame
-
-    def _scan_shares(self, sql: str, shares: Sequence[workers.Share]) -> str:
         name = self._declare("rows", sql)
         with explained():
             tasks = self.spark.range(0, len(shares), 1, len(shares))

@@ -19,16 +19,11 @@ from onefold.engine.spark.workers import Share
 TASK_BYTES = 32 * 2**20
 _READERS = ("read_csv", "read_json_objects", "read_parquet")
 _LINE_END = re.compile(rb"\r?\n")
-# A lone quote after text closes a cell, so from there it is known which line ends are quoted.
-_ROW_END = re.compile(rb'[^\s",;|]"(?!")(?:[^"\n]++|"[^"]*+")*+\n')
 _LOOK_AHEAD = 2**20
 
 
-def shares(sql: str, cuts: bool = True) -> list[Share]:
-    """What each task reads, in the order of the rows; nothing if the query reads no files.
-
-    A cut can fall within a quoted cell of CSV, and then the task before it fails.
-    """
+def shares(sql: str) -> list[Share]:
+    """What each task reads, in the order of the rows; nothing if the query reads no files."""
     tokens = Verbatim().tokenize(sql)
     names = (token.text if token.token_type == TokenType.VAR else "" for token in tokens)
     if (start := next((i for i, name in enumerate(names) if name in _READERS), None)) is None:
@@ -38,7 +33,7 @@ def shares(sql: str, cuts: bool = True) -> list[Share]:
     room = 0
     for place, file in enumerate(call.files):
         whole, size = Share(call.before, call.after, place, [file]), file.stat().st_size
-        if cuts and size > TASK_BYTES and (parts := list(call.parts(whole))):
+        if size > TASK_BYTES and (parts := list(call.parts(whole))):
             found, room = [*found, *parts], 0
         elif room > 0:
             found[-1].files.append(file)
@@ -71,7 +66,9 @@ class _Call:
                 among = f") WHERE file_row_number >= {first} AND file_row_number < {end}"
                 yield replace(whole, after=self._after_with(self._end, among))
         elif options["compression"].text != "gzip" and (
-            self._name == "read_csv" or options["format"].text == "newline_delimited"
+            options["parallel"].text == "true"
+            if self._name == "read_csv"
+            else options["format"].text == "newline_delimited"
         ):
             skip = options.get("skip")
             line_end, cuts = _line_cuts(file, int(skip.text) if skip else 0)
@@ -107,7 +104,7 @@ def _line_cuts(file: Path, lines_above: int) -> tuple[bytes, list[int]]:
         step, cuts = size // math.ceil(size / TASK_BYTES) + 1, {size}
         for near in range(start + step, size, step):
             window = text[near : near + _LOOK_AHEAD]
-            if end := _ROW_END.search(window) or _LINE_END.search(window):
+            if end := _LINE_END.search(window):
                 cuts.add(near + end.end())
         first = _LINE_END.search(text[:_LOOK_AHEAD])
         return first[0] if first else b"\n", sorted(cuts)
