@@ -118,6 +118,24 @@ def gzipped_csv(folder: Path, size: int) -> Job:
     return jobs.PARTIES_SQL, vertices
 
 
+def windows_1252(folder: Path, size: int) -> Job:
+    """The SQL hashes unescaped text, so its ids differ; it is a floor."""
+    vertices = inputs.parties(folder, size, accent="ø")["vertices"]
+    (file,) = (folder / "data").iterdir()
+    file.write_text(file.read_text("utf-8"), "cp1252")
+    manifest = json.loads((folder / "manifest.yaml").read_text())
+    manifest["bindings"]["connectors"][0]["encoding"] = "windows-1252"
+    (folder / "manifest.yaml").write_text(json.dumps(manifest))
+    return jobs.PARTIES_SQL.replace("all_varchar", "encoding = 'latin-1', all_varchar"), vertices
+
+
+def short_rows(folder: Path, size: int) -> Job:
+    vertices = inputs.parties(folder, size)["vertices"]
+    (file,) = (folder / "data").iterdir()
+    file.write_text(file.read_text().replace(",Town 7\n", "\n"))
+    return jobs.PARTIES_SQL.replace("all_varchar", "null_padding = true, all_varchar"), vertices
+
+
 def a_users_function(folder: Path, size: int) -> Job:
     """The SQL uses the engine's own function; it is a floor."""
     (folder / "own.py").write_text("def backwards(text):\n    return text[::-1]\n")
@@ -150,6 +168,8 @@ JOBS = (
     one_key_for_all_rows,
     edges_by_lookup,
     gzipped_csv,
+    windows_1252,
+    short_rows,
     a_users_function,
     an_sqlite_table,
 )

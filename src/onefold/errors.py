@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
+ROUNDED_NUMBER = r"-?\d(?:[.,]\d+)?[eE]\+0?[1-9]\d"
+"""What a spreadsheet makes of a long key. Every command refuses it."""
+
 
 class OnefoldError(Exception):
     """A refusal. The message says where the trouble is and what to do; nothing was changed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onefold.engine.sql import NO_TEXT, literal
 from onefold.engine.values import NESTED, Value
+from onefold.errors import ROUNDED_NUMBER
 from onefold.manifest import Property
 from onefold.mapping.conversions import fails_to_convert
 from onefold.mapping.functions import shown
@@ -13,7 +14,7 @@ Failure = tuple[str, str]
 
 MAX_NESTING = 200
 _NO_BRACKET = literal(r'"([^"\\]|\\.)*"|[^][{}"]+')
-_ROUNDED = literal(r" *-?\d([.,]\d+)?[eE]\+0?[1-9]\d *")
+_ROUNDED = literal(f" *{ROUNDED_NUMBER} *")
 
 
 def key_faults(value: Value, prop: Property) -> list[Failure]:

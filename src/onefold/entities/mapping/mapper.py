@@ -16,12 +16,12 @@ from onefold.entities.lattice import schemata
 from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
 from onefold.entities.mapping.values import Column, ValueMaker, Values, sanitized
 from onefold.entities.summary import Summary
-from onefold.errors import OnefoldError
+from onefold.errors import ROUNDED_NUMBER, OnefoldError
 
 KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
 REMEMBERED_BYTES = 30_000_000  # of cleaned texts
 _MENTIONS = "namesMentioned"
-_ROUNDED = re.compile(r"\n(-?\d(?:[.,]\d+)?[eE]\+0?[1-9]\d)\n")
+_ROUNDED = re.compile(rf"\n({ROUNDED_NUMBER})\n")
 
 
 @dataclass
