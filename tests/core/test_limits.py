@@ -102,8 +102,8 @@ def test_a_manifest_past_a_limit_is_refused(text):
 
 
 def up_to_byte(size):
-    """Rows that end just where one of the engine's threads starts."""
-    rows = "id,x\n" + "".join(f"{i:07},{'f' * 9991}\n" for i in range(799))
+    """Rows that end just where one of the engine's threads or buffers starts."""
+    rows = "id,x\n" + "".join(f"{i:07},{'f' * 9991}\n" for i in range(size // 10_000 - 1))
     return rows + "pad," + "p" * (size - len(rows) - 5) + "\n"
 
 
@@ -113,8 +113,9 @@ def up_to_byte(size):
         (7_999_998, "k,l\nshort\nlast,row\n", ["k", "short", "last"]),
         (7_999_998, "k,l\nm,n\r\no,p\r\n", ["k", "m", "o"]),
         (7_999_990, '",,\n",yy\nyy,"\n"\n",\nx",""\n', [",,", "yy", ",\nx"]),
+        (31_999_999, "last", ["last"]),
     ],
-    ids=["short row", "other line end", "cells of several lines"],
+    ids=["short row", "other line end", "cells of several lines", "no line end"],
 )
 def test_no_row_is_lost_where_the_engine_divides_a_file(size, tail, ids):
     ingest(items(), items=up_to_byte(size) + tail)

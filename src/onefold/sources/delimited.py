@@ -16,7 +16,7 @@ from onefold.sources.bundles import bundle
 from onefold.sources.delimited_header import find_header
 from onefold.sources.files import FileSource
 from onefold.sources.names import trimmed_header
-from onefold.sources.outlines import USUAL_ROW, outline
+from onefold.sources.outlines import BUFFER, USUAL_ROW, outline
 from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.records import UNCLOSED, Record, records
 
@@ -58,9 +58,11 @@ class DelimitedReader(Reader):
         options |= {
             "skip": str(skip),
             "parallel": str(rows is not None).lower(),
+            "null_padding": str(rows is None).lower(),
             "columns": "{" + ", ".join(f"{c}: {kind}" for c, kind in columns.items()) + "}",
             "compression": "'gzip'" if files[0].is_gzipped else "'none'",
-            "max_line_size": str(max(reader.longest for reader in batch)),
+            "max_line_size": str(longest := max(reader.longest for reader in batch)),
+            "buffer_size": str(max(BUFFER, 2 * longest)),
         }
         reading = (
             f"read_csv({paths(file.path for file in files)}, auto_detect = false,"
@@ -81,9 +83,9 @@ class DelimitedReader(Reader):
         """The count that proves several threads to have read it all; None if there is none."""
         outlines = [outline(file, self.delimiter) for file in files]
         if not all(each.is_readable for each in outlines):
-            raise QueryError("it has a stray quote, or a long last row")
+            raise QueryError("it has a stray quote, or the engine could misread its last row")
         lines = [each.lines for each in outlines if each.lines is not None]
-        if self.has_miscounted or len(lines) < len(files):
+        if self.is_careful or len(lines) < len(files):
             return None
         return sum(max(0, count - lines_above) for count in lines)
 

@@ -1,8 +1,9 @@
 """What one quick pass over a CSV file's bytes says about how far DuckDB can be trusted with it.
 
-Without an error, DuckDB 2.0 drops a last row that is too long or has an unclosed quote, and joins
-`"a" "b"` into one cell. Its threads guess where their rows start, and can then misread a cell of
-several lines, or drop all that follows an irregular row.
+Without an error, DuckDB 2.0 drops a last row that is too long or has an unclosed quote, drops or
+repeats one that lies across two buffers and has no line end, and joins `"a" "b"` into one cell. Its
+threads guess where their rows start, and can then misread a cell of several lines, or drop all that
+follows an irregular row.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from onefold.sources.files import FileSource
 
 USUAL_ROW = 2_000_000
 """The bytes in the longest row that the engine reads by itself."""
+BUFFER = 32_000_000
 _BLOCK = USUAL_ROW // 4
 _ALL_BUT_QUOTES_AND_BREAKS = bytes(set(range(256)) - set(b'"\n'))
 _REOPENED = re.compile(b'" +"')
@@ -46,9 +48,11 @@ def outline(file: FileSource, delimiter: str) -> Outline:
                     may_be_open = (last[-1:] + lone[:at]).rstrip(b" ").endswith(cell_starts)
             earlier, last, blocks = last, block, blocks + 1
             breaks += block.count(b"\n")
+        size = content.tell()
     tail = earlier + last
     filled = tail.rstrip(b" \t\r\n" + delimiter.encode())
-    is_readable = not may_be_open and (blocks <= 2 or _has_row_start(filled))
+    is_across = size >= BUFFER and size % BUFFER <= len(tail) and not tail.endswith(b"\n")
+    is_readable = not (may_be_open or is_across) and (blocks <= 2 or _has_row_start(filled))
     lines = breaks - tail.count(b"\n", len(filled)) + 1
     return Outline(is_readable, None if spans_lines else lines)
 

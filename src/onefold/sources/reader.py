@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -69,8 +70,8 @@ class Reader(ABC):
         self.engine = engine
         self.header = tuple(header)
         self.bad_rows: list[Fault] = []
-        self.has_miscounted = False
-        """Whether a scan gave other than its `rows`, so that the next must be a careful one."""
+        self.is_careful = False
+        """Whether a scan did not give its `rows`, so that the next must not be a quick one."""
 
     def layout(self) -> Hashable:
         """Readers of one class and one layout can be scanned together."""
@@ -126,16 +127,25 @@ def load(batch: Sequence[Reader], names: Collection[str], query: Callable[[Scan]
     while True:
         try:
             scan = first.scan(batch, names)
-            table = first.engine.scan(query(scan))
-            if scan.rows is None or scan.rows == first.engine.count(table):
+            if table := _kept(first.engine, query(scan), scan.rows):
                 return table
-            first.engine.drop(table)
-            first.has_miscounted = True
+            first.is_careful = True
         except QueryError as error:
             mended = [reader.mend() for reader in batch]
             if not any(mended):
                 others = " or a file beside it" if len(batch) > 1 else ""
                 raise refusal(first.source, f"cannot read it{others}: {error}") from error
+
+
+def _kept(engine: Engine, sql: str, rows: int | None) -> str | None:
+    """A scan's table; None if it should have so many `rows`, and fails or has not."""
+    if rows is None:
+        return engine.scan(sql)
+    with suppress(QueryError):
+        if engine.count(table := engine.scan(sql)) == rows:
+            return table
+        engine.drop(table)
+    return None
 
 
 def load_text(reader: Reader, names: Sequence[str]) -> tuple[str, dict[str, str]]:
