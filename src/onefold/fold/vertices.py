@@ -118,7 +118,7 @@ def _crowded(records: Records, vertices: Path) -> dict[str, int]:
         ]
         return top[: max(gaps, default=0)]
 
-    if not standing_out(f"SELECT _id, _records FROM {parquet([vertices])}"):
+    if not standing_out(f"SELECT _branch, _records FROM {parquet([vertices])}"):
         return {}
     keyed = f"({records.keyed(records.parts())}) WHERE _own_key IS NOT NULL"
     top = standing_out(f"SELECT _own_key, count(*) FROM {keyed} GROUP BY _own_key")
