@@ -75,6 +75,8 @@ class Branch(Model):
     when_all_present: Names = ()
     link: bool = False
     limit: Annotated[int, Field(ge=1, lt=2**63)] = 1
+    ignore: Texts = ()
+    genuine: Texts = ()
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -108,6 +110,7 @@ class Vertex(Model):
     identity_funnel: Funnel | None = None
     secondary_identities: tuple[SecondaryIdentity, ...] = ()
     placeholders: Texts | None = None
+    stable_ids: bool = False
 
     @field_validator("secondary_identities", mode="before")
     @classmethod

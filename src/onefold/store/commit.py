@@ -11,7 +11,8 @@ class End:
     """Vertex fragments of one type and use."""
 
     type: str
-    use: Literal["write", "lookup", "find"] = "write"
+    use: Literal["write", "lookup", "find", "row"] = "write"
+    """With `row`, these are the primary keys of the rows of the resource that `type` names."""
     match: tuple[str, ...] = ()
     """The secondary key that they are looked up by, if any."""
 
@@ -63,6 +64,10 @@ class Content:
     """By recipe, whether the source has each field that the pipeline names."""
     respelt: list[str] = field(default_factory=list)
     """The properties whose numbers or dates are stored in another spelling than the source's."""
+    filtered: int = 0
+    """The rows that the resource's `where` left out."""
+    columns: list[str] = field(default_factory=list)
+    """The source's own fields that it has and the pipeline reads."""
 
 
 @dataclass(frozen=True)
