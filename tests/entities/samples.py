@@ -16,6 +16,25 @@ def fragment(entity_id, schema="Person", **properties):
     return {"id": entity_id, "schema": schema, "properties": properties}
 
 
+FIRMS = [
+    fragment("ada", "LegalEntity", name=["Ada"]),
+    fragment("ada", "Person", birthDate=["1980"]),
+    fragment("acme", "Company", name=["Acme", "Acme, Ltd"]),
+    fragment("beta", "Company"),
+    fragment("d1", "Directorship", director=["ada"], organization=["acme"], role=["chair"]),
+    fragment("d2", "Directorship", director=["ada", "beta"], organization=["acme"]),
+]
+# Some of these properties differ from a schema's name only in case.
+REFERRING = [
+    fragment("home", "Address", full=["1 Elm Row"]) | {"caption": "Elm Row"},
+    fragment("ada", "Person", addressEntity=["home", "gone"]),
+    fragment("ban", "Sanction", entity=["ada", "acme"], program=["P-1"]),
+    fragment("club", "Organization", parent=["acme"]),
+    fragment("deed", "Document"),
+    fragment("d3", "Directorship", director=["ada"], organization=["club"], proof=["deed"]),
+]
+
+
 def as_lines(fragments):
     return "".join(json.dumps(one) + "\n" for one in fragments)
 

@@ -2,7 +2,7 @@
 
 from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggregate
 from onefold.entities.fragments import Entity, FragmentError
-from onefold.entities.lattice import Property, Schema, schemata
+from onefold.entities.lattice import EntityProperty, EntitySchema, schemata
 from onefold.entities.mapping.running import map_csv, map_sources
 from onefold.entities.merging import OnConflict
 from onefold.entities.store.bulk import BulkWriter
@@ -15,10 +15,10 @@ __all__ = [
     "ConflictError",
     "Dataset",
     "Entity",
+    "EntityProperty",
+    "EntitySchema",
     "FragmentError",
     "OnConflict",
-    "Property",
-    "Schema",
     "Store",
     "Summary",
     "aggregate",

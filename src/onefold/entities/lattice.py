@@ -17,7 +17,7 @@ TABLE = Path(__file__).with_name("schemata.json")
 
 
 @dataclass(frozen=True)
-class Property:
+class EntityProperty:
     type: str
     range: str | None = None
     """The schema that a reference points to."""
@@ -27,38 +27,41 @@ class Property:
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class EntitySchema:
     name: str
     lineage: frozenset[str]
     """Its own name, and those of its ancestors."""
-    properties: Mapping[str, Property]
+    properties: Mapping[str, EntityProperty]
     references: frozenset[str]
     """The properties that hold ids."""
     edge: tuple[str, str] | None
     """For a relationship, the properties that hold its source and its target."""
     directed: bool
+    caption: tuple[str, ...]
+    """The properties that can name an entity, the best first."""
 
 
 @cache
-def schemata() -> Mapping[str, Schema]:
+def schemata() -> Mapping[str, EntitySchema]:
     """Every schema by name. Under `$FTM_MODEL_PATH` they come from the package itself."""
     custom = os.environ.get("FTM_MODEL_PATH")
     table = describe_model() if custom else orjson.loads(TABLE.read_bytes())
 
     @cache
-    def build(name: str) -> Schema:
+    def build(name: str) -> EntitySchema:
         entry = table[name]
         parents = [build(parent) for parent in entry["extends"]]
         properties = {key: value for parent in parents for key, value in parent.properties.items()}
-        properties |= {key: Property(**value) for key, value in entry["properties"].items()}
+        properties |= {key: EntityProperty(**value) for key, value in entry["properties"].items()}
         edge = entry.get("edge")
-        return Schema(
+        return EntitySchema(
             name,
             lineage=frozenset([name]).union(*(parent.lineage for parent in parents)),
             properties=properties,
             references=frozenset(key for key in properties if properties[key].type == "entity"),
             edge=edge and (edge["source"], edge["target"]),
             directed=bool(edge and edge["directed"]),
+            caption=tuple(entry["caption"]),
         )
 
     return {name: build(name) for name in table}
@@ -72,6 +75,7 @@ def describe_model() -> dict[str, Any]:
 
 def _describe(schema: Any) -> dict[str, Any]:
     entry: dict[str, Any] = {"extends": sorted(parent.name for parent in schema.extends)}
+    entry["caption"] = list(schema.caption)
     if schema.edge:
         ends = {"source": schema.edge_source, "target": schema.edge_target}
         entry["edge"] = {**ends, "directed": schema.edge_directed}
@@ -89,12 +93,12 @@ def _describe(schema: Any) -> dict[str, Any]:
 
 
 @cache
-def narrowest(names: frozenset[str]) -> Schema | None:
+def narrowest(names: frozenset[str]) -> EntitySchema | None:
     """The one of these schemata that is a kind of all the others."""
     return next((s for s in map(schemata().__getitem__, names) if names <= s.lineage), None)
 
 
-def common_ancestor(names: Collection[str]) -> Schema | None:
+def common_ancestor(names: Collection[str]) -> EntitySchema | None:
     """The most specific schema that the conflicting ones among `names` all descend from."""
     lineages = [schemata()[name].lineage for name in names]
     leaves = [one for one in lineages if not any(one < other for other in lineages)]

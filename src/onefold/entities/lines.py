@@ -71,6 +71,13 @@ def binary(stream: IO[bytes]) -> IO[bytes]:
     return stream
 
 
+def file_names(source: Source) -> str:
+    """The names of a source's files, without their folders. No stream or iterator is read."""
+    items = source if isinstance(source, list | tuple) else [source]
+    names = {Path(item).name if isinstance(item, str | os.PathLike) else "-" for item in items}
+    return ", ".join(sorted(names))
+
+
 def _is_file(item: object) -> bool:
     return isinstance(item, str | os.PathLike) or hasattr(item, "read")
 

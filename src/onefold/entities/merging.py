@@ -12,7 +12,7 @@ import orjson
 
 from onefold.entities.fragments import Entity
 from onefold.entities.ids import unsigned
-from onefold.entities.lattice import Schema, common_ancestor, narrowest, schemata
+from onefold.entities.lattice import EntitySchema, common_ancestor, narrowest, schemata
 from onefold.entities.summary import Summary
 from onefold.errors import OnefoldError, unknown
 
@@ -66,7 +66,7 @@ class Merger:
             groups.setdefault(run[0]["id"], []).extend(run)
         return list(groups.values())
 
-    def _fold(self, group: list[Entity], summary: Summary) -> Schema | None:
+    def _fold(self, group: list[Entity], summary: Summary) -> EntitySchema | None:
         """Gather a group's values and context in its first fragment, and find its schema."""
         entity = group[0]
         properties = entity.pop("properties")
@@ -80,7 +80,7 @@ class Merger:
         entity["properties"] = properties
         return narrowest(frozenset(map(_schema_name, group))) or self._settle(group, summary)
 
-    def _settle(self, group: list[Entity], summary: Summary) -> Schema | None:
+    def _settle(self, group: list[Entity], summary: Summary) -> EntitySchema | None:
         """What becomes of an entity whose schemata exclude each other."""
         names, schema = set(map(_schema_name, group)), None
         entity_id, kinds = group[0]["id"], " and ".join(sorted(names))
@@ -92,7 +92,7 @@ class Merger:
             summary.note_conflict(f"the entity {entity_id!r} is given as {kinds}")
         return schema
 
-    def _finish(self, entity: Entity, schema: Schema, summary: Summary) -> None:
+    def _finish(self, entity: Entity, schema: EntitySchema, summary: Summary) -> None:
         entity["schema"] = schema.name
         properties = entity["properties"]
         if not properties.keys() <= schema.properties.keys():

@@ -43,7 +43,7 @@ class Workers:
     def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
         self._affordable = affordable
         self._modules = modules
-        self._started: list[_Worker] = []
+        self._started: list[_WorkerProcess] = []
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +62,7 @@ class Workers:
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
         for _ in range(next(filter(self._affordable, counts), 0)):
-            self._started.append(_Worker(self._modules, environment))
+            self._started.append(_WorkerProcess(self._modules, environment))
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Each task's result. A process gets one copy of `work`, which may keep a cache."""
@@ -75,7 +75,7 @@ class Workers:
         if not self._started:
             yield from map_here(work, tasks)
             return
-        asked: deque[_Worker] = deque()
+        asked: deque[_WorkerProcess] = deque()
         for task, worker in zip(tasks, cycle(self._started)):
             worker.ask(work, task)
             asked.append(worker)
@@ -85,7 +85,7 @@ class Workers:
             yield worker.answer()
 
 
-class _Worker:
+class _WorkerProcess:
     """A process, and the thread that waits for it to take the next question."""
 
     def __init__(self, modules: Iterable[str], environment: dict[str, str]) -> None:

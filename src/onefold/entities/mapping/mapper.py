@@ -33,7 +33,7 @@ class _Made:
     names: list[Sequence[Values]]
 
 
-class Mapper:
+class RowMapper:
     """Maps rows whose cells are in the order of `columns`. `watched` entities list their keys."""
 
     def __init__(

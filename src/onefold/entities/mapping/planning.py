@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from onefold.entities.lattice import Schema, schemata
+from onefold.entities.lattice import EntitySchema, schemata
 from onefold.entities.mapping.model import (
     DatasetMapping,
     EntityMapping,
@@ -114,7 +114,7 @@ def _plan_entity(
 
 
 def _property_fault(
-    schema: Schema, name: str, mapping: PropertyMapping, query: Query
+    schema: EntitySchema, name: str, mapping: PropertyMapping, query: Query
 ) -> str | None:
     prop = schema.properties.get(name)
     if prop is None:
@@ -133,7 +133,7 @@ def _property_fault(
     return None
 
 
-def _plan_property(schema: Schema, name: str, mapping: PropertyMapping) -> PropertyPlan:
+def _plan_property(schema: EntitySchema, name: str, mapping: PropertyMapping) -> PropertyPlan:
     prop = schema.properties[name]
     if mapping.entity:
         return PropertyPlan(name, prop.type, mapping.required, target=mapping.entity)

@@ -59,7 +59,7 @@ def _run(
         with collector_paused():
             from onefold.engine import Engine
             from onefold.entities.mapping import collisions, tables
-            from onefold.entities.mapping.mapper import Mapper
+            from onefold.entities.mapping.mapper import RowMapper
             from onefold.entities.mapping.planning import load_mapping
 
         queries = load_mapping(mapping, dataset, needs_source=rows is None)
@@ -71,7 +71,7 @@ def _run(
                     plans = [plan for _, plan in job]
                     names = list(dict.fromkeys(name for plan in plans for name in plan.columns))
                     source = job[0][0] if rows is None else rows
-                    mapper = Mapper(plans, names, sign, watched)
+                    mapper = RowMapper(plans, names, sign, watched)
                     with engine.temporary():
                         for table in tables.load_tables(engine, source, names, encoding):
                             batches = tables.row_batches(engine, table, len(names))

@@ -8,14 +8,14 @@ from typing import Self
 from onefold.entities.fragments import EntityLike, as_dict, normalized
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.store import rows
-from onefold.entities.store.database import Database, Row, Table
+from onefold.entities.store.database import Database, DatasetTable, Row
 from onefold.errors import counted
 
 
 class BulkWriter:
     """Collects fragments, `size` in memory and the rest on disk, until `flush` stores them."""
 
-    def __init__(self, database: Database, table: Table, origin: str, size: int) -> None:
+    def __init__(self, database: Database, table: DatasetTable, origin: str, size: int) -> None:
         self._database = database
         self._table = table
         self._origin = origin

@@ -16,7 +16,7 @@ from onefold.entities.lines import File, Source
 from onefold.entities.memory import Memory
 from onefold.entities.merging import OnConflict
 from onefold.entities.output import writing
-from onefold.entities.store.database import Database, Table
+from onefold.entities.store.database import Database, DatasetTable
 from onefold.entities.store.dataset import Dataset
 from onefold.entities.store.names import slug, table_name
 from onefold.entities.store.rows import NO_ORIGIN
@@ -56,7 +56,7 @@ class Store:
 
     def get(self, name: str, origin: str = NO_ORIGIN) -> Dataset:
         """A dataset, which need not exist yet. `origin` is the default for its writes."""
-        table = Table(table_name(self.prefix, name), name)
+        table = DatasetTable(table_name(self.prefix, name), name)
         return Dataset(self._database, table, origin, self._memory)
 
     def existing(self, name: str) -> Dataset:

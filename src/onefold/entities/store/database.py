@@ -35,7 +35,7 @@ BATCH_ROWS = 1500
 
 
 @dataclass(frozen=True)
-class Table:
+class DatasetTable:
     name: str
     dataset: str
 
@@ -72,12 +72,16 @@ class Database(ABC):
             tables = self._tables(connection, None)
         return {name: labelled(comment) for name, comment in tables.items()}
 
-    def exists(self, table: Table) -> bool:
+    def exists(self, table: DatasetTable) -> bool:
         with self._connected() as connection:
             return self._exists(connection, table)
 
     def write(
-        self, table: Table, batches: Iterable[list[Row]], replacing: str | None, overwrite: bool
+        self,
+        table: DatasetTable,
+        batches: Iterable[list[Row]],
+        replacing: str | None,
+        overwrite: bool,
     ) -> int:
         """Store all rows or none, and count those that were stored.
 
@@ -97,7 +101,7 @@ class Database(ABC):
                 self._delete(connection, table, {"origin": [replacing]})
             return self._insert_stage(connection, table, now, conflict)
 
-    def read(self, table: Table, filters: Filters) -> Iterator[list[Stored]]:
+    def read(self, table: DatasetTable, filters: Filters) -> Iterator[list[Stored]]:
         """The rows of one moment in the order of their keys, in batches of whole entities."""
         with self._connected() as connection:
             if self._exists(connection, table):
@@ -107,31 +111,31 @@ class Database(ABC):
                 with self._stream(connection, query, values) as cursor:
                     yield from unsplit(_batches(cursor), itemgetter(0))
 
-    def count_entities(self, table: Table) -> int:
+    def count_entities(self, table: DatasetTable) -> int:
         return sum(count for (count,) in self._select(table, "count(DISTINCT id)"))
 
-    def count_origins(self, table: Table) -> dict[str, int]:
+    def count_origins(self, table: DatasetTable) -> dict[str, int]:
         return dict(sorted(self._select(table, "origin, count(*)", "GROUP BY origin")))
 
-    def delete(self, table: Table, filters: Filters) -> int:
+    def delete(self, table: DatasetTable, filters: Filters) -> int:
         with self._connected() as connection:
             self._lock(connection, table)
             exists = self._exists(connection, table)
             return self._delete(connection, table, filters) if exists else 0
 
-    def drop(self, table: Table) -> None:
+    def drop(self, table: DatasetTable) -> None:
         with self._connected() as connection:
             self._lock(connection, table)
             if self._exists(connection, table):
                 connection.execute(f"DROP TABLE {table.sql}")
 
-    def _select(self, table: Table, columns: str, rest: str = "") -> list[Any]:
+    def _select(self, table: DatasetTable, columns: str, rest: str = "") -> list[Any]:
         with self._connected() as connection:
             if not self._exists(connection, table):
                 return []
             return list(connection.execute(f"SELECT {columns} FROM {table.sql} {rest}"))
 
-    def _delete(self, connection: Any, table: Table, filters: Filters) -> int:
+    def _delete(self, connection: Any, table: DatasetTable, filters: Filters) -> int:
         where, values = self._where(filters)
         return int(connection.execute(f"DELETE FROM {table.sql} WHERE {where}", values).rowcount)
 
@@ -144,7 +148,7 @@ class Database(ABC):
                 values.append(allowed[0] if lone else self._listed(allowed))
         return " AND ".join(tests), values
 
-    def _exists(self, connection: Any, table: Table) -> bool:
+    def _exists(self, connection: Any, table: DatasetTable) -> bool:
         tables = self._tables(connection, table.name)
         owner = labelled(tables.get(table.name))
         if owner not in (None, table.dataset):
@@ -196,7 +200,7 @@ class Database(ABC):
         """The tables that have `COLUMNS`, or the one of that name, with their comments."""
 
     @abstractmethod
-    def _lock(self, connection: Any, table: Table) -> None:
+    def _lock(self, connection: Any, table: DatasetTable) -> None:
         """Wait for the table's other writers, and keep them out until the commit."""
 
     @abstractmethod
@@ -205,11 +209,13 @@ class Database(ABC):
 
     @abstractmethod
     def _create_from_stage(
-        self, connection: Any, table: Table, comment: str, now: str, conflict: str
+        self, connection: Any, table: DatasetTable, comment: str, now: str, conflict: str
     ) -> int: ...
 
     @abstractmethod
-    def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int: ...
+    def _insert_stage(
+        self, connection: Any, table: DatasetTable, now: str, conflict: str
+    ) -> int: ...
 
     @abstractmethod
     def _listed(self, values: Sequence[str]) -> object: ...

@@ -15,7 +15,7 @@ from onefold.entities.output import writing
 from onefold.entities.spill import Shelves, pack, unpack
 from onefold.entities.store import rows
 from onefold.entities.store.bulk import BulkWriter
-from onefold.entities.store.database import BATCH_ROWS, Database, Filters, Stored, Table
+from onefold.entities.store.database import BATCH_ROWS, Database, DatasetTable, Filters, Stored
 from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused, map_here
@@ -30,7 +30,9 @@ Ids = str | int | Iterable[str | int] | None
 class Dataset:
     """Fragments by id, origin and name. Nothing is created until the first write."""
 
-    def __init__(self, database: Database, table: Table, origin: str, memory: Memory) -> None:
+    def __init__(
+        self, database: Database, table: DatasetTable, origin: str, memory: Memory
+    ) -> None:
         self.name = table.dataset
         self.origin = origin or NO_ORIGIN
         self._database = database

@@ -16,8 +16,8 @@ from onefold.entities.store.database import (
     KEY_COLUMNS,
     STAGE,
     Database,
+    DatasetTable,
     Row,
-    Table,
 )
 from onefold.errors import StoreError
 
@@ -77,7 +77,7 @@ class PostgreSQL(Database):
                     FROM pg_attribute WHERE attrelid = pg_class.oid AND attname IN {COLUMNS})"""
         return dict(connection.execute(query, [name] if name else []).fetchall())
 
-    def _lock(self, connection: Any, table: Table) -> None:
+    def _lock(self, connection: Any, table: DatasetTable) -> None:
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(table.name.encode())])
 
     def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
@@ -92,7 +92,7 @@ class PostgreSQL(Database):
                     copy.write_row(row)
 
     def _create_from_stage(
-        self, connection: Any, table: Table, comment: str, now: str, conflict: str
+        self, connection: Any, table: DatasetTable, comment: str, now: str, conflict: str
     ) -> int:
         connection.execute(f"""
             CREATE TABLE {table.sql} ({KEY_COLUMNS}, timestamp timestamp, entity jsonb);
@@ -102,7 +102,7 @@ class PostgreSQL(Database):
         connection.execute(f"ALTER TABLE {table.sql} ADD UNIQUE ({KEY})")
         return count
 
-    def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int:
+    def _insert_stage(self, connection: Any, table: DatasetTable, now: str, conflict: str) -> int:
         statement = f"""
             INSERT INTO {table.sql} ({KEY}, timestamp, entity)
             SELECT DISTINCT ON ({KEY}) {KEY}, CAST(%s AS timestamp), entity FROM {STAGE}

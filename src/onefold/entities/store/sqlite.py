@@ -18,8 +18,8 @@ from onefold.entities.store.database import (
     KEY_COLUMNS,
     STAGE,
     Database,
+    DatasetTable,
     Row,
-    Table,
 )
 
 WAIT_SECONDS = 3600
@@ -97,7 +97,7 @@ class SQLite(Database):
                     FROM pragma_table_info(listed.name) WHERE name IN {COLUMNS})"""
         return dict(connection.execute(query, [name]).fetchall())
 
-    def _lock(self, connection: Any, table: Table) -> None:
+    def _lock(self, connection: Any, table: DatasetTable) -> None:
         connection.execute("BEGIN EXCLUSIVE")
 
     def _stage(self, connection: Any, batches: Iterable[list[Row]]) -> None:
@@ -113,13 +113,13 @@ class SQLite(Database):
         connection.commit()
 
     def _create_from_stage(
-        self, connection: Any, table: Table, comment: str, now: str, conflict: str
+        self, connection: Any, table: DatasetTable, comment: str, now: str, conflict: str
     ) -> int:
         columns = f"{KEY_COLUMNS}, timestamp DATETIME, entity JSON, UNIQUE ({KEY})"
         connection.execute(f"CREATE TABLE {table.sql} ({columns} /* {comment} */)")
         return self._insert_stage(connection, table, now, conflict)
 
-    def _insert_stage(self, connection: Any, table: Table, now: str, conflict: str) -> int:
+    def _insert_stage(self, connection: Any, table: DatasetTable, now: str, conflict: str) -> int:
         # In key order the index grows at its end, and is later read without seeking.
         statement = f"""
             INSERT INTO {table.sql} ({KEY}, timestamp, entity)
