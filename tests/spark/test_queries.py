@@ -12,7 +12,7 @@ from onefold import OnefoldError
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.macros import MACROS, WHITE_SPACE
-from onefold.engine.sql import literal, parquet, values
+from onefold.engine.sql import literal, parquet, values, with_steps
 from onefold.engine.values import Value
 from onefold.manifest import Connector
 from onefold.mapping import spellings
@@ -115,6 +115,7 @@ def test_all_that_spark_computes_by_itself(engines, rows):
     expressions = [
         *(f"{name}(x, y)" for name in ("coalesce", "nullif", "contains", "starts_with")),
         *("ends_with(x, y)", "concat(x, n, y)", "strlen(x)", "length(x)", "strip(x)", "sha256(x)"),
+        "strip_marks(x)",
         *("least(n, i)", "greatest(n, i)", "x || n || y", "-n + i * 2 - 1", "n // 2", "n % 4"),
         *(f"x {sign} y" for sign in ("=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM")),
         *("x >= '\uffff'", "n IS NOT DISTINCT FROM 3", "(n & 6) <> 0", "x IN ('a', NULL)"),
@@ -174,6 +175,15 @@ def test_columns_and_rows_keep_their_order(engines, rows):
     assert engines[1].rows(sql) == engines[0].rows(sql)
 
 
+def test_named_steps_at_any_depth(engines, rows):
+    inner = "WITH given AS (SELECT i + 1 AS i FROM given) SELECT i FROM given WHERE i % 3 = 0"
+    steps = {
+        "given": f"SELECT i, lower(x) AS x FROM {rows}",
+        "paired": f"SELECT given.i, b.x FROM given JOIN given AS b USING (i) WHERE i IN ({inner})",
+    }
+    assert_same(engines, with_steps(steps, "SELECT * FROM paired UNION ALL SELECT -1, 'a'"))
+
+
 @pytest.mark.parametrize(
     ("sql", "named"),
     [
@@ -188,6 +198,7 @@ def test_columns_and_rows_keep_their_order(engines, rows):
         ("SELECT i FROM {} QUALIFY row_number() OVER () = 1", "QUALIFY"),
         ("SELECT i FROM {} EXCEPT SELECT 1", "EXCEPT"),
         ("SELECT * FROM range(3), {}", "range"),
+        ("WITH RECURSIVE a AS (SELECT i FROM {}) SELECT i FROM a", "RECURSIVE"),
         ("DELETE FROM {}", "DELETE"),
         ("SELECT encode(x) FROM {}", "BLOB"),
     ],

@@ -15,6 +15,11 @@ from onefold.engine.sql import literal
 from onefold.engine.values import Kind
 
 WHITE_SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace())
+MARKS = (
+    "\u00ad\u061c\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
+    "\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufeff"
+)
+"""Characters without width: the soft hyphen, joiners, and marks of direction and byte order."""
 
 TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
     "casefold": str.casefold,
@@ -28,18 +33,22 @@ TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
     "json_unescaped": json.encoder.encode_basestring,
 }
 
-_SPACES = literal(WHITE_SPACE)
-_SPACE_CLASS = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in WHITE_SPACE) + "]"
-_PADDED = literal(f"^{_SPACE_CLASS}|{_SPACE_CLASS}$")
+
+def _stripping(characters: str) -> str:
+    """Trimming is slow and seldom needed, so cheaper tests come first."""
+    among = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in characters) + "]"
+    padded = literal(f"^{among}|{among}$")
+    return f"""CASE
+        WHEN x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
+        WHEN x >= '!' AND NOT regexp_matches(x, {padded}) THEN x
+        WHEN NOT regexp_matches(trim(x, ' '), {padded}) THEN trim(x, ' ')
+        ELSE trim(x, {literal(characters)}) END"""
+
 
 MACROS = {
     "is_ascii(x)": "strlen(x) = length(x)",
-    # Trimming is slow and seldom needed, so cheaper tests come first.
-    "strip(x)": f"""CASE
-        WHEN x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
-        WHEN x >= '!' AND NOT regexp_matches(x, {_PADDED}) THEN x
-        WHEN NOT regexp_matches(trim(x, ' '), {_PADDED}) THEN trim(x, ' ')
-        ELSE trim(x, {_SPACES}) END""",
+    "strip(x)": _stripping(WHITE_SPACE),
+    "strip_marks(x)": _stripping(WHITE_SPACE + MARKS),
     "strip_chars(x, chars)": "trim(x, chars)",
     "nfc(x)": """CASE WHEN is_ascii(x) THEN x
         WHEN contains(x, chr(0)) THEN python_text('nfc', x) ELSE nfc_normalize(x) END""",

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from onefold.engine.failures import QueryError
+from onefold.engine.steps import with_steps as with_steps
 from onefold.errors import OnefoldError
 from onefold.files import pieces
 
@@ -79,7 +80,7 @@ def any_of(conditions: Iterable[str]) -> str:
 
 def union_all(queries: Iterable[str]) -> str:
     """The rows of all queries, nested evenly so that a thousand stay within a parser's depth."""
-    parts = list(queries)
+    parts = [f"({sql})" if sql.lstrip().startswith("WITH") else sql for sql in queries]
     if len(parts) <= 16:
         return "\nUNION ALL\n".join(parts)
     half = len(parts) // 2

@@ -11,7 +11,7 @@ from string import ascii_lowercase, ascii_uppercase
 
 from sqlglot import exp
 
-from onefold.engine.macros import WHITE_SPACE
+from onefold.engine.macros import MARKS, WHITE_SPACE
 from onefold.engine.spark.dialect import called
 from onefold.engine.spark.types import INTEGERS, Type, item_type
 
@@ -61,6 +61,7 @@ SCALARS = {
     "strlen": Scalar(lambda x: f"CAST(octet_length({x}) AS BIGINT)", _TEXT, 1),
     "length": Scalar(lambda x: f"CAST(length({x}) AS BIGINT)", _TEXT, 1),
     "strip": Scalar(lambda x: f"btrim({x}, '{WHITE_SPACE}')", _TEXT, 1),
+    "strip_marks": Scalar(lambda x: f"btrim({x}, '{WHITE_SPACE}{MARKS}')", _TEXT, 1),
     "sha256": Scalar(lambda x: f"sha2({x}, 256)", _TEXT, 1),
     "least": Scalar(_same("least"), INTEGERS, 2),
     "greatest": Scalar(_same("greatest"), INTEGERS, 2),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -33,7 +33,25 @@ class Host(expressions.Host, Protocol):
 
 
 def render(host: Host, sql: str) -> str:
-    return _query(host, parse(sql))
+    return _query(host, _without_steps(parse(sql), {}))
+
+
+def _without_steps(node: exp.Expr, steps: Mapping[str, exp.Expr]) -> exp.Expr:
+    """With each step of a WITH where it is read, so that any part can be typed by itself."""
+    if clause := node.args.get("with_"):
+        _allow(clause, {"expressions"})
+        node.set("with_", None)
+        for step in clause.expressions:
+            _allow(step.args["alias"], {"this"})
+            steps = {**steps, step.alias: _without_steps(step.this, steps)}
+    if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and node.name in steps:
+        _allow(node, {"this", "alias"})
+        alias = node.args.get("alias") or exp.TableAlias(this=node.this)
+        return exp.Subquery(this=steps[node.name].copy(), alias=alias)
+    for child in list(node.iter_expressions()):
+        if (changed := _without_steps(child, steps)) is not child:
+            child.replace(changed)
+    return node
 
 
 def _query(host: Host, node: exp.Expr) -> str:
