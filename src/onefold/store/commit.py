@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from onefold.store.origins import Content, Origin
+
 
 @dataclass(frozen=True)
 class End:
@@ -49,48 +51,6 @@ class Part:
     def cells(self) -> int:
         """About how many values a fold must hold for it, with each row's key and place."""
         return self.rows * (len(self.shape.fields) + 2)
-
-
-@dataclass(frozen=True)
-class Content:
-    """What mapping one source found. A fragment's `_at` is its step * `width` + its position."""
-
-    rows: int
-    skipped: int
-    width: int
-    stride: int
-    """More than any `_at`."""
-    has: dict[str, bool]
-    """By recipe, whether the source has each field that the pipeline names."""
-    respelt: list[str] = field(default_factory=list)
-    """The properties whose numbers or dates are stored in another spelling than the source's."""
-    filtered: int = 0
-    """The rows that the resource's `where` left out."""
-    columns: list[str] = field(default_factory=list)
-    """The source's own fields that it has and the pipeline reads."""
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A resource and one of its files, tables or frames."""
-
-    id: int
-    resource: str
-    source: str
-    stamp: str | None
-    digest: str | None
-    mapping: str
-    """The fingerprint of its plan, a colon, and that of its `reading`."""
-    content: Content
-
-    @property
-    def reading(self) -> str:
-        """The fingerprint of its connector's options and of the user's functions."""
-        return self.mapping.partition(":")[2]
-
-    @property
-    def name(self) -> str:
-        return f"{self.resource}:{self.source}"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,54 @@
-"""Which stored origins a name means."""
+"""What the store knows of each source. The catalog keeps these fields as JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.store.commit import Origin
+
+
+@dataclass(frozen=True)
+class Content:
+    """What mapping one source found. A fragment's `_at` is its step * `width` + its position."""
+
+    rows: int
+    skipped: int
+    width: int
+    stride: int
+    """More than any `_at`."""
+    has: dict[str, bool]
+    """By recipe, whether the source has each field that the pipeline names."""
+    respelt: list[str] = field(default_factory=list)
+    """The properties whose numbers or dates are stored in another spelling than the source's."""
+    filtered: int = 0
+    """The rows that the resource's `where` left out."""
+    columns: list[str] = field(default_factory=list)
+    """The source's own fields that it has and the pipeline reads."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A resource and one of its files, tables or frames."""
+
+    id: int
+    resource: str
+    source: str
+    stamp: str | None
+    digest: str | None
+    mapping: str
+    """The fingerprint of its plan, a colon, and that of its `reading`."""
+    content: Content
+
+    @property
+    def reading(self) -> str:
+        """The fingerprint of its connector's options and of the user's functions."""
+        return self.mapping.partition(":")[2]
+
+    @property
+    def name(self) -> str:
+        return f"{self.resource}:{self.source}"
 
 
 def origins_named(origins: Sequence[Origin], name: str) -> list[Origin]:
