@@ -1,9 +1,14 @@
 """What onefold counts on in DuckDB's limits and failures."""
 
+import signal
+import subprocess
+import sys
+import time
+
+import pyarrow as pa
 import pytest
 
-from onefold import OnefoldError
-from onefold.engine import Engine, QueryError
+from onefold.engine import Engine, OutOfMemory, QueryError
 from onefold.engine.memory import engine_threads
 
 LATE = "SELECT CASE WHEN i > 3000000 THEN {} END FROM range(4000000) AS numbers(i)"
@@ -28,5 +33,65 @@ def test_a_failure_late_in_a_stream_is_explained():
 def test_running_out_of_memory_names_the_option():
     hoard = "SELECT len(list(repeat('x', 100) || i)) FROM range(9000000) AS numbers(i)"
 
-    with Engine("200MB") as engine, pytest.raises(OnefoldError, match="raise --memory"):
+    with Engine("200MB") as engine, pytest.raises(OutOfMemory, match="raise --memory"):
         list(engine.batches(hoard))
+
+
+def test_only_text_that_needs_python_imports_numpy():
+    program = """
+import sys
+from onefold.engine import Engine
+with Engine() as engine:
+    for text in ("AB", "Aß"):
+        texts = engine.table("texts", f"SELECT '{text}' AS x")
+        print(ascii(engine.row(f"SELECT casefold(x) FROM {texts}")[0]), "numpy" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+
+    assert printed.split() == ["'ab'", "False", "'ass'", "True"]
+
+
+@pytest.mark.parametrize(
+    "run", [Engine.rows, Engine.arrow, lambda engine, sql: list(engine.batches(sql))]
+)
+def test_ctrl_c_inside_a_function_is_not_the_querys_failure(run):
+    def press(texts):
+        signal.raise_signal(signal.SIGINT)
+        time.sleep(0.01)
+        return texts
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with Engine("200MB") as engine, pytest.raises(KeyboardInterrupt):
+            run(engine, LATE.format(f"{engine.function(press, 1, sys)}(i || '')"))
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+def failing_with_threads(engine, monkeypatch):
+    run = engine._run
+
+    def fail(sql):
+        result = run(sql)
+        if run("SELECT current_setting('threads')") != [(1,)]:
+            raise OutOfMemory
+        return result
+
+    engine._threads = 2
+    engine.connection.execute("SET threads = 2")
+    monkeypatch.setattr(engine, "_run", fail)
+
+
+def test_a_query_that_runs_out_is_tried_alone_unless_it_has_used_up_a_stream(monkeypatch):
+    data = pa.table({"n": [1, 2]})
+    with Engine() as engine:
+        failing_with_threads(engine, monkeypatch)
+        engine.lanes = 2
+        query = "SELECT current_setting('threads')"
+
+        assert engine.each(engine.row, [query] * 4, cells=0) == [(1,)] * 4
+        assert engine.connection.execute(query).fetchall() == [(2,)]
+        assert engine.count(engine.register("table", data)) == 2
+        with pytest.raises(OutOfMemory):
+            engine.count(engine.register("stream", data.to_reader()))

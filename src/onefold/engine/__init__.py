@@ -9,6 +9,7 @@ Other packages may use the names below, and these modules:
 """
 
 from onefold.engine.duck import Engine
-from onefold.engine.failures import QueryError
+from onefold.engine.failures import OutOfMemory, QueryError
+from onefold.engine.file_scan import FileScan
 
-__all__ = ["Engine", "QueryError"]
+__all__ = ["Engine", "FileScan", "OutOfMemory", "QueryError"]

@@ -8,7 +8,7 @@ import math
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -18,16 +18,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 import duckdb
 from duckdb.func import ARROW, SPECIAL
 
-from onefold.engine.failures import explained
-from onefold.engine.lanes import Item, Lane, Result, side_by_side
+from onefold.engine.failures import OutOfMemory, explained
+from onefold.engine.file_scan import FileScan
+from onefold.engine.lanes import Item, Lane, Result, Turns, side_by_side
 from onefold.engine.macros import MACROS, TEXT_OPERATIONS
 from onefold.engine.memory import engine_share, engine_threads, machine_bytes, memory_bytes
-from onefold.engine.sql import literal, parquet
+from onefold.engine.sql import literal, parquet, with_steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_NEEDS_PYTHON = "this text needs Python"
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -49,12 +49,14 @@ class Engine:
         self._main = duckdb.connect(config={**_SETTINGS, "temp_directory": str(self.scratch)})
         self._share = engine_share(limit or machine_bytes(self._main))
         ((cores,),) = self._main.execute("SELECT current_setting('threads')").fetchall()
-        threads = engine_threads(self._share, cores)
+        threads = self._threads = engine_threads(self._share, cores)
         self.lanes = threads if self.is_local else 1
         """How many queries may run at once."""
         # A writer holds a row group for each thread, and crawls if those spill.
         self._group_bytes = min(_MOST_GROUP_BYTES, self._share // (8 * threads))
         self._lane = Lane(self._main)
+        self._turns = Turns()
+        self._streams: list[str] = []
         self._serial = itertools.count()
         self._tables: dict[str, Path | None] = {}
         self._has_python = False
@@ -63,7 +65,9 @@ class Engine:
         self.connection.execute(
             f"SET memory_limit = '{self._share}B'; SET threads = {threads};"
             "SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC';"
-            f"CREATE MACRO python_text(operation, x) AS error('{_NEEDS_PYTHON}');"
+            # Until Python is enabled, a text that needs it fails as no other query can.
+            "CREATE SEQUENCE unset;"
+            "CREATE MACRO python_text(operation, x) AS CAST(currval('unset') AS VARCHAR);"
             + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
         )
 
@@ -102,14 +106,26 @@ class Engine:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run a statement, and fetch its small result."""
         self.on_query(sql)
+        try:
+            with self._turns.shared():
+                return self._run(sql)
+        except OutOfMemory:
+            if any(stream in sql for stream in self._streams):  # a second try would miss rows
+                raise
+        with self._turns.alone():  # each thread and each lane holds buffers that cannot spill
+            self.connection.execute("SET threads = 1")
+            try:
+                return self._run(sql)
+            finally:
+                self.connection.execute(f"SET threads = {self._threads}")
+
+    def _run(self, sql: str) -> list[tuple[Any, ...]]:
         with explained():
             try:
                 return self.connection.execute(sql).fetchall()
-            except duckdb.Error as error:
-                if _NEEDS_PYTHON not in str(error):
-                    raise
-            self._enable_python()
-            return self.connection.execute(sql).fetchall()
+            except duckdb.SequenceException:
+                self._enable_python()
+                return self.connection.execute(sql).fetchall()
 
     def row(self, sql: str) -> tuple[Any, ...]:
         return self.rows(sql)[0]
@@ -158,9 +174,12 @@ class Engine:
         """How many times so many values would fill the memory, in a hash table."""
         return math.ceil(cells * _BYTES_PER_CELL / self.room) if self.room else 1
 
-    def scan(self, sql: str) -> str:
-        """Like `table`, for a query that maps each row of some sources; `rowid` counts the rows."""
-        return self.table("rows", sql)
+    def scan(self, sql: str, files: FileScan | None = None) -> str:
+        """Like `table`, for a query that maps each row of some sources; `rowid` counts the rows.
+
+        The query reads `files` as `FileScan.STEP`, or else data that this process holds.
+        """
+        return self.table("rows", with_steps({files.STEP: files.select()}, sql) if files else sql)
 
     def items(self, parents: str, carried: Sequence[str], items: str) -> str:
         """A query with a row for each `_item` of a list, and its `_index` from 0."""
@@ -218,13 +237,21 @@ class Engine:
         """Stream a result. Run nothing else on this engine until it ends."""
         self._enable_python()
         with explained():
-            yield from self.connection.sql(sql).to_arrow_reader(rows)
+            stream = self.connection.sql(sql).to_arrow_reader(rows)
+        while True:
+            with explained():  # not around the `yield`, since it borrows the signals' handlers
+                batch = next(stream, None)
+            if batch is None:
+                return
+            yield batch
 
     def register(self, hint: str, data: object) -> str:
         """Offer an Arrow table or stream to queries, and return the name that it goes by."""
         self._enable_python()  # a stream cannot be read again for a second try
         name = self.name(hint)
         self.connection.register(name, data)
+        if not isinstance(data, Sized):  # it gives its rows only once
+            self._streams.append(name)
         return name
 
     def function(self, call: Callable[..., pa.Array], arguments: int, module: ModuleType) -> str:

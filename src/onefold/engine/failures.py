@@ -1,46 +1,74 @@
-"""DuckDB's failures as onefold's."""
+"""DuckDB's failures as onefold's, told apart by their types."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import signal
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 import duckdb
 
 from onefold.errors import OnefoldError
 
-# By their words, because a stream of Arrow batches reports every kind as an OSError.
-_CTRL_C = ("Query interrupted", "INTERRUPT Error")
 _ABOUT_INPUT = (
-    "IO Error",
-    "Invalid Input Error",
-    "Conversion Error",
-    "Out of Range Error",
-    "Not implemented Error",  # as for CSV that its threads cannot divide
+    duckdb.IOException,
+    duckdb.InvalidInputException,
+    duckdb.DataError,
+    duckdb.NotImplementedException,  # as for CSV that its threads cannot divide
 )
-_INPUT_ERRORS = (duckdb.IOException, duckdb.InvalidInputException, duckdb.DataError)
-_FULL_DISK = ("No space left", "quota exceeded", "File too large", "not enough space")
 
 
 class QueryError(OnefoldError):
-    """The engine could not read a query's input."""
+    """The engine could not read a query's input, or write its output."""
+
+
+class OutOfMemory(OnefoldError):
+    """A query needs more memory, or room to spill, than there is."""
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Around a call into DuckDB."""
     try:
-        yield
-    except (duckdb.Error, OSError, RuntimeError) as error:
-        text = str(error)
-        gist = text.partition("\n")[0].partition("Error: ")[2] or text
-        if text.startswith(_CTRL_C) or gist.endswith("UDF: KeyboardInterrupt"):
-            raise KeyboardInterrupt from None
-        if text.startswith("Out of Memory Error"):
-            raise OnefoldError(
-                f"out of memory or spill space; raise --memory, or free some disk ({gist})"
-            ) from error
-        if not text.startswith(_ABOUT_INPUT) and not isinstance(error, _INPUT_ERRORS):
+        with _heeding_signals():
+            yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException as error:
+        advice = "raise --memory, or free some disk"
+        raise OutOfMemory(f"out of memory or spill space; {advice} ({_gist(error)})") from error
+    except (*_ABOUT_INPUT, OSError) as error:  # a stream of batches has OSError for every kind
+        raise QueryError(_gist(error)) from error
+
+
+def _gist(error: Exception) -> str:
+    return str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
+
+
+@contextmanager
+def _heeding_signals() -> Iterator[None]:
+    """Raise what a signal's handler raised, which DuckDB would report as the query's failure."""
+    handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
+    raised: list[BaseException] = []
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        try:
+            handlers[number](number, frame)
+        except BaseException as error:
+            raised.append(error)
             raise
-        if any(words in gist for words in _FULL_DISK):
-            raise OnefoldError(f"the disk is full ({gist})") from error
-        raise QueryError(gist) from error
+
+    try:
+        if threading.current_thread() is threading.main_thread():  # no other runs handlers
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    handlers[number] = handler
+                    signal.signal(number, handle)
+        yield
+    finally:
+        for stop, earlier in handlers.items():
+            signal.signal(stop, earlier)
+        if raised:
+            raise raised[0] from None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
@@ -20,6 +21,33 @@ class Lane(threading.local):
         self.connection = connection
         self.tables: list[str] = []
         self.is_crowded = False
+
+
+class Turns:
+    """Lets the lanes' queries run together, or one of them alone."""
+
+    def __init__(self) -> None:
+        self._door = threading.Lock()
+        self._changed = threading.Condition()
+        self._running = 0
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        with self._door, self._changed:
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._door:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._running)
+            yield
 
 
 def side_by_side(

@@ -22,13 +22,14 @@ from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 from onefold.engine import failures
 from onefold.engine.duck import Engine
 from onefold.engine.failures import QueryError
+from onefold.engine.file_scan import FileScan
 from onefold.engine.spark import scans, workers
 from onefold.engine.spark.dialect import refusal
 from onefold.engine.spark.equal import AGGREGATES
 from onefold.engine.spark.render import render
 from onefold.engine.spark.session import FOR_SMALL_INPUT, explained, own_session
 from onefold.engine.spark.types import Columns, Type, carrier, spark_schema, spark_type
-from onefold.engine.sql import identifier, parquet, values
+from onefold.engine.sql import identifier, parquet, values, with_steps
 from onefold.errors import OnefoldError
 from onefold.files import pieces
 
@@ -105,13 +106,14 @@ class SparkEngine(Engine):
     def _listed(self, rows: Sequence[Sequence[str | int]], names: Sequence[str]) -> str:
         return values(rows, *names)
 
-    def scan(self, sql: str) -> str:
-        if not (shares := scans.shares(sql)):
+    def scan(self, sql: str, files: FileScan | None = None) -> str:
+        if files is None:
             return self._scan_here(sql)
-        name = self._declare("rows", sql)
+        name = self._declare("rows", with_steps({files.STEP: files.select()}, sql))
+        shares = scans.shares(files)
         with explained():
             tasks = self.spark.range(0, len(shares), 1, len(shares))
-            work = partial(workers.scan, self._setting(sql), shares)
+            work = partial(workers.scan, self._setting(sql), sql, shares)
             sizes = self._gather(tasks, work, self.scratch / name)
             self._keep(name, sum(sizes), [0, *accumulate(sizes)])
         return name

@@ -5,38 +5,69 @@ from __future__ import annotations
 import math
 import mmap
 import re
+import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 import pyarrow.parquet
-from sqlglot.tokenizer_core import Token, TokenType
 
-from onefold.engine.spark.dialect import Verbatim, unescaped
-from onefold.engine.spark.workers import Share
+from onefold.engine.file_scan import FileScan
+from onefold.engine.sql import with_steps
 
 TASK_BYTES = 32 * 2**20
-_READERS = ("read_csv", "read_json_objects", "read_parquet")
 _LINE_END = re.compile(rb"\r?\n")
 _LOOK_AHEAD = 2**20
+_BLOCK = 2**22
 
 
-def shares(sql: str) -> list[Share]:
-    """What each task reads, in the order of the rows; nothing if the query reads no files."""
-    tokens = Verbatim().tokenize(sql)
-    names = (token.text if token.token_type == TokenType.VAR else "" for token in tokens)
-    if (start := next((i for i, name in enumerate(names) if name in _READERS), None)) is None:
-        return []
-    call = _Call(sql, tokens[start:])
+@dataclass(frozen=True)
+class Share:
+    """One task's part of a scan."""
+
+    files: FileScan
+    first: int
+    """The place of its first file among all."""
+    span: tuple[int, int] | None = None
+    """Unless all is read, the rows of its one Parquet file, or the bytes of its one text file."""
+    lead: bytes = b""
+    """An empty line before those bytes, from which the engine learns how the file's lines end."""
+
+    @contextmanager
+    def query(self, sql: str) -> Iterator[str]:
+        """A query over the whole scan, for this part of it."""
+        with tempfile.TemporaryDirectory(prefix="onefold-") as folder:
+            yield with_steps({FileScan.STEP: self._rows(Path(folder, "part"))}, sql)
+
+    def _rows(self, copy: Path) -> str:
+        if not self.span:
+            return self.files.select(self.first)
+        start, end = self.span
+        if self.files.function == "read_parquet":
+            among = f"file_row_number >= {start} AND file_row_number < {end}"
+            return f"{self.files.select(self.first)} WHERE {among}"
+        # The engine reads text only from a file's start.
+        with self.files.paths[0].open("rb") as whole, copy.open("wb") as part:
+            whole.seek(start)
+            part.write(self.lead)
+            for at in range(start, end, _BLOCK):
+                part.write(whole.read(min(_BLOCK, end - at)))
+        return replace(self.files, paths=(copy,)).select(self.first)
+
+
+def shares(files: FileScan) -> list[Share]:
+    """What each task reads, in the order of the rows."""
     found: list[Share] = []
     room = 0
-    for place, file in enumerate(call.files):
-        whole, size = Share(call.before, call.after, place, [file]), file.stat().st_size
-        if size > TASK_BYTES and (parts := list(call.parts(whole))):
+    for place, path in enumerate(files.paths):
+        whole, size = Share(replace(files, paths=(path,)), place), path.stat().st_size
+        if size > TASK_BYTES and (parts := list(_parts(whole))):
             found, room = [*found, *parts], 0
         elif room > 0:
-            found[-1].files.append(file)
+            first = found.pop().first
+            found.append(Share(replace(files, paths=files.paths[first : place + 1]), first))
             room -= size
         else:
             found.append(whole)
@@ -44,41 +75,16 @@ def shares(sql: str) -> list[Share]:
     return found
 
 
-class _Call:
-    """The call that reads a query's files, from the tokens that start with its name."""
-
-    def __init__(self, sql: str, tokens: list[Token]) -> None:
-        kinds = [token.token_type for token in tokens]
-        last, end = kinds.index(TokenType.R_BRACKET), kinds.index(TokenType.R_PAREN)
-        self.files = [unescaped(token.text) for token in tokens[3:last:2]]
-        self.before, self.after = sql[: tokens[2].start], sql[tokens[last].end + 1 :]
-        self._sql, self._name, self._end = sql, tokens[0].text, tokens[end]
-        self._ends_select = kinds[end + 1 : end + 2] == [TokenType.R_PAREN]
-        self._options = {
-            tokens[i - 1].text: tokens[i + 1] for i in range(last, end) if kinds[i] == TokenType.EQ
-        }
-
-    def parts(self, whole: Share) -> Iterator[Share]:
-        """Nothing for a file that can be read only from its start."""
-        (file,), options = whole.files, self._options
-        if self._name == "read_parquet":
-            for first, end in pairwise(_row_cuts(file) if self._ends_select else ()):
-                among = f") WHERE file_row_number >= {first} AND file_row_number < {end}"
-                yield replace(whole, after=self._after_with(self._end, among))
-        elif options["compression"].text != "gzip" and (
-            options["parallel"].text == "true"
-            if self._name == "read_csv"
-            else options["format"].text == "newline_delimited"
-        ):
-            skip = options.get("skip")
-            line_end, cuts = _line_cuts(file, int(skip.text) if skip else 0)
-            yield replace(whole, span=(0, cuts[0]))
-            later = replace(whole, after=self._after_with(skip, "0")) if skip else whole
-            yield from (replace(later, span=span, lead=line_end) for span in pairwise(cuts))
-
-    def _after_with(self, token: Token, text: str) -> str:
-        start = len(self._sql) - len(self.after)
-        return self._sql[start : token.start] + text + self._sql[token.end + 1 :]
+def _parts(whole: Share) -> Iterator[Share]:
+    """Nothing for a file that can be read only from its start."""
+    files, (path,) = whole.files, whole.files.paths
+    if files.function == "read_parquet":
+        yield from (replace(whole, span=span) for span in pairwise(_row_cuts(path)))
+    elif files.has_row_per_line:
+        line_end, cuts = _line_cuts(path, files.lines_above)
+        yield replace(whole, span=(0, cuts[0]))
+        later = replace(files, lines_above=0)
+        yield from (Share(later, whole.first, span, line_end) for span in pairwise(cuts))
 
 
 def _row_cuts(file: Path) -> list[int]:

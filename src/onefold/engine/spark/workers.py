@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 import pickle
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,13 +17,12 @@ import pyarrow as pa
 
 from onefold.engine.duck import Engine
 from onefold.engine.failures import QueryError
-from onefold.engine.sql import paths
+from onefold.engine.spark.scans import Share
 from onefold.errors import OnefoldError
 
 REPORT = "task BIGINT, piece STRING, size BIGINT, fault STRING"
 """What a task tells the driver: the file that it wrote and its rows, or why it could not read."""
 _MEMORY = "2GB"  # past this, a scan spills
-_BLOCK = 2**22
 
 
 @cache
@@ -50,35 +48,6 @@ class Setting:
     functions: tuple[Function, ...] = ()
 
 
-@dataclass(frozen=True)
-class Share:
-    """One task's part of a scan: the query's text around its list of files, and which those are."""
-
-    before: str
-    after: str
-    first: int
-    """The place of the first file among all."""
-    files: list[Path]
-    span: tuple[int, int] | None = None
-    """The bytes to read of the one file, if not all."""
-    lead: bytes = b""
-    """An empty line before those, from which the engine learns how the file's lines end."""
-
-    @contextmanager
-    def query(self) -> Iterator[str]:
-        with tempfile.TemporaryDirectory(prefix="onefold-") as folder:
-            files = self.files
-            if self.span:  # the engine reads text only from a file's start
-                (start, end), files = self.span, [Path(folder, "part")]
-                with self.files[0].open("rb") as whole, files[0].open("wb") as part:
-                    whole.seek(start)
-                    part.write(self.lead)
-                    for at in range(start, end, _BLOCK):
-                        part.write(whole.read(min(_BLOCK, end - at)))
-            rows = f"{self.before}{paths(files)}{self.after}"
-            yield f"SELECT * REPLACE (_file + {self.first} AS _file) FROM ({rows})"
-
-
 class _Worker(Engine):
     def __init__(self, scratch: Path, expected: str) -> None:
         if versions() != expected:
@@ -89,7 +58,8 @@ class _Worker(Engine):
                 "that every worker has at the same path"
             )
         super().__init__(_MEMORY, scratch)
-        self.connection.execute("SET threads = 1")  # Spark runs a task for each core
+        self._threads = 1  # Spark runs a task for each core
+        self.connection.execute("SET threads = 1")
         self._learnt: set[str] = set()
 
     def name(self, hint: str) -> str:
@@ -150,14 +120,14 @@ def write(
 
 
 def scan(
-    setting: Setting, shares: Sequence[Share], tasks: Iterable[pa.RecordBatch]
+    setting: Setting, sql: str, shares: Sequence[Share], tasks: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Read the shares whose numbers a partition holds."""
     for task in (task for batch in tasks for task in batch.column(0).to_pylist()):
         worker = _worker(setting)
         try:
-            with worker.temporary(), shares[task].query() as sql:
-                yield _piece(worker, placed(worker.scan(sql), task), task)
+            with worker.temporary(), shares[task].query(sql) as part:
+                yield _piece(worker, placed(worker.scan(part), task), task)
         except QueryError as error:  # another try would not help, but the driver can mend a file
             yield _report(task, "", 0, str(error))
 
