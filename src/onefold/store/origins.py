@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -40,6 +41,8 @@ class Origin:
     mapping: str
     """The fingerprint of its plan, a colon, and that of its `reading`."""
     content: Content
+    is_frame: bool = False
+    """Whether it was handed over from Python, so that its name is no path."""
 
     @property
     def reading(self) -> str:
@@ -49,6 +52,24 @@ class Origin:
     @property
     def name(self) -> str:
         return f"{self.resource}:{self.source}"
+
+
+def in_fold_order(origins: Iterable[Origin], resource_names: Iterable[str]) -> list[Origin]:
+    """Earliest first: by resource, then files and tables by path, then frames as they came."""
+    places = {name: place for place, name in enumerate(resource_names)}
+
+    def order(origin: Origin) -> tuple[object, ...]:
+        within = origin.id if origin.is_frame else path_order(origin.source)
+        # A resource that has left the manifest yields to all that are in it.
+        return (places.get(origin.resource, -1), origin.resource, origin.is_frame, within)
+
+    return sorted(origins, key=order)
+
+
+def path_order(path: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `day-9` before `day-10`, and leaves a gzipped file in its place."""
+    pieces = re.split(r"([0-9]+)", path.removesuffix(".gz"))
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path
 
 
 def origins_named(origins: Sequence[Origin], name: str) -> list[Origin]:
