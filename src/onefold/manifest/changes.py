@@ -63,7 +63,10 @@ def schema_changes(old: Manifest, new: Manifest) -> list[Operation]:
 
 
 def identity_rules(vertex: Vertex) -> dict[str, object]:
-    """All that decides a vertex's ids, in words. Spellings that give the same ids are equal."""
+    """What decides a vertex's ids, in words. Spellings that give the same ids are equal.
+
+    Left out is what settles a suspect value: `ignore`, `genuine` and a higher `limit`.
+    """
     fields = vertex.primary_fields
     key = f"{vertex.mode} ({', '.join(fields if vertex.mode == 'natural' else sorted(fields))})"
     rules: dict[str, object] = {}
@@ -75,14 +78,19 @@ def identity_rules(vertex: Vertex) -> dict[str, object]:
         for branch in funnel.branches:
             rules[f"when_all_present of {branch.id}"] = sorted(branch.required)
             rules[f"link of {branch.id}"] = branch.link
-            rules[f"limit of {branch.id}"] = branch.limit
-    rules["placeholders"] = sorted(vertex.placeholders_of(fields[0]))
+    own = vertex.placeholders is not None
+    rules["placeholders"] = sorted(vertex.placeholders_of(fields[0])) if own else "the defaults"
     return {"key": key, **rules}
 
 
 def rekey_reason(old: Vertex, new: Vertex) -> str | None:
     """How a change to a vertex's declaration can move its ids, if it can."""
     before, after = identity_rules(old), identity_rules(new)
+    limits = {branch.id: branch.limit for branch in old.branches}
+    for branch in new.branches:
+        if branch.limit < limits.get(branch.id, 0):
+            before[f"limit of {branch.id}"] = limits[branch.id]
+            after[f"limit of {branch.id}"] = branch.limit
     changed = [name for name in before if name in after and before[name] != after[name]]
     changed = ["key"] if "key" in changed else changed
     return "; ".join(f"{name}: from {before[name]} to {after[name]}" for name in changed) or None

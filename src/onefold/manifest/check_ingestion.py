@@ -29,7 +29,18 @@ def check_ingestion(manifest: Manifest, findings: Findings) -> None:
     checker = _PipelineChecker(manifest, findings)
     for resource in model.resources:
         checker.resource(resource)
+        _check_row_rules(resource, findings)
     _check_bindings(manifest, findings)
+
+
+def _check_row_rules(resource: Resource, findings: Findings) -> None:
+    for key in ("sequence", "deleted_when"):
+        if getattr(resource, key) and not resource.primary_key:
+            findings.add(resource, key, f"{key!r} needs a 'primary_key' that names the records")
+    for condition in filter(None, (resource.deleted_when, *resource.where)):
+        if len(condition.tests) != 1:
+            message = "a condition takes one of 'in', 'not_in', 'like' and 'not_like', with a value"
+            findings.add(condition, None, message)
 
 
 def _check_bindings(manifest: Manifest, findings: Findings) -> None:

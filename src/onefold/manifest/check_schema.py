@@ -63,6 +63,9 @@ def _check_identity(vertex: Vertex, findings: Findings) -> None:
             if field not in branch.fields:
                 message = unknown("field of this branch", field, branch.fields)
                 findings.add(branch, "when_all_present", message)
+        if any(set(pattern.strip()) == {"*"} for pattern in branch.ignore):
+            message = "'*' stands for any text, so this ignores every value; write '\\*' for a star"
+            findings.add(branch, "ignore", message)
         if "_branch" in branch.fields:
             findings.add(branch, "fields", "'_branch' is the digest's name for the branch's id")
     _check_no_list(vertex, vertex.key_fields, vertex.fields, findings)
@@ -76,7 +79,11 @@ def _check_no_list(
 ) -> None:
     for field in keys:
         if fields[field].type == "LIST":
-            findings.add(owner, None, f"{field!r} is a LIST, and a list cannot be a key")
+            message = (
+                f"{field!r} is a LIST, and a list cannot be a key; "
+                "a branch with 'link: true' takes lists without that type"
+            )
+            findings.add(owner, None, message)
 
 
 def _check_properties(

@@ -8,7 +8,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.resolver import VersionedResolver
 
 from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
@@ -155,15 +156,24 @@ def _is_flat(value: Any) -> bool:
 def dump_yaml(data: Any) -> str:
     """Readable YAML: what is short and flat stands on one line."""
     from ruamel.yaml.comments import CommentedMap, CommentedSeq
+    from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+    older = VersionedResolver(version=(1, 1))
+
+    def is_misread(value: Any) -> bool:
+        """Whether readers of YAML 1.1 would take a text for something else, as `no` or `1:30`."""
+        if not isinstance(value, str):
+            return False
+        return bool(older.resolve(ScalarNode, value, (True, False)) != f"{_TAG}str")
 
     def styled(value: Any, depth: int) -> Any:
         node: Any
         if isinstance(value, dict):
-            node = CommentedMap((key, styled(item, depth + 1)) for key, item in value.items())
+            node = CommentedMap((styled(k, 0), styled(v, depth + 1)) for k, v in value.items())
         elif isinstance(value, list | tuple):
             node = CommentedSeq(styled(item, depth + 1) for item in value)
         else:
-            return value
+            return DoubleQuotedScalarString(value) if is_misread(value) else value
         if depth > 1 and _is_flat(value) and len(repr(value).replace("'", "")) <= 90 - 2 * depth:
             node.fa.set_flow_style()
         return node

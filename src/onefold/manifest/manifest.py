@@ -15,7 +15,7 @@ from onefold.manifest.schema import Edge, Schema, Vertex
 
 class IngestionModel(Model):
     edges_on_duplicate: Literal["ignore", "upsert"] = "ignore"
-    endpoints_on_ambiguous: OnAmbiguous = "all"
+    endpoints_on_ambiguous: OnAmbiguous = "skip"
     transforms: tuple[NamedTransform, ...] = ()
     resources: tuple[Resource, ...] = ()
 

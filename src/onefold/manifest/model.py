@@ -34,9 +34,13 @@ def listed(value: Any) -> Any:
 
 def _texts(value: Any) -> Any:
     # An unquoted `null` or `NULL` in such a list means that word.
-    return [
-        w for item in listed(value) or () for w in (("null", "NULL") if item is None else (item,))
-    ]
+    texts = []
+    for item in () if value is None else listed(value):
+        if item is None:
+            texts += ["null", "NULL"]
+        else:
+            texts.append(str(item).lower() if isinstance(item, bool) else item)
+    return texts
 
 
 Name = Annotated[str, StringConstraints(min_length=1)]

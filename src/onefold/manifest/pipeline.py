@@ -17,7 +17,7 @@ from pydantic import (
 from onefold.errors import unknown
 from onefold.manifest.bindings import Encoding
 from onefold.manifest.document import Located
-from onefold.manifest.model import Model, Name, Names, Params, listed, refusal
+from onefold.manifest.model import Model, Name, Names, Params, Texts, listed, refusal
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
 NO_FIELD = "(none)"
@@ -251,6 +251,32 @@ class EdgeSelector(Model):
         return (self.source, self.target) == (source, target) and self.relation in (None, relation)
 
 
+class Condition(Model):
+    """A test of one of the source's own fields. In a pattern, `*` stands for any text."""
+
+    field: Name
+    in_: Texts = Field(default=(), alias="in")
+    not_in: Texts = ()
+    like: Texts = ()
+    not_like: Texts = ()
+
+    @property
+    def tests(self) -> dict[str, tuple[str, ...]]:
+        """Those that are given. A valid condition has one."""
+        tests = {"in": self.in_, "not_in": self.not_in, "like": self.like}
+        return {
+            test: texts for test, texts in (tests | {"not_like": self.not_like}).items() if texts
+        }
+
+    @property
+    def test(self) -> str:
+        return next(iter(self.tests))
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.tests[self.test]
+
+
 class Resource(Model):
     """One kind of record, and the pipeline that maps it."""
 
@@ -264,4 +290,8 @@ class Resource(Model):
     drop_trivial_input_fields: bool = False
     types: dict[Name, Literal["int", "float", "str", "bool"]] = Field(default={})
     encoding: Encoding | None = None
+    primary_key: Names = ()
+    sequence: Name | None = None
+    deleted_when: Condition | None = None
+    where: Annotated[tuple[Condition, ...], BeforeValidator(listed)] = ()
     pipeline: Pipeline

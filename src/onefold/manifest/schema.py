@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from typing import Annotated, Any, ClassVar, Literal, get_args
-from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, field_validator, model_serializer
 
 from onefold.errors import unknown
 from onefold.manifest.model import Free, Model, Name, Names, Texts
+from onefold.manifest.patterns import case_folded
 
 GENERAL_PLACEHOLDERS = ("null", "\\n", "n/a", "#n/a")
 FUNNEL_PLACEHOLDERS = (*GENERAL_PLACEHOLDERS, "none", "unknown", "-")
@@ -170,11 +170,19 @@ class Vertex(Model):
     def placeholders_of(self, field: str) -> tuple[str, ...]:
         """The case-folded texts that count as no value in one key field."""
         if self.placeholders is not None:
-            return tuple(
-                sorted({normalize("NFC", t.strip()).casefold() for t in self.placeholders})
-            )
+            return case_folded(self.placeholders)
         in_funnel = self.branches and field in self.primary_fields
         return FUNNEL_PLACEHOLDERS if in_funnel else GENERAL_PLACEHOLDERS
+
+    def ignored(self, field: str) -> tuple[str, ...]:
+        """The case-folded patterns, with `*` for any text, that its branches add for a field."""
+        return case_folded(p for b in self.branches if field in b.fields for p in b.ignore)
+
+    @property
+    def list_fields(self) -> tuple[str, ...]:
+        """The key fields that may hold a list of values: those of branches that all link."""
+        single = {field for branch in self.branches if not branch.link for field in branch.fields}
+        return tuple(f for f in self.primary_fields if f not in single) if self.branches else ()
 
     def secondary(self, selector: str | tuple[str, ...]) -> SecondaryIdentity | None:
         """The secondary identity meant by a name, a field list, or `secondary` for the only one."""

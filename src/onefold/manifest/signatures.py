@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from onefold.errors import unknown
+from onefold.manifest.patterns import regex_fault
 
 BUILT_IN_MODULES = (None, "graflo.util.transform")
 UNBUILT_FUNCTIONS = (
@@ -22,6 +23,7 @@ UNBUILT_FUNCTIONS = (
 TEXT = "text (in quotes, if it looks like a number)"
 TEXT_OR_NULL = "text or null"
 SEPARATOR = "text that is not empty"
+GROUP = "the number of a group, from 0 to 9"
 FLAG = "true or false"
 DIGITS = "a whole number up to 300"
 POSITIONS = "a whole number or a list of them"
@@ -48,6 +50,7 @@ _FITS = {
     TEXT: lambda value: isinstance(value, str),
     TEXT_OR_NULL: lambda value: value is None or isinstance(value, str),
     SEPARATOR: lambda value: isinstance(value, str) and value != "",
+    GROUP: lambda value: type(value) is int and 0 <= value <= 9,
     FLAG: lambda value: isinstance(value, bool),
     DIGITS: lambda value: value is None or (type(value) is int and abs(value) <= 300),
     POSITIONS: lambda value: _is_position(value) or _is_list_of(_is_position, value),
@@ -73,6 +76,9 @@ class Signature:
                 faults.append(unknown("parameter", name, self.params))
             elif not _FITS[self.params[name]](value):
                 faults.append(f"the parameter {name!r} must be {self.params[name]}, not {value!r}")
+        if "pattern" in self.params and not faults:
+            replacement = params.get("replacement", f"\\{params.get('group', 0)}")
+            faults += filter(None, [regex_fault(params["pattern"], replacement)])
         return faults
 
 
@@ -88,6 +94,10 @@ SIGNATURES = {
     "normalized_number": Signature(),
     "normalized_phone": Signature({"country_code": CALLING_CODE}),
     "normalized_date": Signature({"formats": LAYOUTS}, required=("formats",)),
+    "normalized_email": Signature(),
+    "split": Signature({"sep": SEPARATOR}),
+    "regex_replace": Signature({"pattern": SEPARATOR, "replacement": TEXT}, required=("pattern",)),
+    "regex_extract": Signature({"pattern": SEPARATOR, "group": GROUP}, required=("pattern",)),
     "normalize_label": Signature(),
     "coalesce_fields": Signature({"fields": FIELDS}, required=("fields",), inputs=0),
     "split_keep_part": Signature({"sep": SEPARATOR, "keep": POSITIONS}),

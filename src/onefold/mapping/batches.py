@@ -88,7 +88,8 @@ class Mapper:
         cells = sum(sum(seen.rows.values()) for seen in found.files) * len(stage.values)
         mapped.parts += [part for part in self.engine.each(write, queries, cells) if part.rows]
         for origin, seen, able, count in zip(origins, first.files, ables, skipped, strict=True):
-            judged = [f for f in plan.expected if f in able or seen.rows.get(f.level)]
+            judged = [f for f in plan.expected if f in able or seen.mapped(f.level)]
+            named = [name for own, name in plan.source_names.items() if own in seen.found]
             mapped.contents[origin] = Content(
                 rows=seen.rows.get(ROOT, 0),
                 skipped=count,
@@ -96,6 +97,8 @@ class Mapper:
                 stride=queries.stride,
                 has={f.recipe: f in able for f in judged},
                 respelt=sorted(stage.respelt),
+                filtered=seen.filtered,
+                columns=list(dict.fromkeys(named)),
             )
 
     def _set_aside(

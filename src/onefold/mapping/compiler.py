@@ -17,12 +17,16 @@ from onefold.mapping.fields import (
     Constant,
     Contents,
     Field,
+    Filled,
     First,
     Item,
     Member,
+    Screened,
     Typed,
 )
 from onefold.mapping.functions import compile_call
+from onefold.mapping.lists import on_each_item
+from onefold.mapping.placeholders import Screen
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader
 from onefold.sources.json_records import pointer
@@ -70,6 +74,12 @@ class Compiler:
                 return values[field.value]
             case First():
                 return first_value(values[option] for option in field.options)
+            case Screened():
+                return self._screened(values[field.value], field.screen)
+            case Filled():
+                return Value(case([(f"""{self.record} NOT IN ('{{}}', '[]', '""')""", "'true'")]))
+            case Choice() if field.asks_if_called and values[field.otherwise] == NO_VALUE:
+                return values[field.then]  # a call gives nothing for an empty argument
             case Choice():
                 holds = all_of(has_value(values[s], field.values) for s in field.subjects)
                 return either(holds, values[field.then], values[field.otherwise])
@@ -83,6 +93,17 @@ class Compiler:
             case Applied():
                 return self._outputs(field)[field.output]
         raise AssertionError(field)
+
+    def _screened(self, value: Value, screen: Screen) -> Value:
+        def passed(layers: Layers, one: Value) -> Value:
+            text = layers.let(f"strip_marks({one.text})") if screen.before_calls else one.text
+            return Value(screen.passed(text), one.kind)
+
+        if value.text == NO_TEXT:
+            return value
+        if screen.takes_lists:
+            return on_each_item(self.layers, value, passed)
+        return passed(self.layers, value)
 
     def _member(self, parent: Value, path: tuple[str, ...]) -> Value:
         if not parent.may_be(NESTED):

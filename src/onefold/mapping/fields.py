@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from onefold.manifest import Property
+from onefold.mapping.placeholders import Screen
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Level:
     def recipe(self) -> str:
         parent, under = self.parent and self.parent.recipe, self.under and self.under.recipe
         return digest((parent, under, self.spreads))
+
+
+def innermost(levels: Sequence[Level]) -> list[Level]:
+    """Those that none of the others lies under, each once."""
+    outer = {above for level in levels for above in level.lineage[:-1]}
+    return [level for level in dict.fromkeys(levels) if level not in outer]
 
 
 def digest(value: object) -> str:
@@ -124,6 +131,12 @@ class Choice(Field):
     def alternatives(self) -> Iterable[Field]:
         return (self.then, self.otherwise)
 
+    @property
+    def asks_if_called(self) -> bool:
+        """Whether `then` is the result of a call, and the subjects are its arguments."""
+        call = self.then.value if isinstance(self.then, Screened) else self.then
+        return isinstance(call, Applied) and (self.subjects, self.values) == (call.arguments, None)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Applied(Field):
@@ -135,6 +148,22 @@ class Applied(Field):
     arguments: tuple[Field, ...]
     output: int = 0
     outputs: int = 1
+
+    def is_built_in(self, *functions: str) -> bool:
+        return self.module is None and self.function in functions
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Screened(Field):
+    """A value on its way to a key, unless it is a placeholder."""
+
+    value: Field
+    screen: Screen
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Filled(Field):
+    """Has a value where the item holds something."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

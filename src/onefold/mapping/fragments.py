@@ -17,7 +17,7 @@ from onefold.engine.sql import (
     union_all,
 )
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
-from onefold.mapping.fields import Field, Level
+from onefold.mapping.fields import Field, innermost
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Slot
@@ -71,6 +71,8 @@ class FragmentQueries:
         for pair in self.plan.pairs:
             ends = _end(pair.source, pair.source_match), _end(pair.target, pair.target_match)
             groups[Shape(*ends, pair.edge.relation, pair.on_ambiguous)].append(self._edge(pair))
+        if self.plan.resource.primary_key:
+            groups[Shape(End(self.plan.resource.name, "row"))].append(self._keyed_rows())
         for shape, members in groups.items():
             filled = [
                 (n, v) for rows in members for n, v in rows.values.items() if v.text != NO_TEXT
@@ -101,26 +103,39 @@ class FragmentQueries:
 
     def _pair_position(self, pair: Pair) -> tuple[str, int]:
         """Where an edge stands among its row's, and a number above any such place."""
-        a, b = pair.source.level, pair.target.level
-        stage = self.stage
-        if a in b.lineage or b in a.lineage:
-            deeper: Level = max(a, b, key=lambda level: len(level.lineage))
-            return stage.position(deeper), stage.levels[deeper].width
-        down, across = stage.levels[a].width, stage.levels[b].width
-        return f"{stage.position(a)} * {across} + {stage.position(b)}", down * across
+        levels = [pair.source.level, pair.target.level, *(g.field.level for g in pair.own_guards)]
+        first, *others = innermost(levels)
+        position, width = self.stage.position(first), self.stage.levels[first].width
+        for level in others:
+            across = self.stage.levels[level].width
+            position, width = (
+                f"({position}) * {across} + {self.stage.position(level)}",
+                width * across,
+            )
+        return position, width
+
+    def _keyed_rows(self) -> _Rows:
+        row = self.stage.row
+        return _Rows(
+            {"_at": self._at(0, "0")},
+            {"key": row.key, "sequence": row.sequence, "out": row.out},
+            self.stage.all_rows,
+            f"{row.key.text} IS NOT NULL",
+            ("key", "sequence", "out"),
+        )
 
     def _vertex(self, slot: Slot) -> _Rows:
-        read = [*slot.fields.values(), *(guard.field for guard in slot.guards)]
+        read = [*slot.stored.values(), *(guard.field for guard in slot.guards)]
         return _Rows(
             {"_at": self._slot_at(slot)},
-            {name: self.stage.values[field] for name, field in slot.fields.items()},
+            {name: self.stage.values[field] for name, field in slot.stored.items()},
             self.stage.joined([slot.level], read),
             self.stage.holds(slot.guards),
-            {name for name, field in slot.fields.items() if self.stage.is_trimmed(field)},
+            {name for name, field in slot.stored.items() if self.stage.is_trimmed(field)},
         )
 
     def _edge(self, pair: Pair) -> _Rows:
-        stage, guards, fields = self.stage, pair.source.guards + pair.target.guards, pair.fields
+        stage, guards, fields = self.stage, pair.guards, pair.fields
         read = [*(f for found in fields.values() for f in found), *(g.field for g in guards)]
         conditions, relation = [stage.holds(guards)], literal(pair.edge.relation)
         if pair.relation:

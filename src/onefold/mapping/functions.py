@@ -8,16 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literal, literals
 from onefold.engine.values import NESTED, Kind, Value, either, first_value
+from onefold.manifest.patterns import has_group
 from onefold.manifest.schema import GENERAL_PLACEHOLDERS
 from onefold.mapping.conversions import to_bool, to_double
+from onefold.mapping.lists import holds_nested, json_list, on_each_item
 from onefold.mapping.placeholders import unless_placeholder
 
 Compile = TypeVar("Compile", bound=Callable[..., Value | Sequence[Value]])
+Lists = Literal["refused", "each item", "flat", "whole"]
+"""What a function does with a list. Only those that take it `whole` also take objects."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +29,15 @@ class Function:
     compile: Callable[..., Value | Sequence[Value]]
     expects: str | None
     """What its input must be, if no result for an input is a failure."""
-    takes_nested: bool
+    lists: Lists
 
 
 FUNCTIONS: dict[str, Function] = {}
 
 
-def built_in(
-    expects: str | None = None, takes_nested: bool = False
-) -> Callable[[Compile], Compile]:
+def built_in(expects: str | None = None, lists: Lists = "refused") -> Callable[[Compile], Compile]:
     def register(function: Compile) -> Compile:
-        FUNCTIONS[function.__name__] = Function(function, expects, takes_nested)
+        FUNCTIONS[function.__name__] = Function(function, expects, lists)
         return function
 
     return register
@@ -54,21 +56,21 @@ def _folded(q: Layers, x: str, casefold: bool) -> Value:
     return _text(q.let(f"casefold({x})") if casefold else x)
 
 
-@built_in()
+@built_in(lists="each item")
 def remove_prefix(q: Layers, value: Value, prefix: str) -> Value:
     x = value.text
     cut = (f"starts_with({x}, {literal(prefix)})", f"substring({x}, {len(prefix) + 1})")
     return _text(q.let(case([cut], x)))
 
 
-@built_in()
+@built_in(lists="each item")
 def remove_suffix(q: Layers, value: Value, suffix: str) -> Value:
     x = value.text
     cut = (f"ends_with({x}, {literal(suffix)})", f"left({x}, length({x}) - {len(suffix)})")
     return _text(q.let(case([cut], x)))
 
 
-@built_in()
+@built_in(lists="each item")
 def normalized_key(
     q: Layers,
     value: Value,
@@ -82,7 +84,7 @@ def normalized_key(
     return _folded(q, x, casefold)
 
 
-@built_in()
+@built_in(lists="each item")
 def gated_normalized_key(
     q: Layers,
     gate: Value,
@@ -96,7 +98,7 @@ def gated_normalized_key(
     return either(f"starts_with({gate.text}, {literal(prefix)})", key)
 
 
-@built_in()
+@built_in(lists="each item")
 def affix_gated_key(
     q: Layers,
     value: Value,
@@ -113,7 +115,7 @@ def affix_gated_key(
     return _folded(q, q.let(case([(fits, f"substring({x}, {len(prefix) + 1}, {rest})")])), casefold)
 
 
-@built_in()
+@built_in(lists="each item")
 def tagged_key(
     q: Layers,
     value: Value,
@@ -125,15 +127,37 @@ def tagged_key(
     return Value(f"{literal(tag + sep)} || {key}" if tag else key)
 
 
-@built_in()
+@built_in(lists="each item")
 def normalize_label(q: Layers, value: Value) -> Value:
     folded = q.let(f"casefold({q.let(f'nfkc({value.text})')})")
     return _text(q.let(f"words({folded})"))
 
 
-@built_in(takes_nested=True)
+@built_in(lists="whole")
 def coalesce_fields(q: Layers, *values: Value, fields: list[str]) -> Value:
     return first_value(either(f"strip({value.text}) <> ''", value) for value in values)
+
+
+@built_in(lists="flat")
+def split(q: Layers, value: Value, sep: str = ",") -> Value:
+    x = value.text
+    items = f"list_transform(json_items({x}), lambda j: coalesce(json_text(j), ''))"
+    is_list = f"starts_with({x}, '[') AND json_valid({x})"  # also one that a cell spells as JSON
+    whole = q.let(case([(is_list, f"array_to_string({items}, {literal(sep)})")], x))
+    parts = f"list_transform(string_split({whole}, {literal(sep)}), lambda part: strip(part))"
+    filled = q.let(f"list_filter({parts}, lambda part: part <> '')")
+    return Value(json_list(f"list_transform({filled}, lambda part: json_quote(part))"), Kind.LIST)
+
+
+@built_in(lists="each item")
+def regex_replace(q: Layers, value: Value, pattern: str, replacement: str = "") -> Value:
+    return _text(q.let(f"regexp_replace({value.text}, {literals([pattern, replacement])}, 'g')"))
+
+
+@built_in(lists="each item")
+def regex_extract(q: Layers, value: Value, pattern: str, group: int | None = None) -> Value:
+    group = int(has_group(pattern)) if group is None else group
+    return _text(q.let(f"regexp_extract({value.text}, {literals([pattern, group])})"))
 
 
 @built_in("text with that many parts")
@@ -146,14 +170,14 @@ def split_keep_part(q: Layers, value: Value, sep: str = "/", keep: int | list[in
     )
 
 
-@built_in()
+@built_in(lists="each item")
 def camel_to_snake(q: Layers, value: Value) -> Value:
     words = rf"regexp_replace({value.text}, '(.)([A-Z][a-z]+)', '\1_\2', 'g')"
     split = q.let(rf"regexp_replace({words}, '([a-z0-9])([A-Z])', '\1_\2', 'g')")
     return Value(f"lower_text({split})")
 
 
-@built_in()
+@built_in(lists="each item")
 def snake_to_camel(q: Layers, value: Value, upper_first: bool = False) -> Value:
     x = value.text
     words = q.let(f"list_filter(string_split({x}, '_'), lambda word: word <> '')")
@@ -185,7 +209,7 @@ def _whole(q: Layers, number: str) -> Value:
     return either(f"abs({number}) < 1e16", Value(text, Kind.INT), Value(text, Kind.FLOAT))
 
 
-@built_in(takes_nested=True)
+@built_in(lists="whole")
 def try_int(q: Layers, value: Value) -> Value:
     parsed = first_value([Value(_integer(q, value), Kind.INT), value])
     if not value.may_be(Kind.FLOAT):
@@ -257,12 +281,12 @@ def as_bool(q: Layers, value: Value) -> Value:
     return Value(f"CAST({to_bool(value.text)} AS VARCHAR)", Kind.BOOL)
 
 
-@built_in(takes_nested=True)
+@built_in(lists="whole")
 def as_str(q: Layers, value: Value) -> Value:
     return Value(value.text)
 
 
-@built_in(takes_nested=True)
+@built_in(lists="whole")
 def unless_missing(q: Layers, value: Value) -> Value:
     return Value(unless_placeholder(value.text, GENERAL_PLACEHOLDERS), value.kind)
 
@@ -272,18 +296,30 @@ def compile_call(
 ) -> tuple[list[Value], list[tuple[str, str]]]:
     """A built-in's outputs, and each way for it to fail: a condition and SQL for its message."""
     function = FUNCTIONS[name]
-    result = function.compile(q, *arguments, **params)
+
+    def on_one(layers: Layers, value: Value) -> Value:
+        result = function.compile(layers, *arguments[:-1], value, **params)
+        assert isinstance(result, Value)
+        return result
+
+    result: Value | Sequence[Value]
+    if function.lists == "each item":
+        result = on_each_item(q, arguments[-1], on_one)
+    else:
+        result = function.compile(q, *arguments, **params)
     outputs = [result] if isinstance(result, Value) else list(result)
     outputs = [Value(q.let(output.text), output.kind) for output in outputs]
     subject = f"'types: {name[3:]}'" if name.startswith("as_") else name
-    failures = [
-        (
-            f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}",
-            literal(f"{subject} takes no list or object"),
-        )
-        for value in arguments
-        if not function.takes_nested and value.may_be(NESTED)
-    ]
+    failures = []
+    for value in arguments:
+        if function.lists == "whole" or not value.may_be(NESTED):
+            continue
+        if function.lists == "refused" or value is not arguments[-1]:
+            is_nested = f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}"
+            failures.append((is_nested, literal(f"{subject} takes no list or object")))
+        else:
+            message = f"{subject} takes no object, and no list of lists or objects"
+            failures.append((holds_nested(value), literal(message)))
     if function.expects:
         filled = " AND ".join(f"strip({value.text}) <> ''" for value in arguments)
         message = (

@@ -35,10 +35,8 @@ def header_faults(plan: Plan, reader: Reader, seen: FileSurvey, able: set[Field]
     """`able` are the fields that are `obtainable` from the source."""
     by_step: dict[int, list[Slot]] = defaultdict(list)
     for slot in plan.slots:
-        has_rows = seen.rows.get(slot.level) or (
-            slot.level == ROOT and reader.has_header and reader.header
-        )
-        if has_rows:
+        is_bare_header = reader.has_header and reader.header and not seen.rows.get(ROOT)
+        if seen.mapped(slot.level) or (slot.level == ROOT and is_bare_header):
             by_step[id(slot.written)].append(slot)
     messages = [
         _no_key(slots[0], able, reader)
@@ -52,6 +50,11 @@ def header_faults(plan: Plan, reader: Reader, seen: FileSurvey, able: set[Field]
         for field, (slot, name) in plan.withheld.items()
         if field in able
     ]
+    ruled = filter(None, [*plan.resource.primary_key, plan.resource.sequence])
+    lacking = [name for name in ruled if plan.row_rules.fields[name] not in able]
+    if lacking and seen.rows.get(ROOT):
+        columns = absent(lacking, reader.header)
+        messages.append(f"'primary_key' and 'sequence' need the column {columns}")
     subject = f"resource {plan.resource.name!r}"
     return [Fault(f"{subject}: {message}", reader.source.label) for message in messages]
 

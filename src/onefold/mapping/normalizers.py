@@ -1,6 +1,6 @@
-"""Built-ins that give one spelling to a number, a phone number or a date.
+"""Built-ins that give one spelling to a number, a phone number, a date or an e-mail address.
 
-Each leaves other text as it is, so an odd value stays a key of its own and never joins another.
+Each leaves an odd value as it is, so that it stays a key of its own and never joins another.
 """
 
 from __future__ import annotations
@@ -33,18 +33,22 @@ def plain_number(x: str) -> str:
     return case([(is_plain, x), (is_numeral, f"{sign} || {whole} || {fraction}")], x)
 
 
-@built_in()
+@built_in(lists="each item")
 def normalized_number(q: Layers, value: Value) -> Value:
     return Value(plain_number(_trimmed(q, value)))
 
 
-@built_in()
+@built_in(lists="each item")
 def normalized_phone(q: Layers, value: Value, country_code: int | str | None = None) -> Value:
-    x = _trimmed(q, value)
+    given = _trimmed(q, value)
+    # A spreadsheet guards a number with an apostrophe, or takes it for a fraction.
+    is_marked = f"starts_with({given}, '''') OR ends_with({given}, '.0')"
+    unmarked = rf"regexp_replace({given}, '^''?(\+?[0-9]+)\.0$|^''', '\1')"
+    x = q.let(case([(is_marked, unmarked)], given))
     digits = q.let(f"regexp_replace({x}, '[^0-9]', '', 'g')")
     abroad = f"regexp_replace(replace({x}, '(0)', ''), '[^0-9]', '', 'g')"
     spellings = [
-        (f"NOT regexp_full_match({x}, {literal(PHONE)})", x),
+        (f"NOT regexp_full_match({x}, {literal(PHONE)})", given),
         (f"contains({x}, '+')", abroad),
     ]
     if country_code is None:
@@ -56,7 +60,17 @@ def normalized_phone(q: Layers, value: Value, country_code: int | str | None = N
     return Value(case(spellings, national))
 
 
-@built_in()
+@built_in(lists="each item")
+def normalized_email(q: Layers, value: Value) -> Value:
+    """Dots and `+tags` stay, since only some providers ignore them. Without `@` it is nothing."""
+    x = q.let(f"lower_text({_trimmed(q, value)})")
+    is_wrapped = f"ends_with({x}, '>') OR starts_with({x}, 'mailto:')"
+    named = rf"regexp_replace({x}, '^[^<>]*< *([^<> ]+) *>$', '\1')"
+    bare = q.let(case([(is_wrapped, f"regexp_replace({named}, '^mailto: *', '')")], x))
+    return Value(case([(f"regexp_matches({bare}, '.@.')", bare)]))
+
+
+@built_in(lists="each item")
 def normalized_date(q: Layers, value: Value, formats: Sequence[str]) -> Value:
     x = _trimmed(q, value)
     moment = q.let(f"parse_time({x}, [{literals(formats)}])")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from onefold.manifest import Edge, EdgeStep, Resource
 from onefold.manifest.pipeline import OnAmbiguous
-from onefold.mapping.fields import Field
+from onefold.mapping.fields import Field, Filled
 from onefold.mapping.scope import Scope
-from onefold.mapping.slots import Slot, typed
+from onefold.mapping.slots import Guard, Slot, typed
 
 _INFERRED = EdgeStep.model_construct()
 
@@ -39,6 +39,11 @@ class Pair:
     relation: Relation | None = None
     fields: dict[str, tuple[Field, ...]] = field(default_factory=dict)
     """For each property, the fields to try in turn."""
+    own_guards: tuple[Guard, ...] = ()
+
+    @property
+    def guards(self) -> tuple[Guard, ...]:
+        return self.source.guards + self.target.guards + self.own_guards
 
 
 def edge_pairs(
@@ -161,7 +166,10 @@ def _pair(
             tuple(other.relation for other in declared if other.relation),
         )
     matches = _match(source, step.source_match), _match(target, step.target_match)
-    return Pair(edge, source, target, *matches, step.on_ambiguous, relation, fields)
+    # A step whose ends both lie above it still needs something under its own key.
+    is_above = scope not in (*source.scope.lineage, *target.scope.lineage)
+    guards = (Guard(Filled(scope.level)),) if is_above else ()
+    return Pair(edge, source, target, *matches, step.on_ambiguous, relation, fields, guards)
 
 
 def _match(slot: Slot, selector: str | tuple[str, ...] | None) -> tuple[str, ...]:

@@ -20,8 +20,18 @@ from onefold.manifest import (
     VertexStep,
 )
 from onefold.manifest.pipeline import walk
-from onefold.mapping.fields import Applied, Column, Contents, Field, Level, digest, with_inputs
+from onefold.mapping.fields import (
+    Applied,
+    Column,
+    Contents,
+    Field,
+    Level,
+    Member,
+    digest,
+    with_inputs,
+)
 from onefold.mapping.pairs import Pair, edge_pairs
+from onefold.mapping.row_rules import RowRules
 from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Slot, level_slots, raw
 
@@ -34,6 +44,7 @@ class Plan:
     slots: tuple[Slot, ...]
     pairs: tuple[Pair, ...]
     scopes: tuple[Scope, ...]
+    row_rules: RowRules
 
     @cached_property
     def levels(self) -> list[Level]:
@@ -46,8 +57,9 @@ class Plan:
         """The fields that fragments are made from."""
         fields = [level.under for level in self.levels if level.under]
         for slot in self.slots:
-            fields += [*slot.fields.values(), *(guard.field for guard in slot.guards)]
+            fields += [*slot.stored.values(), *(guard.field for guard in slot.guards)]
         for pair in self.pairs:
+            fields += [guard.field for guard in pair.own_guards]
             fields += [field for candidates in pair.fields.values() for field in candidates]
             fields += pair.relation.candidates if pair.relation else ()
         return list(dict.fromkeys(fields))
@@ -66,13 +78,14 @@ class Plan:
                 (name, column) for name, column in slot.step.from_.items() if name in slot.fields
             ]
             named |= {raw(slot.fields[name]): column for name, column in mapped}
+        named |= {field: name for name, field in self.row_rules.fields.items()}
         return named | self.required
 
     @cached_property
     def key_arguments(self) -> dict[Field, Property]:
         """What built-in functions make keys from, with the key."""
         keys = {
-            slot.fields[name]: slot.vertex.fields[name]
+            slot.stored[name]: slot.vertex.fields[name]
             for slot in self.slots
             for name in slot.vertex.key_fields
             if name in slot.fields and not isinstance(slot.fields[name], Column)
@@ -85,22 +98,50 @@ class Plan:
             for argument in call.arguments
         }
 
+    @property
+    def _written(self) -> list[Field]:
+        return [field for slot in self.slots for field in slot.fields.values()]
+
     @cached_property
     def withheld(self) -> dict[Field, tuple[Slot, str]]:
         """Columns that are named like a property, and that no step takes."""
-        used = set(with_inputs(self.outputs))
+        used = set(with_inputs([*self.outputs, *self._written]))
         named = {s.scope.named(name): (s, name) for s in self.slots for name in s.withheld}
         return {field: owner for field, owner in named.items() if field not in used}
 
     @cached_property
     def fields(self) -> list[Field]:
         """All fields that matter, each after its inputs."""
-        return with_inputs([*self.outputs, *self.required, *self.withheld])
+        return with_inputs([*self.outputs, *self._written, *self.expected, *self.withheld])
 
     def columns(self, level: Level | None = None) -> list[str]:
         """The names that are read from the source, at one level or at any."""
         found = (f for f in self.fields if isinstance(f, Column) and level in (None, f.level))
         return list(dict.fromkeys(column.name for column in found))
+
+    @cached_property
+    def source_names(self) -> dict[Field, str]:
+        """The source's own fields that are read. A nested one goes by its path, as `a.b`."""
+        above = {
+            scope.level: [outer.key or "*" for outer in reversed(scope.lineage[:-1])]
+            for scope in self.scopes
+        }
+        names: dict[Field, str] = {}
+        for field in self.fields:
+            if isinstance(field, Column):
+                names[field] = ".".join([*above[field.level], field.name])
+            elif isinstance(field, Member) and field.of in names:
+                names[field] = ".".join([names[field.of], *field.path])
+        return names
+
+    @cached_property
+    def key_columns(self) -> list[str]:
+        """Those of the `source_names` that keys are made from."""
+        keys = [self.row_rules.fields[name] for name in self.resource.primary_key]
+        for slot in self.slots:
+            keys += [slot.fields[name] for name in slot.vertex.key_fields if name in slot.fields]
+        names = (self.source_names.get(field) for field in with_inputs(keys))
+        return list(dict.fromkeys(filter(None, names)))
 
     @cached_property
     def modules(self) -> set[str]:
@@ -110,7 +151,7 @@ class Plan:
     def fingerprint(self) -> str:
         """Changes when the same file could give other fragments."""
         slots = [
-            (s.vertex.name, s.use, s.match, s.level.recipe, s.guards, sorted(s.fields.items()))
+            (s.vertex.name, s.use, s.match, s.level.recipe, s.guards, sorted(s.stored.items()))
             for s in self.slots
         ]
         pairs = [
@@ -122,11 +163,13 @@ class Plan:
                 p.target_match,
                 p.on_ambiguous,
                 p.relation,
+                p.own_guards,
                 sorted(p.fields.items()),
             )
             for p in self.pairs
         ]
-        return digest((slots, pairs, sorted(map(repr, self.required))))
+        required = sorted(map(repr, self.required))
+        return digest((slots, pairs, required, self.row_rules.declared))
 
     def recipes(self) -> dict[str, dict[str, str]]:
         """For each type and property, a digest of how this resource fills it."""
@@ -164,13 +207,16 @@ def plan_resource(manifest: Manifest, resource: Resource, lists: Collection[Fiel
         slots.extend(level_slots(scope, pipeline, vertices, lists))
 
     converted = {name: _converted(name, kind) for name, kind in resource.types.items()}
-    visit(Scope(ROOT, placeholders, converted=converted), resource.pipeline)
+    untouched = Scope(ROOT, placeholders)
+    row_rules = RowRules.of(resource, untouched)
+    root = Scope(ROOT, placeholders, converted=converted, required=untouched.required)
+    visit(root, resource.pipeline)
     counts: Counter[str] = Counter()
     for place, slot in enumerate(slots):
         slots[place] = replace(slot, number=counts[slot.vertex.name])
         counts[slot.vertex.name] += 1
     pairs = edge_pairs(resource, manifest.edges, slots, edge_steps)
-    return Plan(resource, tuple(slots), tuple(pairs), tuple(scopes))
+    return Plan(resource, tuple(slots), tuple(pairs), tuple(scopes), row_rules)
 
 
 def _converted(name: str, kind: str) -> Field:

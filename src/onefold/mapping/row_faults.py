@@ -2,27 +2,49 @@
 
 from __future__ import annotations
 
-from onefold.engine.sql import NO_TEXT, literal
-from onefold.engine.values import NESTED, Value
+from collections.abc import Sequence
+
+from onefold.engine.sql import NO_TEXT, case, literal
+from onefold.engine.values import NESTED, Kind, Value
 from onefold.errors import ROUNDED_NUMBER
 from onefold.manifest import Property
 from onefold.mapping.conversions import fails_to_convert
 from onefold.mapping.functions import shown
+from onefold.mapping.lists import holds_nested
 from onefold.mapping.spellings import advice
 
 Failure = tuple[str, str]
 
 MAX_NESTING = 200
+MAX_COMBINATIONS = 1000
 _NO_BRACKET = literal(r'"([^"\\]|\\.)*"|[^][{}"]+')
-_ROUNDED = literal(f" *{ROUNDED_NUMBER} *")
+_ROUNDED = literal(rf'( *|\[(.*,)?" *){ROUNDED_NUMBER} *(".*)?')  # alone, or in a list
 
 
-def key_faults(value: Value, prop: Property) -> list[Failure]:
+def key_faults(value: Value, prop: Property, takes_list: bool = False) -> list[Failure]:
     faults = rounding_faults(value, prop)
-    if value.may_be(NESTED):
-        message = literal(f"the key {prop.name!r} is a list or an object, and a key is one value")
-        faults.append((f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}", message))
-    return faults
+    if not value.may_be(NESTED):
+        return faults
+    if takes_list:
+        is_unfit, problem = holds_nested(value), "an object, or a list of lists or objects"
+    else:
+        is_unfit = f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}"
+        problem = (
+            "a list or an object, and a key is one value; only a funnel's branch with "
+            "'link: true' takes a list"
+        )
+    return [*faults, (is_unfit, literal(f"the key {prop.name!r} is {problem}"))]
+
+
+def combination_faults(branch: str, values: Sequence[Value]) -> list[Failure]:
+    """For the fields of one branch, whose lists give a record every combination of their items."""
+    counts = [
+        case([(value.is_a(Kind.LIST), f"CAST(len(json_items({value.text})) AS DOUBLE)")], "1")
+        for value in values
+        if value.may_be(Kind.LIST)
+    ]
+    message = f"the lists of the branch {branch!r} give over {MAX_COMBINATIONS:,} values"
+    return [(f"{' * '.join(counts)} > {MAX_COMBINATIONS}", literal(message))] if counts else []
 
 
 def rounding_faults(value: Value, prop: Property) -> list[Failure]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
 from onefold.manifest.pipeline import NO_FIELD
-from onefold.mapping.fields import Field, Item, Level, Typed
+from onefold.mapping.fields import Applied, Field, Item, Level, Typed, with_inputs
 from onefold.mapping.scope import Scope
+from onefold.mapping.screening import screened_key
 
 Use = Literal["write", "lookup", "find"]
 
@@ -32,12 +34,22 @@ class Slot:
     scope: Scope
     level: Level
     fields: dict[str, Field]
+    """What fills each property, as the manifest has it."""
     guards: tuple[Guard, ...] = ()
     withheld: tuple[str, ...] = ()
     """Properties that it would fill by name, if its type had no other step here."""
+    screened: tuple[str, ...] = ()
+    """Keys that are items of a list that calls have made, and so were screened before those."""
     written: Step | None = None
     number: int = 0
     """Its place among the resource's slots of this type."""
+
+    @cached_property
+    def stored(self) -> dict[str, Field]:
+        """What its fragments hold: those fields, with the keys screened for placeholders."""
+        keys = [name for name in self.vertex.key_fields if name in self.fields]
+        keys = [name for name in keys if name not in self.screened]
+        return self.fields | {n: screened_key(self.fields[n], self.vertex, n) for n in keys}
 
     @property
     def use(self) -> Use:
@@ -127,20 +139,24 @@ def _slot(scope: Scope, step: VertexStep, vertex: Vertex, is_shared: bool) -> Sl
     return Slot(vertex, step, scope, scope.level, fields, withheld=tuple(withheld))
 
 
-def spreadable(slot: Slot) -> list[Field]:
-    """The fields that give a vertex per item if they hold lists."""
+def spreadable(slot: Slot) -> dict[str, Field]:
+    """The keys that give a vertex per item if they hold lists."""
     vertex = slot.vertex
     names = list(vertex.primary_fields) if vertex.mode == "natural" else []
     if slot.use != "write":  # a list of references
         names += [name for identity in vertex.secondary_identities for name in identity.fields]
-    return [slot.fields[name] for name in names if name in slot.fields]
+        names += vertex.list_fields
+    return {name: slot.stored[name] for name in names if name in slot.fields}
 
 
 def _spread(slot: Slot, lists: Collection[Field]) -> Slot:
-    listed = next((field for field in spreadable(slot) if field in lists), None)
+    listed = next((name for name, field in spreadable(slot).items() if field in lists), None)
     if listed is None:
         return slot
-    level = Level(slot.level, listed, spreads=True)
-    keys = slot.vertex.key_fields
-    items = {name: Item(level) for name in keys if slot.fields.get(name) == listed}
-    return replace(slot, level=level, fields=slot.fields | items)
+    level = Level(slot.level, slot.stored[listed], spreads=True)
+    keys = [key for key in slot.vertex.key_fields if slot.fields.get(key) == slot.fields[listed]]
+    is_spelt = not any(isinstance(field, Applied) for field in with_inputs([slot.fields[listed]]))
+    items = dict.fromkeys(keys, Item(level))
+    return replace(
+        slot, level=level, fields=slot.fields | items, screened=() if is_spelt else tuple(keys)
+    )

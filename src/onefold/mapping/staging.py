@@ -7,12 +7,23 @@ from dataclasses import dataclass, field
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, all_of, case
-from onefold.engine.values import Kind, Value
+from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.mapping.compiler import Compiler, has_value
 from onefold.mapping.conversions import as_json
-from onefold.mapping.fields import Column, Contents, Field, Item, Level, Member, with_inputs
+from onefold.mapping.fields import (
+    Column,
+    Contents,
+    Field,
+    Item,
+    Level,
+    Member,
+    Screened,
+    innermost,
+    with_inputs,
+)
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.row_faults import rounding_faults
+from onefold.mapping.row_rules import RowValues
 from onefold.mapping.slots import Guard
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Scan, load
@@ -42,6 +53,9 @@ class Stage:
         self.values: dict[Field, Value] = {}
         self.in_header: set[Field] = set()
         self.respelt: set[str] = set()
+        self.all_rows = ""
+        """The root level's rows, with those that are deleted or filtered."""
+        self.row = RowValues()
 
     def load(self, plan: Plan) -> None:
         """Stage the levels of a plan that are not staged yet."""
@@ -58,6 +72,7 @@ class Stage:
         return ["_file", "_row", *map(self.position, level.lineage[1:])]
 
     def is_trimmed(self, field: Field) -> bool:
+        field = field.value if isinstance(field, Screened) else field
         return self.batch[0].trims and field in self.in_header
 
     def holds(self, guards: Iterable[Guard]) -> str:
@@ -66,8 +81,7 @@ class Stage:
     def joined(self, levels: Iterable[Level], fields: Iterable[Field]) -> str:
         """Each combination of rows that share their lists' items, with the fields at hand."""
         read = {field.level for field in fields if self.values[field].text != NO_TEXT}
-        levels = list(levels)
-        leaves = [a for a in levels if not any(a in b.lineage[:-1] for b in levels)]
+        leaves = innermost(list(levels))
         ancestors = [level for level in self.levels if level in read]
         first, *others = dict.fromkeys([*leaves, *ancestors])
         relation, known = f"{self.levels[first].relation} AS level_a", set(self.path(first))
@@ -91,7 +105,9 @@ class Stage:
             return self._query(plan, ROOT, compiler, {"_file": "_file"})
 
         table = load(self.batch, names, query)
-        staged.relation = f"(SELECT rowid AS _row, * FROM {table})"
+        staged.relation = self.all_rows = f"(SELECT rowid AS _row, * FROM {table})"
+        if self.row.out != NO_VALUE:
+            staged.relation = f"{self.all_rows[:-1]} WHERE {self.row.out.text} IS NULL)"
 
     def _load_items(self, plan: Plan, level: Level) -> None:
         assert level.parent and level.under
@@ -133,14 +149,22 @@ class Stage:
 
         fields = [field for field in plan.fields if field.level == level]
         outputs = [field for field in (*plan.outputs, *plan.withheld) if field.level == level]
-        for each in with_inputs(
-            [*outputs, *(f for f in fields if isinstance(f, Column | Member | Item))]
-        ):
+        own = [field for field in fields if isinstance(field, Column | Member | Item)]
+        ruled = plan.row_rules.fields.values() if level == ROOT else ()
+        for each in with_inputs([*outputs, *own, *ruled]):
             compiler.add(each)
-        for output in outputs:
-            value = compiler.values[output]
+
+        def kept_value(value: Value) -> Value:
             kind = kept(value.kind) if isinstance(value.kind, str) else value.kind
-            self.values[output] = Value(kept(value.text), kind)
+            return Value(kept(value.text), kind)
+
+        for output in outputs:
+            self.values[output] = kept_value(compiler.values[output])
+        if level == ROOT:
+            row = plan.row_rules.compile(compiler.layers, compiler.values)
+            self.row = RowValues(
+                *map(kept_value, (row.key, row.sequence, row.out)), kept(row.fault)
+            )
         staged.probes = {}
         for each in fields:
             is_vouched = isinstance(each, Column) and compiler.record is None

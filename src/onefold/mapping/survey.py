@@ -11,8 +11,14 @@ from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
 from onefold.mapping import spellings
 from onefold.mapping.fields import Column, Field, Level, Typed
-from onefold.mapping.plan import Plan
-from onefold.mapping.row_faults import Failure, key_faults, nesting_faults, type_faults
+from onefold.mapping.plan import ROOT, Plan
+from onefold.mapping.row_faults import (
+    Failure,
+    combination_faults,
+    key_faults,
+    nesting_faults,
+    type_faults,
+)
 from onefold.mapping.slots import Guard, spreadable
 from onefold.mapping.staging import Stage
 
@@ -22,6 +28,12 @@ class FileSurvey:
     rows: dict[Level, int] = field(default_factory=dict)
     found: set[Field] = field(default_factory=set)
     """The source's own fields that it has."""
+    filtered: int = 0
+    deleted: int = 0
+
+    def mapped(self, level: Level) -> int:
+        """How many rows of a level go through the pipeline."""
+        return self.rows.get(level, 0) - (self.filtered + self.deleted if level == ROOT else 0)
 
 
 @dataclass
@@ -42,18 +54,20 @@ def survey(stage: Stage, plan: Plan) -> Survey:
         }
         measures = [
             f"count({fault})",
+            *(_count_out(stage, level, why) for why in ("filtered", "deleted")),
             *(f"bool_or({probe})" for probe in staged.probes.values()),
             *(
                 f"bit_or(CASE WHEN {v.text} IS NOT NULL THEN {v.kind} END)"
                 for v in varying.values()
             ),
         ]
-        query = (
-            f"SELECT _file, count(*), {', '.join(measures)} FROM {staged.relation} GROUP BY _file"
-        )
-        for file, rows, faults, *answers in stage.engine.rows(query):
+        relation = _checked_rows(stage, level)
+        query = f"SELECT _file, count(*), {', '.join(measures)} FROM {relation} GROUP BY _file"
+        for file, rows, faults, filtered, deleted, *answers in stage.engine.rows(query):
             reader, seen = stage.batch[file], result.files[file]
             seen.rows[level] = rows
+            seen.filtered += filtered
+            seen.deleted += deleted
             result.has_faults |= faults > 0
             for probed, has_value in zip(staged.probes, answers, strict=False):
                 if has_value or (isinstance(probed, Column) and reader.is_blank(probed.name)):
@@ -63,7 +77,9 @@ def survey(stage: Stage, plan: Plan) -> Survey:
     for each, found in kinds.items():
         if found.bit_count() <= 1:
             stage.values[each] = Value(stage.values[each].text, Kind(found)) if found else NO_VALUE
-    keys = (key for slot in plan.slots for key in spreadable(slot) if not key.level.spreads)
+    keys = (
+        key for slot in plan.slots for key in spreadable(slot).values() if not key.level.spreads
+    )
     result.lists = {key for key in keys if kinds.get(key, 0) & Kind.LIST}
     return result
 
@@ -71,7 +87,7 @@ def survey(stage: Stage, plan: Plan) -> Survey:
 def bad_rows(stage: Stage, plan: Plan) -> str:
     """A table of each bad `_row`, with its `_file` and a `_fault`."""
     faults = union_all(
-        f"SELECT _file, _row, {fault} AS _fault FROM {stage.levels[level].relation}"
+        f"SELECT _file, _row, {fault} AS _fault FROM {_checked_rows(stage, level)}"
         for level, fault in _faults(stage, plan).items()
     )
     query = f"SELECT _file, _row, min(_fault) AS _fault FROM ({faults}) WHERE _fault IS NOT NULL"
@@ -123,28 +139,48 @@ def unrouted(stage: Stage, plan: Plan) -> list[str]:
     return notices
 
 
+def _checked_rows(stage: Stage, level: Level) -> str:
+    return stage.all_rows if level == ROOT else stage.levels[level].relation
+
+
+def _count_out(stage: Stage, level: Level, why: str) -> str:
+    if level != ROOT or stage.row.out == NO_VALUE:
+        return "0"
+    return f"count(CASE WHEN {stage.row.out.text} = '{why}' THEN 1 END)"
+
+
 def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
     """For each level, SQL for what is wrong with a row."""
     failures: dict[Level, dict[Failure, None]] = {level: {} for level in plan.levels}
 
-    def check(value: Field, prop: Property, is_key: bool, guards: tuple[Guard, ...]) -> None:
-        staged = stage.values[value]
-        found = key_faults(staged, prop) if is_key else nesting_faults(staged, prop)
-        found += type_faults(staged, prop) if isinstance(value, Typed) else []
+    def note(level: Level, found: list[Failure], guards: tuple[Guard, ...]) -> None:
+        applies = stage.holds(guard for guard in guards if guard.field.level == level)
         for failed, message in found:
-            applies = stage.holds(guard for guard in guards if guard.field.level == value.level)
-            failures[value.level][f"{applies} AND {failed}", message] = None
+            failures[level][f"{applies} AND {failed}", message] = None
+
+    def unfit(value: Field, prop: Property, is_key: bool, takes_list: bool) -> list[Failure]:
+        staged = stage.values[value]
+        found = key_faults(staged, prop, takes_list) if is_key else nesting_faults(staged, prop)
+        return found + (type_faults(staged, prop) if isinstance(value, Typed) else [])
 
     for slot in plan.slots:
         properties, keys = slot.vertex.fields, slot.vertex.key_fields
-        for name, value in slot.fields.items():
-            check(value, properties[name], name in keys, slot.guards)
+        lists = slot.vertex.list_fields if slot.use == "write" else ()
+        for name, value in slot.stored.items():
+            found = unfit(value, properties[name], name in keys, name in lists)
+            note(value.level, found, slot.guards)
+        for branch in slot.vertex.branches if lists else ():
+            values = [stage.values[slot.stored[n]] for n in branch.fields if n in slot.stored]
+            note(slot.level, combination_faults(branch.id, values), slot.guards)
     for pair in plan.pairs:
         for name, prop in pair.edge.fields.items():
             for value in pair.fields.get(name, ()):
                 is_key = name in pair.edge.identity_fields and prop.type != "LIST"
-                check(value, prop, is_key, pair.source.guards + pair.target.guards)
-    return {
+                note(value.level, unfit(value, prop, is_key, False), pair.guards)
+    faults = {
         level: coalesce([stage.levels[level].fault, case(found, NO_TEXT)])
         for level, found in failures.items()
     }
+    if stage.row.out != NO_VALUE:
+        faults[ROOT] = case([(f"{stage.row.out.text} IS NULL", faults[ROOT])])
+    return faults | {ROOT: coalesce([stage.row.fault, faults[ROOT]])}

@@ -266,3 +266,18 @@ def test_a_list_of_references_gives_an_edge_for_each():
     )
 
     assert edges() == [("1", "at", "S"), ("2", "at", "S")]
+
+
+def test_an_edge_step_between_outer_vertices_needs_something_under_its_own_key():
+    inner = descend("lease", join("tenant", "rents", "flat"))
+    data = manifest(
+        [natural("tenant", "name"), natural("flat", "door")],
+        {"r": [vertex("tenant"), vertex("flat"), inner]},
+        [edge("tenant", "rents", "flat")],
+    )
+    leases = [{"start": 1}, [{}, {"start": 2}], None, [], {}, [None], ""]
+    records = [{"name": i, "door": "d", "lease": lease} for i, lease in enumerate(leases)]
+
+    ingest(data, r=[*records, {"name": "absent", "door": "d"}])
+
+    assert edges() == [("0", "rents", "d"), ("1", "rents", "d")]

@@ -6,9 +6,11 @@ from pathlib import Path
 from random import Random
 
 import pytest
+import yaml
 
 import onefold
 from onefold import ManifestError, OnefoldError, dump_manifest, load_manifest
+from onefold.manifest.document import dump_yaml, parse_yaml
 from tests.core.builders import ingest, items, saved, vertices, write
 from tests.core.worlds import WORLDS
 
@@ -215,3 +217,26 @@ def test_mangled_yaml_is_read_or_refused_and_never_crashes():
         accepted.append(is_accepted(load_manifest, Path("manifest.yaml")))
 
     assert set(accepted) == {True, False}
+
+
+def test_written_yaml_means_the_same_to_readers_of_the_older_version():
+    texts = [
+        "no",
+        "on",
+        "Off",
+        "y",
+        "1:30",
+        "010",
+        "0o10",
+        "~",
+        "1e3",
+        "=",
+        "<<",
+        "2020-01-02",
+        "a",
+    ]
+    data = {"texts": texts, "keys": {"nested": dict.fromkeys(texts, "no")}}
+
+    written = dump_yaml(data)
+
+    assert yaml.safe_load(written) == parse_yaml(written) == data
