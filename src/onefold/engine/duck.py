@@ -120,7 +120,7 @@ class Engine:
                 self.connection.execute(f"SET threads = {self._threads}")
 
     def _run(self, sql: str) -> list[tuple[Any, ...]]:
-        with explained():
+        with explained(self.connection):
             try:
                 return self.connection.execute(sql).fetchall()
             except duckdb.SequenceException:
@@ -230,16 +230,16 @@ class Engine:
 
     def arrow(self, sql: str) -> pa.Table:
         self._enable_python()
-        with explained():
+        with explained(self.connection):
             return self.connection.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, rows: int = 50_000) -> Iterator[pa.RecordBatch]:
         """Stream a result. Run nothing else on this engine until it ends."""
         self._enable_python()
-        with explained():
+        with explained(self.connection):
             stream = self.connection.sql(sql).to_arrow_reader(rows)
         while True:
-            with explained():  # not around the `yield`, since it borrows the signals' handlers
+            with explained(self.connection):  # it borrows the signals, so not around `yield`
                 batch = next(stream, None)
             if batch is None:
                 return

@@ -18,6 +18,7 @@ _ABOUT_INPUT = (
     duckdb.DataError,
     duckdb.NotImplementedException,  # as for CSV that its threads cannot divide
 )
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class QueryError(OnefoldError):
@@ -29,10 +30,10 @@ class OutOfMemory(OnefoldError):
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def explained(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Around a call into DuckDB."""
     try:
-        with _heeding_signals():
+        with _heeding_signals(connection):
             yield
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
@@ -48,7 +49,7 @@ def _gist(error: Exception) -> str:
 
 
 @contextmanager
-def _heeding_signals() -> Iterator[None]:
+def _heeding_signals(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Raise what a signal's handler raised, which DuckDB would report as the query's failure."""
     handlers: dict[int, Callable[[int, FrameType | None], object]] = {}
     raised: list[BaseException] = []
@@ -58,11 +59,12 @@ def _heeding_signals() -> Iterator[None]:
             handlers[number](number, frame)
         except BaseException as error:
             raised.append(error)
+            connection.interrupt()  # or it would wait for its other threads to finish
             raise
 
     try:
         if threading.current_thread() is threading.main_thread():  # no other runs handlers
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in _STOPS:
                 if callable(handler := signal.getsignal(number)):
                     handlers[number] = handler
                     signal.signal(number, handle)

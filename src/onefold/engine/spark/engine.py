@@ -166,7 +166,7 @@ class SparkEngine(Engine):
     def columns(self, sql: str) -> Columns:
         if sql not in self._columns:
             try:
-                with failures.explained():
+                with failures.explained(self.connection):
                     relation = self.connection.sql(sql)
             except duckdb.BinderException as error:
                 raise refusal(f"this query ({str(error).splitlines()[0]})") from error
