@@ -28,10 +28,6 @@ def test_as_many_processes_as_are_affordable_answer_in_order(pool):
     assert tasks == tuple(range(20)) and len(set(processes) - {os.getpid()}) == 3
 
 
-def test_workers_hash_a_text_alike(pool):
-    assert len(set(pool.map(hash, ["text"] * 6))) == 1
-
-
 def test_what_a_library_prints_is_no_result(pool):
     assert list(pool.map(partial(print, flush=True), "abcd")) == [None] * 4
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from array import array
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import orjson
 
 from onefold.entities.batching import unsplit
-from onefold.entities.fragments import Entity, parse_grouped, parse_lines, to_lines
+from onefold.entities.fragments import Entity, parse_distinct, parse_lines, to_lines
 from onefold.entities.grouping import Pile, id_hashes
 from onefold.entities.lines import File, Lines, Source, reading
 from onefold.entities.memory import Memory
@@ -19,7 +17,7 @@ from onefold.entities.output import writing
 from onefold.entities.partitions import deal, interleaved, merge_partition
 from onefold.entities.spill import Shelves
 from onefold.entities.summary import Summary
-from onefold.entities.workers import Workers, map_here
+from onefold.entities.workers import WORTH_STARTING, map_here
 
 _HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
 _DEALT_SHARE = 0.1  # for lines on their way to the disk
@@ -73,9 +71,11 @@ def _aggregated(
         budget.workers(__name__) as workers,
         Shelves() as partitions,
     ):
-        pile, hashed = Pile(), _hashed(batches, workers)
-        for lines, hashes in hashed:
-            pile.add(lines, hashes)
+        pile = Pile()
+        for count, lines in enumerate(batches):
+            if count == WORTH_STARTING:
+                workers.start()  # they load while the rest is read
+            pile.add(lines)
             if not budget.allows(pile.size / _HELD_SHARE):
                 break
         else:
@@ -84,23 +84,14 @@ def _aggregated(
         room = budget.limit * _DEALT_SHARE
         deal([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, room)
         del pile
-        deal(hashed, partitions, room)
+        deal(((lines, id_hashes(lines)) for lines in batches), partitions, room)
         tasks = (list(partitions.blocks(partition)) for partition in partitions)
         spread = workers.map if budget.allows(partitions.largest / _PARTITION_SHARE) else map_here
         yield from interleaved(summary.gather(spread(partial(merge_partition, merger), tasks)))
 
 
-def _hashed(batches: Iterable[Lines], workers: Workers) -> Iterator[tuple[Lines, array[int]]]:
-    kept: deque[Lines] = deque()  # `tee` would hold on to dozens of batches
-
-    def sent() -> Iterator[Lines]:
-        for lines in batches:
-            kept.append(lines)
-            yield lines
-
-    return ((kept.popleft(), hashes) for hashes in workers.map(id_hashes, sent()))
-
-
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
-    summary, parse = Summary(), parse_grouped if merger.scattered else parse_lines
-    return b"".join(to_lines(merger.merge(parse(*lines), summary))), summary
+    summary, parse = Summary(), parse_distinct if merger.scattered else parse_lines
+    entities = merger.merge(parse(*lines), summary)
+    summary.read = len(lines.texts)
+    return b"".join(to_lines(entities)), summary

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
+import msgspec
 import orjson
 
 from onefold.entities.lattice import schemata
@@ -15,6 +16,17 @@ from onefold.errors import OnefoldError, unknown
 
 Entity = dict[str, Any]
 """A fragment, or a merged entity: `id`, `schema`, `properties` and context keys."""
+
+
+CORE_KEYS = frozenset(["id", "schema", "properties"])
+SET_KEYS = ("referents", "datasets")
+
+_Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+# It checks the properties as it parses. Context of other shapes takes the slow way.
+_decode_plain = msgspec.json.Decoder(
+    dict[str, str | _Int64 | bool | list[str] | dict[str, list[str]] | None]
+).decode
+JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class Proxy(Protocol):
@@ -50,28 +62,34 @@ def parse_lines(numbers: Iterable[int], lines: Sequence[bytes]) -> list[Entity]:
     return fragments
 
 
-def parse_grouped(numbers: Iterable[int], lines: Sequence[bytes]) -> list[Entity]:
-    """The same for lines that will all be merged by id: equal lines share one fragment."""
+def parse_distinct(numbers: Iterable[int], lines: Sequence[bytes]) -> list[Entity]:
+    """The same for lines that will all be merged by id, without repeats that would add nothing."""
     distinct = list(dict.fromkeys(lines))
-    if (fragments := parse_plain(distinct)) is None:
+    if len(distinct) == len(lines) or (fragments := parse_plain(distinct)) is None:
         return parse_lines(numbers, lines)
+    if context_keys(fragments).issubset(SET_KEYS):
+        return fragments
     return list(map(dict(zip(distinct, fragments, strict=True)).__getitem__, lines))
+
+
+def context_keys(fragments: list[Entity]) -> set[str]:
+    if max(map(len, fragments), default=0) == len(CORE_KEYS):
+        return set()
+    return set(chain.from_iterable(fragments)) - CORE_KEYS
 
 
 def parse_plain(texts: Sequence[bytes] | Sequence[str], with_id: bool = True) -> list[Any] | None:
     """The fragments, if `normalized` would change none. No loop here runs in Python."""
     try:
-        fragments = list(map(orjson.loads, texts))
-        properties = map(itemgetter("properties"), fragments)
-        lists = list(chain.from_iterable(map(dict.values, properties)))
+        fragments: list[Any] = list(map(_decode_plain, texts))
         ids = list(map(itemgetter("id"), fragments)) if with_id else []
         plain = (
             set(map(itemgetter("schema"), fragments)) <= schemata().keys()
-            and set(map(type, lists)) <= {list}
-            and set(map(type, chain(ids, *lists))) <= {str}
+            and set(map(type, map(itemgetter("properties"), fragments))) <= {dict}
+            and set(map(type, ids)) <= {str}
             and all(ids)
         )
-    except (orjson.JSONDecodeError, KeyError, TypeError):
+    except (*JSON_ERRORS, KeyError, TypeError):
         return None
     return fragments if plain else None
 
@@ -145,6 +163,6 @@ def to_lines(entities: Sequence[Entity]) -> list[bytes]:
     """Each entity as a line of JSON, with its line end."""
     option = orjson.OPT_APPEND_NEWLINE
     try:
-        return [orjson.dumps(entity, None, option) for entity in entities]
+        return list(map(orjson.dumps, entities, repeat(None), repeat(option)))
     except orjson.JSONEncodeError:
         return [to_json(entity, entity["id"], option) for entity in entities]

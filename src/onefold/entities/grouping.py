@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
-from onefold.entities.fragments import parse_lines
-from onefold.entities.ids import unsigned
+import msgspec
+
+from onefold.entities.fragments import JSON_ERRORS, parse_lines
+from onefold.entities.ids import all_unsigned
 from onefold.entities.lines import CHUNK_BYTES, Lines
 
-_LEADING_ID = re.compile(rb'\n\{"id": ?"([^"]*)"')
 _BYTES_AROUND_LINE = 140
 _WORTH_NUMPY = 200_000  # lines; fewer are sorted before it has loaded
 
 
+class _Named(msgspec.Struct, gc=False):
+    id: str
+
+
+_decode_id = msgspec.json.Decoder(_Named).decode
+
+
 def id_hashes(lines: Lines) -> array[int]:
-    """The hash of each line's unsigned id. Most tools write the id first, which saves a parse."""
-    text = b"\n".join([b"", *lines.texts])
-    found = _LEADING_ID.findall(text)
-    listed = b"\n".join(found).decode(errors="replace")  # the full parse refuses such a line
-    if len(lines.texts) == len(found) == text.count(b'"id"') and "\\" not in listed:
-        ids = listed.split("\n")
-        return array("q", list(map(hash, map(unsigned, ids) if "." in listed else ids)))
-    return array("q", [hash(unsigned(fragment["id"])) for fragment in parse_lines(*lines)])
+    """The hash of each line's unsigned id. The rest of a line is skipped, which is quick."""
+    try:
+        ids = list(map(attrgetter("id"), map(_decode_id, lines.texts)))
+    except JSON_ERRORS:
+        ids = [fragment["id"] for fragment in parse_lines(*lines)]
+    return array("q", list(map(hash, all_unsigned(ids))))
 
 
 class Pile:
@@ -40,8 +45,8 @@ class Pile:
         self.hashes = array("q")
         self._text_bytes = 0
 
-    def add(self, lines: Lines, hashes: array[int]) -> None:
-        self.hashes += hashes
+    def add(self, lines: Lines) -> None:
+        self.hashes += id_hashes(lines)
         self.numbers.fromlist(list(lines.numbers))
         self.texts += lines.texts
         self._text_bytes += sum(map(len, lines.texts))
@@ -70,12 +75,15 @@ class Pile:
             return order, sorted(first_of), [self.numbers[place] for place in order]
         import numpy as np
 
-        _, entity = np.unique(self.hashes, return_inverse=True)
-        first = np.full(len(places), len(places))
-        np.minimum.at(first, entity, np.arange(len(places)))
-        # Sorting one number made of both is several times faster than a stable sort.
-        firsts, ranked = np.divmod(
-            np.sort(first[entity] * len(places) + np.arange(len(places))), len(places)
-        )
+        # Sorting one number made of two is several times faster than a stable sort by one.
+        bits, hashes = len(places).bit_length(), np.asarray(self.hashes)
+        mask = 2**bits - 1
+        by_hash = np.sort(hashes & ~mask | np.arange(len(places))) & mask
+        by_hash = by_hash[np.argsort(hashes[by_hash], kind="stable")]  # for the bits cut off
+        hashes = hashes[by_hash]
+        starts = np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1]])
+        first = np.repeat(by_hash[starts], np.diff(starts, append=len(places)))
+        ordered = np.sort(first << bits | by_hash)
+        firsts, ranked = ordered >> bits, ordered & mask
         columns = ranked, firsts, np.asarray(self.numbers)[ranked]
         return [array("q", column.tobytes()) for column in columns]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha1
 
 _is_signature = re.compile(r"\.[0-9a-fA-F]{40}").fullmatch
+_HEX_DIGITS = b"0123456789abcdefABCDEF"
 
 
 def unsigned(entity_id: str) -> str:
@@ -14,6 +15,17 @@ def unsigned(entity_id: str) -> str:
     if "." in entity_id and len(entity_id) > 41 and _is_signature(entity_id[-41:]):
         return entity_id[:-41]
     return entity_id
+
+
+def all_unsigned(ids: list[str]) -> list[str]:
+    """`unsigned` for many ids: quick where none is signed, or all are."""
+    if "." not in "".join(ids):
+        return ids
+    ends = "".join([one[-41:] for one in ids if len(one) > 41]).encode()
+    dots = b"." * len(ids)
+    if len(ends) == 41 * len(ids) and ends[::41] == dots == ends.translate(None, _HEX_DIGITS):
+        return [one[:-41] for one in ids]
+    return list(map(unsigned, ids))
 
 
 class Signer:

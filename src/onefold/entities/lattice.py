@@ -34,6 +34,8 @@ class EntitySchema:
     properties: Mapping[str, EntityProperty]
     references: frozenset[str]
     """The properties that hold ids."""
+    plain_properties: frozenset[str]
+    """All the others."""
     edge: tuple[str, str] | None
     """For a relationship, the properties that hold its source and its target."""
     directed: bool
@@ -54,11 +56,13 @@ def schemata() -> Mapping[str, EntitySchema]:
         properties = {key: value for parent in parents for key, value in parent.properties.items()}
         properties |= {key: EntityProperty(**value) for key, value in entry["properties"].items()}
         edge = entry.get("edge")
+        references = frozenset(key for key in properties if properties[key].type == "entity")
         return EntitySchema(
             name,
             lineage=frozenset([name]).union(*(parent.lineage for parent in parents)),
             properties=properties,
-            references=frozenset(key for key in properties if properties[key].type == "entity"),
+            references=references,
+            plain_properties=frozenset(properties) - references,
             edge=edge and (edge["source"], edge["target"]),
             directed=bool(edge and edge["directed"]),
             caption=tuple(entry["caption"]),

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import accumulate, chain
+from operator import itemgetter, ne
 from typing import Any, Literal, get_args
 
 import orjson
 
-from onefold.entities.fragments import Entity
-from onefold.entities.ids import unsigned
+from onefold.entities.fragments import CORE_KEYS, SET_KEYS, Entity, context_keys
+from onefold.entities.ids import all_unsigned, unsigned
 from onefold.entities.lattice import EntitySchema, common_ancestor, narrowest, schemata
 from onefold.entities.summary import Summary
 from onefold.errors import OnefoldError, unknown
 
 OnConflict = Literal["refuse", "ancestor", "skip"]
 
-_CORE = frozenset(["id", "schema", "properties"])
-_id = itemgetter("id")
-_schema_name = itemgetter("schema")
-_SETS = ("referents", "datasets")
 _MOMENTS = {"first_seen": min, "last_seen": max, "last_change": max}
 
 
@@ -41,49 +38,63 @@ class Merger:
 
     def merge(self, fragments: list[Entity], summary: Summary) -> list[Entity]:
         """Make entities, using the fragments up. A fragment may be listed several times."""
-        if self.unsign and "." in "".join(map(_id, fragments)):
-            distinct = {id(fragment): fragment for fragment in fragments}
-            for fragment in distinct.values():
-                fragment["id"] = unsigned(fragment["id"])
-        known, entities = schemata(), []
-        for group in self._groups(fragments):
-            entity = group[0]
-            schema = self._fold(group, summary) if len(group) > 1 else known[entity["schema"]]
-            if schema:
-                self._finish(entity, schema, summary)
-                is_id_first = next(iter(entity)) == "id"  # so that lines sort by id
-                entities.append(entity if is_id_first else {"id": entity["id"], **entity})
+        ids = list(map(itemgetter("id"), fragments))
+        if self.unsign and (plain := all_unsigned(ids)) is not ids:
+            ids = plain
+            for fragment, entity_id in zip(fragments, ids, strict=True):
+                fragment["id"] = entity_id
+        keys = ids if self.scattered else accumulate(map(ne, ids, [None, *ids]))
+        entities = self._fold(zip(keys, fragments, strict=True), context_keys(fragments), summary)
+        self._settle_properties(entities, summary)
+        if self.provenance:
+            _settle_provenance(entities)
         summary.read += len(fragments)
         summary.written += len(entities)
-        return entities
+        # With the id first, lines sort by it.
+        return [one if next(iter(one)) == "id" else {"id": one["id"], **one} for one in entities]
 
-    def _groups(self, fragments: list[Entity]) -> list[list[Entity]]:
-        runs = [list(run) for _, run in groupby(fragments, _id)]
-        if not self.scattered or len(set(map(_id, fragments))) == len(runs):
-            return runs
-        groups: dict[str, list[Entity]] = {}
-        for run in runs:
-            groups.setdefault(run[0]["id"], []).extend(run)
-        return list(groups.values())
+    def _fold(
+        self, keyed: Iterable[tuple[object, Entity]], context: set[str], summary: Summary
+    ) -> list[Entity]:
+        """Gather each entity in its first fragment. What later ones only repeat costs little."""
+        sets = [name for name in SET_KEYS if name in context] if self.provenance else []
+        others = context.difference(sets)
+        entities: dict[object, Entity] = {}
+        kinds: dict[object, set[str]] = {}
+        groups: dict[object, list[Entity]] = {}
+        for key, fragment in keyed:
+            if key not in entities:
+                entities[key] = fragment
+                continue
+            entity = entities[key]
+            if others:
+                groups.setdefault(key, [entity]).append(fragment)
+            properties = entity["properties"]
+            for name, values in fragment["properties"].items():
+                if name not in properties:
+                    properties[name] = values
+                elif properties[name] != values:
+                    properties[name] += values
+            for name in sets:
+                if name in fragment and fragment[name] != entity.get(name):
+                    _extend(entity, name, fragment[name])
+            if fragment["schema"] != entity["schema"]:
+                kinds.setdefault(key, {entity["schema"]}).add(fragment["schema"])
+        for group in groups.values():
+            _merge_context(group, others)
+        for key, names in kinds.items():
+            entity = entities[key]
+            if schema := narrowest(frozenset(names)) or self._conflict(
+                entity["id"], names, summary
+            ):
+                entity["schema"] = schema.name
+            else:
+                del entities[key]
+        return list(entities.values())
 
-    def _fold(self, group: list[Entity], summary: Summary) -> EntitySchema | None:
-        """Gather a group's values and context in its first fragment, and find its schema."""
-        entity = group[0]
-        properties = entity.pop("properties")
-        for other in group:
-            if "properties" in other:  # or it was listed before
-                for name, values in other.pop("properties").items():
-                    if (held := properties.setdefault(name, values)) != values:
-                        held += values
-        if sum(map(len, group)) > 2 * len(group):  # each has an id and a schema
-            entity |= _context(group)
-        entity["properties"] = properties
-        return narrowest(frozenset(map(_schema_name, group))) or self._settle(group, summary)
-
-    def _settle(self, group: list[Entity], summary: Summary) -> EntitySchema | None:
+    def _conflict(self, entity_id: str, names: set[str], summary: Summary) -> EntitySchema | None:
         """What becomes of an entity whose schemata exclude each other."""
-        names, schema = set(map(_schema_name, group)), None
-        entity_id, kinds = group[0]["id"], " and ".join(sorted(names))
+        schema, kinds = None, " and ".join(sorted(names))
         if self.on_conflict == "skip":
             summary.note("entity", f"skipped {{}} given as {kinds}", entity_id)
         elif self.on_conflict == "ancestor" and (schema := common_ancestor(names)):
@@ -92,42 +103,48 @@ class Merger:
             summary.note_conflict(f"the entity {entity_id!r} is given as {kinds}")
         return schema
 
-    def _finish(self, entity: Entity, schema: EntitySchema, summary: Summary) -> None:
-        entity["schema"] = schema.name
-        properties = entity["properties"]
-        if not properties.keys() <= schema.properties.keys():
-            for name in [name for name in properties if name not in schema.properties]:
-                if count := len(set(properties.pop(name))):
-                    what = f"dropped {{}} of {name!r}, which is no property of {schema.name}"
-                    summary.note("value", f"{what}, from entities", entity["id"], count=count)
-        if self.unsign:
-            for name in filter(schema.references.__contains__, properties):
-                properties[name] = list(map(unsigned, properties[name]))
-        for values in properties.values():
-            if len(values) > 1:
-                values[:] = dict.fromkeys(values)
-        if self.provenance:
-            _settle_provenance(entity)
+    def _settle_properties(self, entities: list[Entity], summary: Summary) -> None:
+        """Leave each value once, and only in the properties that the schema has."""
+        known, strays = schemata(), []
+        for entity in entities:
+            schema = known[entity["schema"]]
+            for name, values in entity["properties"].items():
+                if name not in schema.plain_properties:
+                    if name not in schema.references:
+                        strays.append((entity, name))
+                    elif self.unsign:
+                        values[:] = map(unsigned, values)
+                if len(values) > 1 and len(set(values)) < len(values):
+                    values[:] = dict.fromkeys(values)
+        for entity, name in strays:
+            if count := len(entity["properties"].pop(name)):
+                what = f"dropped {{}} of {name!r}, which is no property of {entity['schema']}"
+                summary.note("value", f"{what}, from entities", entity["id"], count=count)
 
 
-def _context(group: list[Entity]) -> Entity:
-    """The other keys of several fragments."""
-    context = {}
+def _extend(entity: Entity, key: str, value: Any) -> None:
+    if type(entity.get(key)) is not list:
+        entity[key] = [] if entity.get(key) is None else [entity[key]]
+    entity[key] += value if type(value) is list else [value]
+
+
+def _merge_context(group: list[Entity], keys: set[str]) -> None:
+    """Give the first fragment what they all say under these keys."""
     for key in dict.fromkeys(chain.from_iterable(group)):
-        if key not in _CORE:
-            values = [fragment.get(key) for fragment in group]
-            context[key] = _commonest(values) if key == "caption" else _union(values)
-    return context
+        if key in keys:
+            values = [fragment[key] for fragment in group if key in fragment]
+            group[0][key] = _commonest(values) if key == "caption" else _union(values)
 
 
 def _union(values: list[Any]) -> list[Any]:
     """The distinct items of lists and lone values, without nulls."""
-    distinct = {
-        item if type(item) is str else _spelt(item): item  # or `true` would pass for 1
-        for value in values
-        for item in (value if type(value) is list else (value,))
-        if item is not None
-    }
+    distinct: dict[str | bytes, Any] = {}
+    for value in values:
+        for item in value if type(value) is list else (value,):
+            if type(item) is str:
+                distinct[item] = item
+            elif item is not None:
+                distinct[_spelt(item)] = item  # or `true` would pass for 1
     return [*distinct.values()]
 
 
@@ -140,24 +157,26 @@ def _spelt(item: object) -> bytes:
 
 def _commonest(captions: list[Any]) -> Any:
     """The most frequent caption; among equals the first in text order, however they arrived."""
+    if type(captions[0]) is str and captions.count(captions[0]) == len(captions):
+        return captions[0]
     counts = Counter(
         text for caption in captions for text in _union([caption]) if type(text) is str
     )
     return min(counts, key=lambda text: (-counts[text], text), default=None)
 
 
-def _settle_provenance(entity: Entity) -> None:
-    if len(entity) == len(_CORE):
-        entity["referents"] = entity["datasets"] = ()
-        return
-    for key in _SETS:
-        values = entity.setdefault(key, [])
-        if type(values) is not list or len(values) > 1:
-            entity[key] = _union([values])
-    if len(entity) > len(_CORE) + len(_SETS):
-        for key, pick in _MOMENTS.items():
-            if key in entity:
-                entity[key] = pick(_union([entity[key]]), key=str, default=None)
-        for key in ("caption", *_MOMENTS):
-            if key in entity and entity[key] is None:
-                del entity[key]
+def _settle_provenance(entities: list[Entity]) -> None:
+    for key in SET_KEYS:
+        for entity in entities:
+            if key not in entity:
+                entity[key] = ()
+            elif type(values := entity[key]) is not list or len(values) > 1:
+                entity[key] = _union([values])
+    for entity in entities:
+        if len(entity) > len(CORE_KEYS) + len(SET_KEYS):
+            for key, pick in _MOMENTS.items():
+                if key in entity and type(entity[key]) is not str:
+                    entity[key] = pick(_union([entity[key]]), key=str, default=None)
+            for key in ("caption", *_MOMENTS):
+                if key in entity and entity[key] is None:
+                    del entity[key]

@@ -10,8 +10,8 @@ from itertools import chain, compress, repeat
 from operator import itemgetter
 
 from onefold.entities.batching import batched
-from onefold.entities.fragments import parse_grouped, to_lines
-from onefold.entities.grouping import Pile, id_hashes
+from onefold.entities.fragments import parse_lines, to_lines
+from onefold.entities.grouping import Pile
 from onefold.entities.lines import Lines
 from onefold.entities.merging import Merger
 from onefold.entities.spill import Shelves, pack, unpack
@@ -53,11 +53,11 @@ def merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, Summar
     while blocks:
         numbers, text = unpack(blocks.pop(0))
         spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
-        pile.add(spilled, id_hashes(spilled))
+        pile.add(spilled)
     firsts: list[int] = []
     texts: list[bytes] = []
     for lines in pile.batches():
-        fragments = parse_grouped(*lines)
+        fragments = parse_lines(*lines)
         entities = merger.merge(fragments, summary)
         ids = map(itemgetter("id"), reversed(fragments))
         first_of = dict(zip(ids, reversed(lines.numbers), strict=True))

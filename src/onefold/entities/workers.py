@@ -35,10 +35,7 @@ _GONE = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Workers:
-    """Processes that start when there is enough work for them, with `modules` imported.
-
-    They all give a text the same `hash`.
-    """
+    """Processes that start when there is enough work for them, with `modules` imported."""
 
     def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
         self._affordable = affordable
@@ -58,7 +55,6 @@ class Workers:
         environment = {
             **_KEEP_HEAP,
             **os.environ,
-            "PYTHONHASHSEED": str(int.from_bytes(os.urandom(4))),
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
         for _ in range(next(filter(self._affordable, counts), 0)):
