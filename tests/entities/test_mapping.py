@@ -14,7 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from onefold.cli.main import cli
-from onefold.entities.mapping.values import sanitized
+from onefold.entities.mapping.cleaning import COUNTRIES, Cleaner, sanitized
+from onefold.entities.mapping.plan import PropertyPlan
 from tests.entities.samples import comparable, parsed
 from tests.support.command import onefold, write
 
@@ -137,7 +138,85 @@ def test_a_file_is_fetched_over_http():
 
 def test_cells_that_skip_the_sanitizer_would_not_change_in_it():
     cells = [f"a{c}b" for c in map(chr, range(sys.maxunicode)) if c.isprintable()]
+    cells += [text for c in map(chr, range(0x3100)) if c != " " for text in (c, f"{c}a{c}b")]
     assert sanitized(cells) == list(map(util.sanitize_text, cells))
+
+
+def cleaned_both_ways(texts, type, format=None, fuzzy=False):
+    from followthemoney import registry
+
+    plan = PropertyPlan("p", type, format=format, fuzzy=fuzzy)
+    theirs = [registry.get(type).clean_text(text, fuzzy, format) for text in texts]
+    cleaner = Cleaner(plan)
+    ours = [cleaner([text])[0] for text in texts]
+    assert Cleaner(plan)(texts) == ours
+    return ours, [() if value is None else (value,) for value in theirs]
+
+
+@pytest.mark.parametrize(
+    "type", ["name", "string", "text", "html", "number", "checksum", "json", "identifier"]
+)
+def test_texts_are_cleaned_as_the_package_does(type):
+    chance = random.Random(1)
+    texts = ["".join(chance.choices("ab'\"  \n\u00a0\u200b\u0a00", k=n % 6)) for n in range(3000)]
+    ours, theirs = cleaned_both_ways(texts, type)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("format", [None, "%d.%m.%Y", "%m/%d/%Y", "%Y%m%d", "%Y-%m", "%d %b %Y"])
+def test_dates_are_cleaned_as_the_package_does(format):
+    texts = [
+        (format or "%Y-%m-%d").replace("%Y", y).replace("%m", m).replace("%d", d) + rest
+        for y in ("0999", "1000", "1900", "2024", "2999", "3000", "99", "२०२०")
+        for m in ("00", "1", "02", "11", "13")
+        for d in ("00", "1", "09", "29", "31", "32")
+        for rest in ("", "T23:00:00-05:00", "\n")
+    ]
+    ours, theirs = cleaned_both_ways(texts, "date", format)
+    assert ours == theirs
+
+
+def test_the_table_of_countries_is_what_the_package_says():
+    known = [text for texts in json.loads(COUNTRIES.read_text()).values() for text in texts]
+    ours, theirs = cleaned_both_ways([*known, *map(str.title, known), "Suomi"], "country")
+    assert ours == theirs, "run scripts/generate_countries.py"
+    ours, theirs = cleaned_both_ways(["Germany", "Germmany", "unknown"], "country", fuzzy=True)
+    assert ours == theirs
+
+
+def test_filters_not_drops_a_tables_nulls_but_not_its_empty_texts(ftm):
+    with closing(sqlite3.connect("a.db")) as connection:
+        connection.executescript("""CREATE TABLE t (ref, name, kind); INSERT INTO t VALUES
+            ('1', 'Al', 'old'), ('2', 'Bo', NULL), ('3', 'Cy', ''), ('4', 'Di', 'new')""")
+    path = mapping(source="database: sqlite:///a.db\n    table: t\n    filters_not: {kind: old}")
+    ours = bag(onefold("map", path).stdout)
+    assert len(ours) == 2 and ours == bag(ftm("map", path))
+
+
+def test_a_file_url_is_read_and_a_key_that_means_nothing_is_reported():
+    rows = write("my rows/é.csv", "ref,name\nNULL,Al\nn/a,Bo\nNULL,Cy\nNULLE,Di\n")
+    result = onefold("map", mapping(source=f"csv_url: {rows.resolve().as_uri()}"))
+    assert len(parsed(result.stdout)) == 4
+    assert "kept 3 keys of 'ref'" in result.stderr and "'NULL', 'n/a'" in result.stderr
+
+
+@pytest.mark.parametrize(("packings", "encoding"), [(1, "gzip"), (2, "gzip"), (1, "identity")])
+def test_a_packed_file_is_fetched_however_it_is_served(packings, encoding):
+    body = functools.reduce(lambda data, _: gzip.compress(data), range(packings), b"ref,name\n1,Al")
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Encoding", encoding)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"csv_url: http://127.0.0.1:{server.server_port}/rows.csv.gz"
+        found = onefold("map", mapping(source=address))
+        server.shutdown()
+    assert parsed(found.stdout)[0]["properties"] == {"name": ["Al"]}
 
 
 @pytest.mark.parametrize(

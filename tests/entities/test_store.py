@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -199,3 +200,12 @@ def test_the_environment_names_the_store(monkeypatch):
     get_dataset("d").put(fragment("a"))
     assert len(Store("sqlite:///test.store", "mine").get("d")) == 1
     assert len(Store("sqlite:///test.store", "ftm")) == 0
+
+
+def test_a_slow_reader_outlasts_the_servers_limit_on_idle_transactions(postgres):
+    get_dataset("d", database_uri=postgres).write(fragment(f"e{i}") for i in range(3000))
+    strict = f"{postgres}?options=-cidle_in_transaction_session_timeout%3D300"
+    entities = get_dataset("d", database_uri=strict).entities()
+    next(entities)
+    time.sleep(0.6)
+    assert len(list(entities)) == 2999

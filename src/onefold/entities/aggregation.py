@@ -15,7 +15,7 @@ from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
 from onefold.entities.partitions import deal, interleaved, merge_partition
-from onefold.entities.spill import Shelves
+from onefold.entities.shelves import Shelves
 from onefold.entities.summary import Summary
 from onefold.entities.workers import WORTH_STARTING, map_here
 

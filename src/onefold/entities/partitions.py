@@ -1,4 +1,8 @@
-"""Merge more lines than fit in memory, a partition of the ids at a time."""
+"""Merge more lines than fit in memory, a partition of the ids at a time.
+
+`engine.portions` deals out rows that are in the engine already. For these lines it would take six
+times the memory, and the engine would set aside twice the longest line allowed.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ from onefold.entities.fragments import parse_lines, to_lines
 from onefold.entities.grouping import Pile
 from onefold.entities.lines import Lines
 from onefold.entities.merging import Merger
-from onefold.entities.spill import Shelves, pack, unpack
+from onefold.entities.shelves import Shelves, pack, unpack
 from onefold.entities.summary import Summary
 
 PARTITIONS = 1024

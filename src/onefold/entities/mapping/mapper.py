@@ -5,16 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 from hashlib import sha1
 from itertools import chain, compress, repeat
+from operator import add
 from typing import Any
 
+import msgspec
 import orjson
 
 from onefold.entities.ids import Signer, unsigned
 from onefold.entities.lattice import schemata
+from onefold.entities.mapping.cleaning import Cells, Values, sanitized
 from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
-from onefold.entities.mapping.values import Column, ValueMaker, Values, sanitized
+from onefold.entities.mapping.values import ValueMaker
 from onefold.entities.summary import Summary
 from onefold.errors import ROUNDED_NUMBER, OnefoldError
 
@@ -22,6 +26,17 @@ KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
 REMEMBERED_BYTES = 30_000_000  # of cleaned texts
 _MENTIONS = "namesMentioned"
 _ROUNDED = re.compile(rf"\n({ROUNDED_NUMBER})\n")
+
+
+_encode_lines = msgspec.json.Encoder().encode_lines
+
+
+class _Fragment(msgspec.Struct, gc=False):
+    id: str | None
+    schema: str
+    properties: object
+    referents: Values
+    datasets: Values
 
 
 @dataclass
@@ -42,11 +57,13 @@ class RowMapper:
         columns: Sequence[str],
         sign: bool,
         watched: Collection[EntityPlan],
+        placeholders: Collection[str],
     ) -> None:
         self._queries = queries
         self._columns = columns
         self._signers = {query.dataset: Signer(query.dataset) for query in queries if sign}
         self._watched = watched
+        self._placeholders = placeholders
         self._makers: dict[PropertyPlan, ValueMaker] = {}
 
     def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], Summary]:
@@ -58,14 +75,14 @@ class RowMapper:
         columns = map(sanitized, zip(*rows, strict=True))
         table = dict(zip(self._columns, columns, strict=True))
         outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]
-        lines = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
-        self._summary.written = len(lines)
-        return (b"".join(lines), b"".join(self._keys)), self._summary
+        fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
+        self._summary.written = len(fragments)
+        return (_encode_lines(fragments), b"".join(self._keys)), self._summary
 
     def _run(
-        self, query: QueryPlan, table: dict[str, Column], rows: int
-    ) -> Iterator[Iterable[bytes]]:
-        """For each entity of a query, its line of each row, which may be empty."""
+        self, query: QueryPlan, table: dict[str, Cells], rows: int
+    ) -> Iterator[Iterable[_Fragment | None]]:
+        """For each entity of a query, its fragment of each row, if there is one."""
         kept = [True] * rows
         for test in query.filters:
             pairs = zip(kept, table[test.column], strict=True)
@@ -75,8 +92,8 @@ class RowMapper:
         made: dict[str, _Made] = {}
         for entity in query.entities:
             made[entity.name] = self._make(query.dataset, entity, table, made)
-            lines = _lines(query.dataset, entity.schema, made[entity.name])
-            yield [next(lines) if keep else b"" for keep in kept] if query.filters else lines
+            found = _fragments(query.dataset, entity.schema, made[entity.name])
+            yield [next(found) if keep else None for keep in kept] if query.filters else found
 
     def _make(
         self, dataset: str, plan: EntityPlan, cells: dict[str, Any], made: dict[str, _Made]
@@ -105,22 +122,14 @@ class RowMapper:
         if mentioned and _MENTIONS in known:
             if _MENTIONS in entity.properties:
                 mentioned.append(entity.properties[_MENTIONS])
-            entity.properties[_MENTIONS] = [
-                names if len(names := sum(row, ())) < 2 else (*dict.fromkeys(names),)
-                for row in zip(*mentioned, strict=True)
-            ]
+            entity.properties[_MENTIONS] = _together(mentioned)
         entity.names = [v for name, v in entity.properties.items() if known[name].type == "name"]
         return entity
 
-    def _ids(self, dataset: str, plan: EntityPlan, columns: list[Column]) -> list[str | None]:
+    def _ids(self, dataset: str, plan: EntityPlan, columns: list[Cells]) -> list[str | None]:
         filled = [[cell or "" for cell in column] for column in columns]
         for name, column in zip(plan.keys, filled, strict=True):
-            text = "\n".join(["", *column, ""])
-            if "+" in text and (rounded := _ROUNDED.search(text)):
-                raise OnefoldError(
-                    f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
-                    "rounded, so different keys would be one; export that column as text"
-                )
+            self._check_keys(name, column)
         keys = filled[0]
         if len(columns) > 1:
             keys = list(map("".join, map(sorted, zip(*filled, strict=True))))
@@ -137,8 +146,21 @@ class RowMapper:
                 self._keys.append(orjson.dumps({**listed, "ids": ids}) + b"\n")
         return list(signer.sign(ids)) if signer else ids
 
+    def _check_keys(self, name: str, cells: list[str]) -> None:
+        text = "\n".join(["", *cells, ""])
+        if "+" in text and (rounded := _ROUNDED.search(text)):
+            raise OnefoldError(
+                f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
+                "rounded, so different keys would be one; export that column as text"
+            )
+        text = text.lower()
+        if any(f"\n{word}\n" in text for word in self._placeholders):
+            found = [cell for cell in cells if cell.lower() in self._placeholders]
+            what = f"kept {{}} of {name!r} that may mean 'no value', and fuse rows"
+            self._summary.note("key", what, *found, count=len(found))
+
     def _values(
-        self, dataset: str, plan: EntityPlan, prop: PropertyPlan, cells: dict[str, Any], ids: Column
+        self, dataset: str, plan: EntityPlan, prop: PropertyPlan, cells: dict[str, Any], ids: Cells
     ) -> Sequence[Values]:
         if prop not in self._makers:
             self._makers[prop] = ValueMaker(prop)
@@ -152,7 +174,7 @@ class RowMapper:
         return values
 
     def _without_self(
-        self, plan: EntityPlan, prop: PropertyPlan, ids: Column, values: Sequence[Values]
+        self, plan: EntityPlan, prop: PropertyPlan, ids: Cells, values: Sequence[Values]
     ) -> Sequence[Values]:
         """FollowTheMoney's tools stop at an entity that refers to itself."""
         if not any(map(tuple.__contains__, values, ids)):
@@ -164,26 +186,27 @@ class RowMapper:
         return [tuple(value for value in row if value != one) for one, row in pairs]
 
 
-def _where(ids: Column, values: Sequence[Any]) -> Sequence[Values]:
+def _where(ids: Cells, values: Sequence[Any]) -> Sequence[Values]:
     return (
         values if all(ids) else [row if one else () for one, row in zip(ids, values, strict=True)]
     )
 
 
-def _lines(dataset: str, schema: str, made: _Made) -> Iterator[bytes]:
-    """A line for each row. What is the same in each is written as JSON only once."""
-    rows: list[dict[str, Values]] = [{} for _ in made.ids]
-    for name, column in made.properties.items():
-        for properties, values in compress(zip(rows, column, strict=True), column):
-            properties[name] = values
-    parts = zip(
-        repeat(b'{"id":'),
-        map(orjson.dumps, made.ids),
-        repeat(b',"schema":%b,"properties":' % orjson.dumps(schema)),
-        map(orjson.dumps, rows),
-        repeat(b',"referents":[],"datasets":[%b]}\n' % orjson.dumps(dataset)),
-    )
-    lines = map(b"".join, parts)
-    if all(made.ids):
-        return lines
-    return (line if one else b"" for one, line in zip(made.ids, lines, strict=True))
+def _together(columns: list[Sequence[Values]]) -> list[Values]:
+    """Each row's distinct values of all the columns."""
+    rows: Iterable[Values] = reduce(partial(map, add), columns)
+    return [row if len(set(row)) == len(row) else (*dict.fromkeys(row),) for row in rows]
+
+
+def _fragments(dataset: str, schema: str, made: _Made) -> Iterator[_Fragment | None]:
+    columns = made.properties
+    properties = map(_holder(*columns), *columns.values()) if columns else repeat({})
+    found = map(_Fragment, made.ids, repeat(schema), properties, repeat(()), repeat((dataset,)))
+    return found if all(made.ids) else (one if one.id else None for one in found)
+
+
+@cache
+def _holder(*names: str) -> type[msgspec.Struct]:
+    """A class for these properties, which is written without the empty ones, and quickly."""
+    fields = [(f"p{i}", Values, msgspec.field(default=(), name=n)) for i, n in enumerate(names)]
+    return msgspec.defstruct("Properties", fields, omit_defaults=True, gc=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+from os import PathLike
 from pathlib import Path
 
 from onefold.entities.lines import File
@@ -40,6 +40,10 @@ def map_csv(
     return _run(Path(mapping), rows, output, dataset, sign, encoding, memory)
 
 
+def _is_large(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 2**20
+
+
 def _run(
     mapping: Path,
     rows: File | None,
@@ -50,10 +54,9 @@ def _run(
     memory: str | int | None,
 ) -> Summary:
     summary = Summary()
-    modules = ("followthemoney", "onefold.entities.mapping.mapper")
-    workers, for_engine = Memory(memory).beside_engine(*modules)
+    workers, for_engine = Memory(memory).beside_engine("onefold.entities.mapping.mapper")
     with workers, writing(output) as file:
-        if "followthemoney" not in sys.modules:
+        if isinstance(rows, str | PathLike) and _is_large(Path(rows)):
             workers.start()
         # These take as long to load as the workers take to start, and `aggregate` needs none.
         with collector_paused():
@@ -61,6 +64,7 @@ def _run(
             from onefold.entities.mapping import collisions, tables
             from onefold.entities.mapping.mapper import RowMapper
             from onefold.entities.mapping.planning import load_mapping
+            from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 
         queries = load_mapping(mapping, dataset, needs_source=rows is None)
         watched = collisions.may_collide(plan for _, plan in queries)
@@ -71,7 +75,7 @@ def _run(
                     plans = [plan for _, plan in job]
                     names = list(dict.fromkeys(name for plan in plans for name in plan.columns))
                     source = job[0][0] if rows is None else rows
-                    mapper = RowMapper(plans, names, sign, watched)
+                    mapper = RowMapper(plans, names, sign, watched, FUNNEL_PLACEHOLDERS)
                     with engine.temporary():
                         for table in tables.load_tables(engine, source, names, encoding):
                             batches = tables.row_batches(engine, table, len(names))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -19,11 +18,13 @@ from onefold.entities.lines import File, binary
 from onefold.entities.mapping.model import Query
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
+from onefold.passwords import shown_uri
 from onefold.sources import Reader, Scan, load, load_text
 from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource, ScratchCopy
 
 _CSV = Connector(format="csv")
+_GZIP_MARK = b"\x1f\x8b"
 _BATCH_BYTES = 2**16
 
 
@@ -37,9 +38,19 @@ def load_tables(
     if query.database:
         yield _joined(engine, query, expandvars(query.database), names)
     for address in (*query.csv_url, *query.csv_urls):
-        is_remote = expandvars(address).lower().startswith(("http://", "https://"))
-        file = _download(engine, address) if is_remote else expandvars(address)
+        file = _located(engine, address)
         yield _csv_table(engine, file, names, encoding)
+
+
+def _located(engine: Engine, address: str) -> str | FileSource:
+    place = expandvars(address)
+    if place.lower().startswith(("http://", "https://")):
+        return _download(engine, address)
+    if place.lower().startswith("file://"):
+        from urllib.request import url2pathname  # which takes 20 ms to load
+
+        return url2pathname(place[len("file://") :].removeprefix("localhost"))
+    return place
 
 
 def _csv_table(
@@ -82,15 +93,18 @@ def _as_source(engine: Engine, file: File | FileSource) -> FileSource:
 
 
 def _copy(engine: Engine, stream: IO[bytes], name: str) -> FileSource:
-    path = engine.scratch / (engine.name("input") + (".gz" if name.endswith(".gz") else ""))
+    # The name cannot tell: a `.gz` that is served with gzip encoding arrives unpacked.
+    start = stream.read(len(_GZIP_MARK))
+    path = engine.scratch / (engine.name("input") + (".gz" if start == _GZIP_MARK else ""))
     with path.open("wb") as copy:
+        copy.write(start)
         shutil.copyfileobj(stream, copy, 2**20)
     return ScratchCopy(name, _CSV, path)
 
 
 def _download(engine: Engine, address: str) -> FileSource:
     requests = require("requests", "ftm")
-    name = re.sub(r"//.*@", "//", address).partition("?")[0]  # without passwords and tokens
+    name = shown_uri(address)
     try:
         with requests.get(expandvars(address), stream=True, timeout=60) as response:
             if not response.ok:
@@ -112,7 +126,8 @@ def _joined(engine: Engine, query: Query, uri: str, names: Sequence[str]) -> str
     readers = {}
     for table in (*query.table, *query.tables):
         source = TableSource(table.table, Connector(table_name=table.table), uri)
-        readers[table.alias or table.table] = source.open(engine)
+        reader = readers[table.alias or table.table] = source.open(engine)
+        reader.keeps_empty_text = True
     sides = [side for join in query.joins for side in (join.left, join.right)]
     homes = _homes(readers, [*names, *sides])
     relations, order = [], []
@@ -128,10 +143,12 @@ def _joined(engine: Engine, query: Query, uri: str, names: Sequence[str]) -> str
         return "{}.{form}{}".format(*cells[name], form=form)
 
     columns = ", ".join(f"{cell(name, 'text')} AS c{place}" for place, name in enumerate(names))
-    matches = all_of(f"{cell(j.left, 'raw')} = {cell(j.right, 'raw')}" for j in query.joins)
-    sql = (
-        f"SELECT {columns} FROM {', '.join(relations)} WHERE {matches} ORDER BY {', '.join(order)}"
-    )
+    tests = [f"{cell(join.left, 'raw')} = {cell(join.right, 'raw')}" for join in query.joins]
+    # ftm gives `filters_not` to the database, where NULL differs from nothing.
+    tests += [f"{cell(name, 'raw')} IS NOT NULL" for name in query.filters_not]
+    sql = f"""
+        SELECT {columns} FROM {", ".join(relations)}
+        WHERE {all_of(tests)} ORDER BY {", ".join(order)}"""
     return engine.table("joined", sql)
 
 

@@ -6,7 +6,7 @@ import warnings
 from typing import Self
 
 from onefold.entities.fragments import EntityLike, as_dict, normalized
-from onefold.entities.spill import Shelves, pack, unpack
+from onefold.entities.shelves import Shelves, pack, unpack
 from onefold.entities.store import rows
 from onefold.entities.store.database import Database, DatasetTable, Row
 from onefold.errors import counted

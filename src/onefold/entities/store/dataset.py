@@ -12,7 +12,7 @@ from onefold.entities.lines import File, Lines, Source, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
-from onefold.entities.spill import Shelves, pack, unpack
+from onefold.entities.shelves import Shelves, pack, unpack
 from onefold.entities.store import rows
 from onefold.entities.store.bulk import BulkWriter
 from onefold.entities.store.database import BATCH_ROWS, Database, DatasetTable, Filters, Stored

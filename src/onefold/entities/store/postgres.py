@@ -20,12 +20,9 @@ from onefold.entities.store.database import (
     Row,
 )
 from onefold.errors import StoreError
+from onefold.passwords import UNCLEAR_URI, is_clear_uri, without_password
 
 MAX_NAME_LENGTH = 63  # the server would cut a longer name without an error
-_BAD_URI = (
-    "cannot read the PostgreSQL URI; write it as postgresql://user:password@host/name, "
-    "with any @, / or % in the password percent-encoded"
-)
 
 
 class PostgreSQL(Database):
@@ -37,13 +34,13 @@ class PostgreSQL(Database):
 
     def __init__(self, uri: str) -> None:
         super().__init__()
+        if not is_clear_uri(uri):
+            raise StoreError(UNCLEAR_URI)
         try:
             settings: dict[str, Any] = conninfo_to_dict(uri)
         except (psycopg.Error, UnicodeError):
-            raise StoreError(_BAD_URI) from None  # the driver's message would quote the password
-        # A bare @ or / in a password makes a part of it pass for the host, port or database.
-        if any("@" in settings.get(key, "") for key in ("host", "port", "dbname")):
-            raise StoreError(_BAD_URI)
+            raise StoreError(UNCLEAR_URI) from None  # the driver's message would quote the password
+        self._uri = uri
         self.name = f"PostgreSQL database {settings.get('dbname', '')}".strip()
         self._settings = {"connect_timeout": 10, **settings, "client_encoding": "utf8"}
 
@@ -62,7 +59,7 @@ class PostgreSQL(Database):
         return True
 
     def _explain(self, error: Exception) -> str:
-        return str(error).strip().partition("\n")[0]
+        return without_password(str(error).strip().partition("\n")[0], self._uri)
 
     def _tables(self, connection: Any, name: str | None) -> dict[str, str | None]:
         if name and len(name) > MAX_NAME_LENGTH:
@@ -115,5 +112,7 @@ class PostgreSQL(Database):
 
     @contextmanager
     def _stream(self, connection: Any, query: str, values: list[object]) -> Iterator[Any]:
+        # The transaction is idle for as long as the caller works on a batch.
+        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         with connection.cursor("fragments") as cursor:  # named, so the server keeps the rows
             yield cursor.execute(query, values)

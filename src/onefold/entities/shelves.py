@@ -1,4 +1,4 @@
-"""Keep on disk what does not fit in memory."""
+"""Blocks of bytes in a scratch file, for what does not fit in memory."""
 
 from __future__ import annotations
 
