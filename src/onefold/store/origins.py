@@ -9,6 +9,8 @@ from pathlib import PurePath
 
 from onefold.errors import OnefoldError, listing, unknown
 
+_PACKED = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Content:
@@ -27,6 +29,10 @@ class Content:
     """The rows that the resource's `where` left out."""
     columns: list[str] = field(default_factory=list)
     """The source's own fields that it has and the pipeline reads."""
+    has_header: bool = False
+    """Whether the source lists its columns, so that one with no values is still among them."""
+    faulty: int = 0
+    """Those of the `skipped` rows that could be parsed, and so are among the `rows` too."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,16 @@ class Origin:
     content: Content
     is_frame: bool = False
     """Whether it was handed over from Python, so that its name is no path."""
+    is_input: bool = False
+    """Whether it came by `--input`, so that no connector need find it again."""
+    is_rotated: bool = False
+    """Whether its connector declared that its files go away."""
+    size: int | None = None
+    """A plain file's bytes: where the rows begin that are appended to it."""
+    cursor: str | None = None
+    """The greatest value of a table's `cursor` column."""
+    table_rows: int | None = None
+    """The rows of such a table. Its `content` also counts their earlier versions."""
 
     @property
     def reading(self) -> str:
@@ -67,8 +83,8 @@ def in_fold_order(origins: Iterable[Origin], resource_names: Iterable[str]) -> l
 
 
 def path_order(path: str) -> tuple[list[str | int], str]:
-    """A sort key that puts `day-9` before `day-10`, and leaves a gzipped file in its place."""
-    pieces = re.split(r"([0-9]+)", path.removesuffix(".gz"))
+    """A sort key that puts `day-9` before `day-10`, and leaves a packed file in its place."""
+    pieces = re.split(r"([0-9]+)", _PACKED.sub("", path))
     return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path
 
 
