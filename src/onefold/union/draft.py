@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
+from typing import TypeVar
 
 from onefold.errors import Fault
 from onefold.manifest import (
@@ -18,14 +19,16 @@ from onefold.manifest import (
     VertexStep,
 )
 from onefold.manifest.model import Findings, Model
-from onefold.manifest.pipeline import When
+from onefold.manifest.pipeline import OnAmbiguous, When
 from onefold.mapping.pairs import Pair
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Slot
 from onefold.union.merge_file import Equivalence, MergeFile, SideName, VertexEquivalence
 from onefold.union.outcome import Conflict, Declaration, Note, TypeName
 
-Level = tuple[int, ...]
+T = TypeVar("T")
+Key = TypeVar("Key")
+Descent = tuple[int, ...]
 """A place in a pipeline: the positions of the descend steps that lead to it."""
 
 
@@ -35,6 +38,13 @@ def unused(name: str, taken: set[str]) -> str:
     name = next(n for n in chain([name], numbered) if n not in taken)
     taken.add(name)
     return name
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups: dict[Key, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 @dataclass(eq=False)
@@ -53,12 +63,12 @@ class Cluster:
 
 
 @dataclass(eq=False)
-class Member:
+class OldType:
     """One side's vertex type."""
 
     side: Side
     vertex: Vertex
-    group: Group
+    group: NewType
     properties: dict[str, str]
     """Each property's name in the result."""
     secondaries: dict[str, str] = field(default_factory=dict)
@@ -73,6 +83,11 @@ class Member:
 
     def renamed(self, properties: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(self.properties.get(name, name) for name in properties)
+
+    def secondary(self, selector: str | tuple[str, ...] | None) -> str | None:
+        """The new name of the secondary identity that a step selects."""
+        found = self.vertex.secondary(selector) if selector else None
+        return self.secondaries[found.name] if found else None
 
     @property
     def own_key(self) -> tuple[str, ...]:
@@ -91,12 +106,12 @@ class Recipe:
 
 
 @dataclass(eq=False)
-class Use:
+class OldStep:
     """One step that makes or names a member's vertices. A router has one for each of its types."""
 
-    member: Member
+    member: OldType
     resource: str
-    level: Level
+    level: Descent
     written: VertexStep | RouterStep
     step: VertexStep
     values: tuple[str, ...]
@@ -115,6 +130,15 @@ class Use:
         """Whether it creates vertices."""
         return not (self.step.lookup_only or self.step.find or self.attached)
 
+    @property
+    def find(self) -> str | None:
+        """The secondary identity by which it now finds the vertices that it adds to."""
+        return self.member.lookup if self.attached else self.member.secondary(self.step.find)
+
+    def end_match(self, old: tuple[str, ...]) -> str | None:
+        """The secondary identity that an edge's end goes by now, given the fields it went by."""
+        return self.member.secondary(old) or (None if self.writes else self.member.lookup)
+
 
 @dataclass(frozen=True)
 class Joint:
@@ -126,26 +150,26 @@ class Joint:
 
 
 @dataclass(eq=False)
-class Reading:
+class OldResource:
     """What one resource did before the merge."""
 
     side: Side
     resource: Resource
     plan: Plan
-    uses: dict[Slot, Use]
+    uses: dict[Slot, OldStep]
     joints: list[Joint]
-    outputs: dict[Level, set[str]]
+    outputs: dict[Descent, set[str]]
     """The fields that its transforms make."""
 
 
 @dataclass(eq=False)
-class Group:
+class NewType:
     """One vertex type of the result."""
 
     cluster: Cluster
     vertex: Vertex
-    members: list[Member] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
+    members: list[OldType] = field(default_factory=list)
+    uses: list[OldStep] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -168,7 +192,7 @@ class Side:
     name: SideName
     manifest: Manifest
     label: str
-    members: dict[str, Member] = field(default_factory=dict)
+    members: dict[str, OldType] = field(default_factory=dict)
     relations: dict[str, str] = field(default_factory=dict)
     resources: dict[str, str] = field(default_factory=dict)
     connectors: dict[str, str] = field(default_factory=dict)
@@ -177,21 +201,26 @@ class Side:
     def type(self, name: str) -> str:
         return self.members[name].group.name
 
+    @property
+    def on_ambiguous(self) -> OnAmbiguous:
+        return self.manifest.ingestion_model.endpoints_on_ambiguous
+
     def relation(self, name: str | None) -> str | None:
         return name and self.relations.get(name, name)
 
 
 @dataclass(eq=False)
-class Draft:
+class MergeDraft:
     op: MergeFile
     places: Findings
     left: Side
     right: Side
-    groups: list[Group] = field(default_factory=list)
+    groups: list[NewType] = field(default_factory=list)
     relations: list[Cluster] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[OldResource] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     resources: list[Resource] = field(default_factory=list)
+    on_ambiguous: OnAmbiguous = "skip"
     notes: list[Note] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
 
@@ -202,18 +231,25 @@ class Draft:
     def note(self, kind: str, message: str) -> None:
         self.notes.append(Note(kind, message))
 
+    def prefixed(self, what: str, name: str, taken: set[str]) -> str:
+        """What `name_conflict: prefix_right` calls the right's one of two equal names."""
+        new = unused(f"r_{name}", taken)
+        if self.op.name_conflict == "prefix_right":
+            self.note("prefixed", f"the right {what} {name!r} becomes {new!r}")
+        return new
+
     def refuse(
         self,
         kind: str,
         message: str,
         remedy: str | Declaration,
         at: Model | tuple[Model, str] | None = None,
-        about: Group | Sequence[TypeName] = (),
+        about: NewType | Sequence[TypeName] = (),
         repair: Declaration | None = None,
     ) -> None:
         """Note a conflict and go on. `at` is its declaration, `about` its group or its types."""
         fault = Fault(message)
-        if isinstance(about, Group):
+        if isinstance(about, NewType):
             at = at or next(iter(about.equivalences), None)
             about = about.cluster.names
         if at is not None:

@@ -8,17 +8,17 @@ from pathlib import Path
 from onefold.errors import ManifestError
 from onefold.files import StrPath, writing_to
 from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
-from onefold.union.allowances import check_observations, check_self_relations
-from onefold.union.assembly import assemble, relocated
-from onefold.union.demotion import demote_keys
-from onefold.union.derivation import derive_keys
-from onefold.union.draft import Cluster, Draft, Side
+from onefold.union.before.allowances import check_observations, check_self_relations
+from onefold.union.before.reading import read_resources
+from onefold.union.draft import Cluster, MergeDraft, Side
+from onefold.union.keys.demotion import demote_keys
+from onefold.union.keys.derivation import derive_keys
 from onefold.union.merge_file import SIDES, MergeFileLike, read_merge_file
-from onefold.union.names import name_properties, name_relations, name_resources, name_types
+from onefold.union.naming.passes import name_properties, name_relations, name_resources, name_types
 from onefold.union.outcome import Destination, Preview
-from onefold.union.pipelines import rewrite_pipelines
-from onefold.union.reading import read_resources
-from onefold.union.schema import unite_edges, unite_vertices
+from onefold.union.writing.assembly import assemble, relocated
+from onefold.union.writing.pipelines import choose_lookup_policy, rewrite_pipelines
+from onefold.union.writing.schema import unite_edges, unite_vertices
 
 PASSES = (
     name_types,
@@ -32,6 +32,7 @@ PASSES = (
     demote_keys,
     unite_vertices,
     unite_edges,
+    choose_lookup_policy,
     rewrite_pipelines,
 )
 
@@ -48,7 +49,7 @@ def preview_merge(left: ManifestLike, right: ManifestLike, op: MergeFileLike = N
         Side(name, manifest, declared.origins.of(name) or manifest.name or name)
         for name, manifest in zip(SIDES, map(load_manifest, (left, right)), strict=True)
     )
-    draft = Draft(declared, places, left_side, right_side)
+    draft = MergeDraft(declared, places, left_side, right_side)
     for run in PASSES:
         run(draft)
     result = assemble(draft)
@@ -65,7 +66,7 @@ def preview_merge(left: ManifestLike, right: ManifestLike, op: MergeFileLike = N
     )
 
 
-def _validate(draft: Draft, result: Manifest) -> None:
+def _validate(draft: MergeDraft, result: Manifest) -> None:
     try:
         load_manifest(result)
     except ManifestError as error:

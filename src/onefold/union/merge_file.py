@@ -72,6 +72,10 @@ class CanonicalMaps(_Sided[Vocabulary]):
     right: Vocabulary = Field(default_factory=Vocabulary)
     both: Vocabulary = Field(default_factory=Vocabulary)
 
+    @property
+    def scopes(self) -> dict[str, Vocabulary]:
+        return {"left": self.left, "right": self.right, "both": self.both}
+
 
 class SideRenames(_Sided[Renames]):
     left: Renames = Field(default_factory=Renames)

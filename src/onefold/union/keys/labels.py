@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from onefold.union.draft import Draft, Member
+from onefold.union.draft import MergeDraft, OldType
 from onefold.union.merge_file import SIDES
 from onefold.union.outcome import declare
 
@@ -16,16 +16,16 @@ def is_label(text: str) -> bool:
     return bool(is_word) and "__" not in text and text not in ("identity", "secondary")
 
 
-def own_label(draft: Draft, member: Member) -> str:
+def own_label(draft: MergeDraft, member: OldType) -> str:
     """What tags a member's keys when the merge file names no tag."""
     return _checked(draft, member, {side.name: side.label for side in draft.sides})
 
 
-def automatic_label(draft: Draft, member: Member) -> str:
+def automatic_label(draft: MergeDraft, member: OldType) -> str:
     return _checked(draft, member, {side: draft.op.origins.of(side) or side for side in SIDES})
 
 
-def _checked(draft: Draft, member: Member, labels: dict[str, str]) -> str:
+def _checked(draft: MergeDraft, member: OldType, labels: dict[str, str]) -> str:
     """A label need only be sound once it is used."""
     side = member.side.name
     if labels["left"] == labels["right"]:

@@ -8,19 +8,19 @@ from collections import defaultdict
 from onefold.errors import listing
 from onefold.manifest import Call
 from onefold.manifest.schema import SecondaryIdentity
-from onefold.union.derivation import own_key_column, tags_own_key
-from onefold.union.draft import Draft, Group, Member, Recipe
-from onefold.union.identity import Identity
-from onefold.union.labels import LABEL_RULE, is_label, own_label
-from onefold.union.names import check_distinct_properties
+from onefold.union.draft import MergeDraft, NewType, OldType, Recipe, grouped
+from onefold.union.keys.derivation import own_key_column, tags_own_key
+from onefold.union.keys.identity import NewIdentity
+from onefold.union.keys.labels import LABEL_RULE, is_label, own_label
+from onefold.union.naming.passes import check_distinct_properties
 from onefold.union.outcome import declare
 
 
-def demote_keys(draft: Draft) -> None:
+def demote_keys(draft: MergeDraft) -> None:
     for group in draft.groups:
         secondaries = _Secondaries(draft, group)
         if group.keyed_by:
-            _Demoter(draft, group, Identity(group.keyed_by), secondaries).run()
+            _Demoter(draft, group, NewIdentity(group.keyed_by), secondaries).run()
         else:
             secondaries.inherit()
         group.vertex = group.vertex.but(secondary_identities=tuple(secondaries.by_name.values()))
@@ -29,7 +29,7 @@ def demote_keys(draft: Draft) -> None:
 class _Secondaries:
     """The secondary identities of one type of the result."""
 
-    def __init__(self, draft: Draft, group: Group) -> None:
+    def __init__(self, draft: MergeDraft, group: NewType) -> None:
         self.draft, self.group = draft, group
         self.by_name: dict[str, SecondaryIdentity] = {}
 
@@ -66,7 +66,7 @@ class _Secondaries:
 
 class _Demoter:
     def __init__(
-        self, draft: Draft, group: Group, identity: Identity, secondaries: _Secondaries
+        self, draft: MergeDraft, group: NewType, identity: NewIdentity, secondaries: _Secondaries
     ) -> None:
         self.draft, self.group, self.identity = draft, group, identity
         self.secondaries = secondaries
@@ -75,7 +75,7 @@ class _Demoter:
     def refuse(self, kind: str, message: str, remedy: str) -> None:
         self.draft.refuse(kind, message, remedy, self.identity.declared, self.group)
 
-    def keeps_its_key(self, member: Member) -> bool:
+    def keeps_its_key(self, member: OldType) -> bool:
         is_natural = self.identity.is_natural and member.vertex.mode == "natural"
         return is_natural and set(member.own_key) == set(self.identity.keys[0])
 
@@ -95,7 +95,7 @@ class _Demoter:
             if member.is_looked_up:
                 self.keep_findable(member)
 
-    def space(self, member: Member) -> str:
+    def space(self, member: OldType) -> str:
         """What its keys are numbered within: the tag of its local key, else its side's label."""
         recipes = (
             use.derived.get(self.identity.local_name)
@@ -112,11 +112,8 @@ class _Demoter:
             self.refuse("key-space", f"the tag {tags[0]!r} is not {LABEL_RULE}", "choose another")
         return tags[0]
 
-    def check_spaces(self, spaces: dict[Member, str]) -> None:
-        sharing = defaultdict(list)
-        for member, space in spaces.items():
-            sharing[space].append(member)
-        for space, members in sharing.items():
+    def check_spaces(self, spaces: dict[OldType, str]) -> None:
+        for space, members in grouped(spaces, spaces.get).items():
             message = f"{' and '.join(map(str, members))} share the key space {space!r}"
             if len({member.side for member in members}) == 1:
                 if len(members) > 1:
@@ -124,7 +121,7 @@ class _Demoter:
             elif self.draft.left.label != self.draft.right.label or space != self.draft.left.label:
                 self.refuse("key-space", message, "give each side its own `tag`")
 
-    def qualify(self, spaces: dict[Member, str]) -> None:
+    def qualify(self, spaces: dict[OldType, str]) -> None:
         """Put a key's space in its name where one member's 7 could pass for another's."""
         spaces_of = defaultdict(set)
         for member, space in spaces.items():
@@ -147,7 +144,7 @@ class _Demoter:
                 f"declare {declare('digest_field', f'{self.digest}_digest')}",
             )
 
-    def keep_findable(self, member: Member) -> None:
+    def keep_findable(self, member: OldType) -> None:
         """See that a lookup by a member's own key finds that member's records, and no others."""
         if not member.lookup:
             remedy = "remove `retire: keep`" if member.own_key else "give those edges a `*_match`"
@@ -181,7 +178,7 @@ class _Demoter:
             if use.member is member and column and (use.attached or use.step.lookup_only):
                 use.derived[local] = Recipe(call.but(input=(column,)))
 
-    def own_key_tagging(self, member: Member) -> Call | None:
+    def own_key_tagging(self, member: OldType) -> Call | None:
         """The call, less its input, by which all its records get their own key as local key."""
         local = self.identity.local_name
         writers = [use for use in self.group.uses if use.member is member and use.writes]

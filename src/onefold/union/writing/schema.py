@@ -9,13 +9,14 @@ from onefold.errors import listing, unknown
 from onefold.manifest import Edge, Property, Vertex
 from onefold.manifest.model import Model
 from onefold.manifest.schema import Keep
-from onefold.union.draft import Draft, Group, Member, Side
-from onefold.union.identity import Identity
+from onefold.union.draft import MergeDraft, NewType, OldType, Side, grouped
+from onefold.union.keys.identity import NewIdentity
+from onefold.union.keys.verdicts import with_verdicts
 from onefold.union.merge_file import FieldType
 from onefold.union.outcome import TypeName, declare
 
 
-def unite_vertices(draft: Draft) -> None:
+def unite_vertices(draft: MergeDraft) -> None:
     overrides = draft.op.field_types.vertices
     for group in draft.groups:
         declared = [
@@ -26,21 +27,22 @@ def unite_vertices(draft: Draft) -> None:
         declared += [Property(name=name) for use in group.uses for name in use.derived]
         properties = _united(draft, "vertices", group.name, declared, group.cluster.names)
         vertices = [member.vertex for member in group.members]
-        group.vertex = _identified(group).but(
+        group.vertex = with_verdicts(draft, group, _identified(group)).but(
             name=group.name,
             properties=properties,
             secondary_identities=group.vertex.secondary_identities,
             placeholders=_placeholders(draft, group),
+            stable_ids=any(vertex.stable_ids for vertex in vertices),
             **remarks(vertices),
         )
     _check_overrides(draft, "vertices", overrides, {g.name: g.vertex.fields for g in draft.groups})
 
 
-def _identified(group: Group) -> Vertex:
+def _identified(group: NewType) -> Vertex:
     """A vertex type that has only the group's identity."""
     if not group.keyed_by:
         return _with_renamed_identity(group.members[0])
-    identity = Identity(group.keyed_by)
+    identity = NewIdentity(group.keyed_by)
     if identity.is_natural:
         return Vertex(name=group.name, identity=identity.keys[0])
     is_automatic = identity.local_name not in identity.derived
@@ -54,7 +56,7 @@ def _identified(group: Group) -> Vertex:
     )
 
 
-def _with_renamed_identity(member: Member) -> Vertex:
+def _with_renamed_identity(member: OldType) -> Vertex:
     vertex, funnel = member.vertex, member.vertex.identity_funnel
     branches = tuple(
         b.but(fields=member.renamed(b.fields), when_all_present=member.renamed(b.when_all_present))
@@ -67,7 +69,7 @@ def _with_renamed_identity(member: Member) -> Vertex:
     )
 
 
-def _placeholders(draft: Draft, group: Group) -> tuple[str, ...] | None:
+def _placeholders(draft: MergeDraft, group: NewType) -> tuple[str, ...] | None:
     first, *others = (member.vertex.placeholders for member in group.members)
     if any((first is None) != (o is None) or set(first or ()) != set(o or ()) for o in others):
         message = f"the members of {group.name!r} have different `placeholders`"
@@ -77,7 +79,7 @@ def _placeholders(draft: Draft, group: Group) -> tuple[str, ...] | None:
     return first
 
 
-def unite_edges(draft: Draft) -> None:
+def unite_edges(draft: MergeDraft) -> None:
     alike: dict[tuple[str, str, str | None], list[tuple[Side, Edge]]] = defaultdict(list)
     for side in draft.sides:
         for edge in side.manifest.edges:
@@ -106,7 +108,7 @@ def unite_edges(draft: Draft) -> None:
     _check_overrides(draft, "edges", draft.op.field_types.edges, fields)
 
 
-def _under_own_policy(draft: Draft, side: Side, edge: Edge, prop: Property) -> Property:
+def _under_own_policy(draft: MergeDraft, side: Side, edge: Edge, prop: Property) -> Property:
     """The result has the left's `edges_on_duplicate`; a `keep` rule holds the right to its own."""
     policy = side.manifest.ingestion_model.edges_on_duplicate
     is_same = policy == draft.left.manifest.ingestion_model.edges_on_duplicate
@@ -124,15 +126,16 @@ def _carried(prop: Property, side: Side, names: Mapping[str, str]) -> Property:
 
 
 def _united(
-    draft: Draft, kind: str, owner: str, declared: Iterable[Property], about: Sequence[TypeName]
+    draft: MergeDraft,
+    kind: str,
+    owner: str,
+    declared: Iterable[Property],
+    about: Sequence[TypeName],
 ) -> tuple[Property, ...]:
     """One property for each name. What only some of its declarations say holds for all."""
-    by_name = defaultdict(list)
-    for prop in declared:
-        by_name[prop.name].append(prop)
     overrides = getattr(draft.op.field_types, kind).get(owner, {})
     united = []
-    for name, props in by_name.items():
+    for name, props in grouped(declared, lambda prop: prop.name).items():
         typed = [overrides[name]] if name in overrides else [p for p in props if p.type]
         types = list(dict.fromkeys((p.type, p.item_type) for p in typed)) or [(None, None)]
         if len(types) > 1:
@@ -166,7 +169,7 @@ def remarks(models: Sequence[Model]) -> dict[str, object]:
 
 
 def _check_overrides(
-    draft: Draft,
+    draft: MergeDraft,
     kind: str,
     overrides: Mapping[str, Mapping[str, FieldType]],
     fields: Mapping[str, Mapping[str, Property]],

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 
 from onefold.errors import listing
 from onefold.manifest import DescendStep, EdgeStep, Resource, RouterStep, Step, TransformStep
 from onefold.manifest.pipeline import EdgeSelector, NamedTransform
-from onefold.union.draft import Draft, Level, Reading, Use, unused
-from onefold.union.edge_steps import EdgeWriter
-from onefold.union.effects import Effect, expected_effects, found_effects
-from onefold.union.reading import Planner
-from onefold.union.vertex_steps import LevelWriter, NewStep, arrange
+from onefold.union.before.reading import StepPlanner
+from onefold.union.draft import Descent, MergeDraft, OldResource, OldStep, grouped, unused
+from onefold.union.writing.edge_steps import EdgeWriter
+from onefold.union.writing.effects import EdgeEffect, expected_effects, found_effects
+from onefold.union.writing.vertex_steps import LevelWriter, NewStep, arrange
 
 
 class Manner(IntEnum):
@@ -25,7 +25,7 @@ class Manner(IntEnum):
     ROUTERS_BY_MEMBER = 3
 
 
-def named_transforms(draft: Draft) -> tuple[NamedTransform, ...]:
+def named_transforms(draft: MergeDraft) -> tuple[NamedTransform, ...]:
     transforms = {
         side.transforms[entry.name]: entry.but(name=side.transforms[entry.name])
         for side in draft.sides
@@ -34,11 +34,23 @@ def named_transforms(draft: Draft) -> tuple[NamedTransform, ...]:
     return tuple(transforms.values())
 
 
-def rewrite_pipelines(draft: Draft) -> None:
+def choose_lookup_policy(draft: MergeDraft) -> None:
+    """An edge step can state its own `on_ambiguous`, but a `find` follows the whole manifest's."""
+    finders = {use.member.side: use for group in draft.groups for use in group.uses if use.find}
+    draft.on_ambiguous = next(iter(finders), draft.left).on_ambiguous
+    if len({side.on_ambiguous for side in finders}) > 1:
+        asked = " and ".join(
+            f"{use.resource!r} with {side.on_ambiguous!r}" for side, use in finders.items()
+        )
+        message = f"both sides add to vertices that they find, {asked} for `endpoints_on_ambiguous`"
+        draft.refuse("lookup-policy-conflict", message, "make the manifests agree on it")
+
+
+def rewrite_pipelines(draft: MergeDraft) -> None:
     if draft.conflicts:
         return  # there is no schema to plan against
     vertices = (group.vertex for group in draft.groups)
-    planner = Planner(vertices, draft.edges, named_transforms(draft))
+    planner = StepPlanner(vertices, draft.edges, named_transforms(draft))
     for reading in draft.readings:
         expected = expected_effects(reading, planner)
         for manner in Manner:
@@ -62,7 +74,7 @@ def rewrite_pipelines(draft: Draft) -> None:
         draft.resources.append(rewrite.finished())
 
 
-def _refuse_edges(draft: Draft, reading: Reading, wrong: set[Effect]) -> None:
+def _refuse_edges(draft: MergeDraft, reading: OldResource, wrong: set[EdgeEffect]) -> None:
     members = {use.member for effect in wrong for use in (effect.source, effect.target)}
     draft.refuse(
         "unfaithful-edge",
@@ -77,25 +89,25 @@ def _refuse_edges(draft: Draft, reading: Reading, wrong: set[Effect]) -> None:
 class _Rewrite:
     """One resource, written in one manner."""
 
-    def __init__(self, draft: Draft, reading: Reading, planner: Planner, manner: Manner) -> None:
+    def __init__(
+        self, draft: MergeDraft, reading: OldResource, planner: StepPlanner, manner: Manner
+    ) -> None:
         self.reading, self.side, self.manner = reading, reading.side, manner
         self.stays_open = draft.op.router_scope == "union"
         self.edge_writer = EdgeWriter(draft, reading, planner)
-        by_level = defaultdict(list)
-        for use in dict.fromkeys(reading.uses.values()):
-            by_level[use.level].append(use)
+        by_level = grouped(dict.fromkeys(reading.uses.values()), lambda use: use.level)
         may_share = manner < Manner.ROUTERS_BY_MEMBER
         self.steps = {level: arrange(uses, may_share) for level, uses in by_level.items()}
         self.roles = self.give_roles() if manner else {}
-        self.uses: dict[tuple[int, str], Sequence[Use]] = {}
+        self.uses: dict[tuple[int, str], Sequence[OldStep]] = {}
         self.to_open: set[int] = set()
         self.resource = self.written()
 
-    def give_roles(self) -> dict[Use, str]:
+    def give_roles(self) -> dict[OldStep, str]:
         """A role of its own for each step whose type alone does not tell it from another."""
         steps = [step for found in self.steps.values() for step in found]
         makers = Counter(group for step in steps for group in step.parts)
-        roles: dict[Use, str] = {}
+        roles: dict[OldStep, str] = {}
         taken: set[str] = set()
         for step in steps:
             if not (shared := [part for g, part in step.parts.items() if makers[g] > 1]):
@@ -125,7 +137,7 @@ class _Rewrite:
         source, target = self.side.type(old.source), self.side.type(old.target)
         return old.but(source=source, target=target, relation=self.side.relation(old.relation))
 
-    def level(self, pipeline: Sequence[Step], level: Level) -> tuple[Step, ...]:
+    def level(self, pipeline: Sequence[Step], level: Descent) -> tuple[Step, ...]:
         steps = self.steps.get(level, [])
         writer = LevelWriter(steps, self.reading.outputs[level], self.stays_open)
         written: list[Step] = []

@@ -21,7 +21,7 @@ from onefold.manifest.pipeline import NamedTransform, walk
 from onefold.manifest.schema import EdgeConfig, GraphSchema, Schema, VertexConfig
 from onefold.mapping.pairs import edge_pairs
 from onefold.mapping.plan import Plan, plan_resource
-from onefold.union.draft import Draft, Joint, Level, Reading, Side, Use
+from onefold.union.draft import Descent, Joint, MergeDraft, OldResource, OldStep, Side
 
 
 def graph_schema(vertices: Iterable[Vertex], edges: Iterable[Edge]) -> GraphSchema:
@@ -31,7 +31,7 @@ def graph_schema(vertices: Iterable[Vertex], edges: Iterable[Edge]) -> GraphSche
     )
 
 
-class Planner:
+class StepPlanner:
     """Plans each resource against only the types that it makes, so that a merge stays linear."""
 
     def __init__(
@@ -71,7 +71,9 @@ class Planner:
         return plan_resource(self.narrowed(resource), resource)
 
 
-def levels(pipeline: Sequence[Step], level: Level = ()) -> Iterator[tuple[Level, Sequence[Step]]]:
+def levels(
+    pipeline: Sequence[Step], level: Descent = ()
+) -> Iterator[tuple[Descent, Sequence[Step]]]:
     """Each level with its own steps, in the order of a plan's scopes."""
     yield level, pipeline
     for position, step in enumerate(pipeline):
@@ -79,27 +81,27 @@ def levels(pipeline: Sequence[Step], level: Level = ()) -> Iterator[tuple[Level,
             yield from levels(step.pipeline, (*level, position))
 
 
-def read_resources(draft: Draft) -> None:
+def read_resources(draft: MergeDraft) -> None:
     for side in draft.sides:
         manifest = side.manifest
-        planner = Planner(
+        planner = StepPlanner(
             manifest.vertices.values(), manifest.edges, manifest.ingestion_model.transforms
         )
         for resource in manifest.ingestion_model.resources:
             draft.readings.append(_read(side, resource, planner.narrowed(resource)))
 
 
-def _read(side: Side, resource: Resource, manifest: Manifest) -> Reading:
+def _read(side: Side, resource: Resource, manifest: Manifest) -> OldResource:
     plan = plan_resource(manifest, resource)
     places = dict(zip(plan.scopes, levels(resource.pipeline), strict=True))
-    reading = Reading(side, resource, plan, {}, [], {})
-    by_step: dict[tuple[int, str], Use] = {}  # dress steps give one step several slots
+    reading = OldResource(side, resource, plan, {}, [], {})
+    by_step: dict[tuple[int, str], OldStep] = {}  # dress steps give one step several slots
     for slot in plan.slots:
         assert isinstance(slot.written, VertexStep | RouterStep)
         member, key = side.members[slot.vertex.name], (id(slot.written), slot.vertex.name)
         if key not in by_step:
             values = slot.guards[0].values if isinstance(slot.written, RouterStep) else ()
-            by_step[key] = Use(
+            by_step[key] = OldStep(
                 member,
                 side.resources[resource.name],
                 places[slot.scope][0],

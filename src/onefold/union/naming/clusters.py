@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from onefold.errors import listing, unknown
-from onefold.union import vocabulary
-from onefold.union.draft import Cluster, Draft, unused
+from onefold.union.draft import Cluster, MergeDraft, grouped, unused
 from onefold.union.merge_file import SIDES, Equivalence, SideName
+from onefold.union.naming import vocabulary
 from onefold.union.outcome import Declaration, TypeName, declare
 
 
@@ -27,7 +27,7 @@ class Naming:
 
     def __init__(
         self,
-        draft: Draft,
+        draft: MergeDraft,
         key: Literal["vertices", "relations"],
         names: Mapping[SideName, Collection[str]],
     ) -> None:
@@ -35,7 +35,8 @@ class Naming:
         self.what = "vertex type" if key == "vertices" else "relation"
         self.section = "vertex_equivalences" if key == "vertices" else "relation_equivalences"
         self.equivalences: Sequence[Equivalence] = getattr(draft.op, self.section)
-        self.vocabulary = vocabulary.vocabularies(draft, self.what, key, names)
+        maps = {scope: getattr(it, key) for scope, it in draft.op.canonical_maps.scopes.items()}
+        self.vocabulary = vocabulary.applying(draft, self.what, key, maps, names)
         self.renames = {}
         for side in SIDES:
             written = draft.op.renames.of(side)
@@ -144,9 +145,7 @@ class Naming:
                 draft.refuse("unnamed-cluster", message, naming, first, about, naming)
 
     def settle_same_names(self) -> None:
-        by_name = defaultdict(list)
-        for cluster in self.clusters():
-            by_name[cluster.name].append(cluster)
+        by_name = grouped(self.clusters(), lambda cluster: cluster.name)
         self.taken = set(by_name)
         for name, clusters in by_name.items():
             if len(clusters) == 1:
@@ -185,9 +184,8 @@ class Naming:
     def part(self, kind: str, left: Cluster, right: Cluster) -> None:
         """Keep apart two names that nothing declares to be one."""
         if self.draft.op.name_conflict == "prefix_right":
-            name = unused(f"r_{right.name}", self.taken)
-            self.draft.note("prefixed", f"the right {self.what} {right.name!r} becomes {name!r}")
-            right.name, right.via = name, "name_conflict"
+            right.name = self.draft.prefixed(self.what, right.name, self.taken)
+            right.via = "name_conflict"
             return
         apart = self.moving_aside(right)
         both = {"left": list(left.of("left")), "right": list(right.of("right")), "into": left.name}
@@ -201,9 +199,7 @@ class Naming:
 
     def moving_aside(self, cluster: Cluster) -> Declaration:
         side = cluster.names[0][0]
-        name = f"{side}_{cluster.name}"
-        while name in self.taken:
-            name += "_"
+        name = unused(f"{side}_{cluster.name}", self.taken.copy())
         section = "renames" if len(cluster.names) == 1 else "canonical_maps"
         return declare(f"{section}.{side}.{self.key}", dict.fromkeys(cluster.of(side), name))
 

@@ -10,7 +10,7 @@ from onefold.errors import listing, unknown
 from onefold.manifest import Branch, Call
 from onefold.manifest.check_ingestion import call_faults
 from onefold.manifest.schema import Funnel
-from onefold.union.draft import Draft, Group, Member
+from onefold.union.draft import MergeDraft, NewType, OldType
 from onefold.union.merge_file import (
     EVERY_MEMBER,
     Derivation,
@@ -25,7 +25,7 @@ Sources = Mapping[str, Mapping[str, Derivation | LocalKey]]
 
 
 @dataclass(frozen=True)
-class Identity:
+class NewIdentity:
     declared: VertexEquivalence
 
     @cached_property
@@ -55,7 +55,7 @@ class Identity:
     def is_natural(self) -> bool:
         return len(self.keys) == 1 and not self.derived.keys() & self.keys[0]
 
-    def funnel(self, members: Iterable[Member], has_local_key: bool) -> Funnel:
+    def funnel(self, members: Iterable[OldType], has_local_key: bool) -> Funnel:
         local = (self.local_name,)
         keys = [key for key in self.keys if key != local or not has_local_key]
         linking = {
@@ -82,7 +82,7 @@ def derivation_call(derivation: Derivation) -> Call:
     )
 
 
-def check_identity(draft: Draft, group: Group, identity: Identity) -> None:
+def check_identity(draft: MergeDraft, group: NewType, identity: NewIdentity) -> None:
     _check_entries(draft, group, identity)
     for name, sources in identity.derived.items():
         _check_name(draft, group, name)
@@ -95,7 +95,7 @@ def check_identity(draft: Draft, group: Group, identity: Identity) -> None:
         draft.refuse("unknown-property", message, remedy, (identity.declared, "identity"), group)
 
 
-def _check_entries(draft: Draft, group: Group, identity: Identity) -> None:
+def _check_entries(draft: MergeDraft, group: NewType, identity: NewIdentity) -> None:
     declared = identity.declared
     names = set(declared.derive)
     for entry in declared.identity:
@@ -117,7 +117,7 @@ def _check_entries(draft: Draft, group: Group, identity: Identity) -> None:
         draft.refuse("derived-identity", message, remedy, at, group)
 
 
-def _check_name(draft: Draft, group: Group, name: str) -> None:
+def _check_name(draft: MergeDraft, group: NewType, name: str) -> None:
     for member in group.members:
         # A funnel's fields may be named: that is how a union takes in a third manifest.
         if not member.vertex.branches and name in member.renamed(member.vertex.key_fields):
@@ -126,7 +126,7 @@ def _check_name(draft: Draft, group: Group, name: str) -> None:
 
 
 def _check_source(
-    draft: Draft, group: Group, resource: str, by_member: Mapping[str, Derivation | LocalKey]
+    draft: MergeDraft, group: NewType, resource: str, by_member: Mapping[str, Derivation | LocalKey]
 ) -> None:
     writers = [use for use in group.uses if use.writes]
     members = dict.fromkeys(use.member.vertex.name for use in writers if use.resource == resource)
@@ -150,7 +150,7 @@ def _check_source(
             draft.refuse("derived-identity", message, remedy, spec, group)
 
 
-def check_common_key(draft: Draft, group: Group) -> None:
+def check_common_key(draft: MergeDraft, group: NewType) -> None:
     """With no identity declared, all members must identify their records in one way."""
     if derives := [e for e in group.equivalences if e.derive]:
         message, remedy = "`derive` computes keys that nothing uses", "name them under `identity`"

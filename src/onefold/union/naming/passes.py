@@ -7,27 +7,27 @@ from collections.abc import Collection
 
 from onefold.errors import listing, unknown
 from onefold.manifest import Vertex
-from onefold.union import vocabulary
-from onefold.union.clusters import Naming
-from onefold.union.draft import Draft, Group, Member, unused
+from onefold.union.draft import MergeDraft, NewType, OldType, grouped
 from onefold.union.merge_file import EVERY_MEMBER, SIDES, PropertyEquivalence, SideName
+from onefold.union.naming import vocabulary
+from onefold.union.naming.clusters import Naming
 from onefold.union.outcome import declare
 
 
-def name_types(draft: Draft) -> None:
+def name_types(draft: MergeDraft) -> None:
     sides = {side.name: side for side in draft.sides}
     vertices = {side.name: side.manifest.vertices for side in draft.sides}
     for cluster in Naming(draft, "vertices", vertices).run():
-        group = Group(cluster, Vertex(name=cluster.name))
+        group = NewType(cluster, Vertex(name=cluster.name))
         draft.groups.append(group)
         for side, name in cluster.names:
             vertex = vertices[side][name]
-            member = Member(sides[side], vertex, group, {field: field for field in vertex.fields})
+            member = OldType(sides[side], vertex, group, {field: field for field in vertex.fields})
             group.members.append(member)
             sides[side].members[name] = member
 
 
-def name_relations(draft: Draft) -> None:
+def name_relations(draft: MergeDraft) -> None:
     names = {
         side.name: dict.fromkeys(edge.relation for edge in side.manifest.edges if edge.relation)
         for side in draft.sides
@@ -37,8 +37,8 @@ def name_relations(draft: Draft) -> None:
         side.relations = {old: c.name for c in draft.relations for old in c.of(side.name)}
 
 
-def name_properties(draft: Draft) -> None:
-    targets: dict[Member, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+def name_properties(draft: MergeDraft) -> None:
+    targets: dict[OldType, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for member, old, new in (*_by_vocabulary(draft), *_by_renames(draft), *_by_equivalence(draft)):
         targets[member][old].append(new)
     for member, renamed in targets.items():
@@ -50,22 +50,19 @@ def name_properties(draft: Draft) -> None:
         check_distinct_properties(draft, member)
 
 
-def check_distinct_properties(draft: Draft, member: Member) -> None:
-    sources = defaultdict(list)
-    for old, new in member.properties.items():
-        sources[new].append(old)
-    for new, olds in sources.items():
+def check_distinct_properties(draft: MergeDraft, member: OldType) -> None:
+    for new, olds in grouped(member.properties, member.properties.get).items():
         if len(olds) > 1:
             message = f"{listing(olds)} of {member} would all be called {new!r}"
             remedy = "give each property a name of its own"
             draft.refuse("property-rename-collision", message, remedy, about=member.group)
 
 
-_Renamings = list[tuple[Member, str, str]]
+_Renamings = list[tuple[OldType, str, str]]
 
 
-def _by_vocabulary(draft: Draft) -> _Renamings:
-    maps = {s: getattr(draft.op.canonical_maps, s).properties for s in (*SIDES, "both")}
+def _by_vocabulary(draft: MergeDraft) -> _Renamings:
+    maps = {scope: it.properties for scope, it in draft.op.canonical_maps.scopes.items()}
     found: _Renamings = []
     for name in dict.fromkeys(name for types in maps.values() for name in types):
         members = {side.name: side.members[name] for side in draft.sides if name in side.members}
@@ -86,7 +83,7 @@ def _by_vocabulary(draft: Draft) -> _Renamings:
     return found
 
 
-def _by_renames(draft: Draft) -> _Renamings:
+def _by_renames(draft: MergeDraft) -> _Renamings:
     found: _Renamings = []
     for side in draft.sides:
         written = draft.op.renames.of(side.name)
@@ -105,7 +102,7 @@ def _by_renames(draft: Draft) -> _Renamings:
     return found
 
 
-def _by_equivalence(draft: Draft) -> _Renamings:
+def _by_equivalence(draft: MergeDraft) -> _Renamings:
     return [
         (member, old, entry.into)
         for group in draft.groups
@@ -118,8 +115,8 @@ def _by_equivalence(draft: Draft) -> _Renamings:
 
 
 def _holders(
-    draft: Draft, group: Group, entry: PropertyEquivalence, side: SideName, name: str
-) -> list[Member]:
+    draft: MergeDraft, group: NewType, entry: PropertyEquivalence, side: SideName, name: str
+) -> list[OldType]:
     """The members that one side of a property equivalence is about."""
     old, at = entry.of(side)[name], (entry, side)
     members = [m for m in group.members if m.side.name == side]
@@ -136,7 +133,7 @@ def _holders(
     return holders
 
 
-def name_resources(draft: Draft) -> None:
+def name_resources(draft: MergeDraft) -> None:
     """Resources, connectors and named transforms. Only equal transforms unite."""
     for side in draft.sides:
         written, manifest = draft.op.renames.of(side.name), side.manifest
@@ -157,7 +154,7 @@ def name_resources(draft: Draft) -> None:
 
 
 def _keep_apart(
-    draft: Draft,
+    draft: MergeDraft,
     what: str,
     left: dict[str, str],
     right: dict[str, str],
@@ -168,11 +165,11 @@ def _keep_apart(
     for old, name in right.items():
         if name not in on_left:
             continue
-        right[old] = unused(f"r_{name}", taken)
-        message = f"both sides have a {what} {name!r}"
+        right[old] = draft.prefixed(what, name, taken)
         if draft.op.name_conflict == "prefix_right":
-            draft.note("prefixed", f"the right {what} {name!r} becomes {right[old]!r}")
-        elif what == "resource":
+            continue
+        message = f"both sides have a {what} {name!r}"
+        if what == "resource":
             repair = declare("renames.right.resources", {old: right[old]})
             draft.refuse("name-collision", message, repair, repair=repair)
         else:

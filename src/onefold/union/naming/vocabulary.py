@@ -6,24 +6,15 @@ from collections.abc import Collection, Mapping
 
 from onefold.errors import unknown
 from onefold.manifest.model import Model
-from onefold.union.draft import Draft
+from onefold.union.draft import MergeDraft
 from onefold.union.merge_file import SIDES, SideName
 from onefold.union.outcome import declare
 
 Maps = dict[SideName, dict[str, str]]
 
 
-def vocabularies(
-    draft: Draft, what: str, key: str, names: Mapping[SideName, Collection[str]]
-) -> Maps:
-    """Each side's entries under `key` of `canonical_maps`, with those written for both."""
-    maps = draft.op.canonical_maps
-    written = {scope: getattr(getattr(maps, scope), key) for scope in (*SIDES, "both")}
-    return applying(draft, what, key, written, names)
-
-
 def applying(
-    draft: Draft,
+    draft: MergeDraft,
     what: str,
     key: str,
     written: Mapping[str, Mapping[str, str]],
@@ -32,7 +23,7 @@ def applying(
     """The written entries that name something; the rest are noted or refused."""
     found: Maps = {side: {} for side in SIDES}
     for scope, entries in written.items():
-        vocabulary = getattr(draft.op.canonical_maps, scope)
+        vocabulary = draft.op.canonical_maps.scopes[scope]
         at, sides = (vocabulary, key), [side for side in SIDES if scope in (side, "both")]
         for old, new in entries.items():
             having = [side for side in sides if old in names[side]]
@@ -58,22 +49,22 @@ def applying(
     return found
 
 
-def dangling(draft: Draft, scope: str, key: str, message: str) -> None:
+def dangling(draft: MergeDraft, scope: str, key: str, message: str) -> None:
     """Refuse a vocabulary entry that names nothing, unless such entries are allowed."""
-    vocabulary = getattr(draft.op.canonical_maps, scope)
+    vocabulary = draft.op.canonical_maps.scopes[scope]
     if not (vocabulary.allow_dangling_entries or draft.op.allow_dangling_entries):
         remedy = f"correct it, or declare {declare('allow_dangling_entries', True)}"
         draft.refuse("dangling-entry", message, remedy, (vocabulary, key))
 
 
-def allows(draft: Draft, side: SideName, flag: str) -> bool:
+def allows(draft: MergeDraft, side: SideName, flag: str) -> bool:
     """Whether a side's vocabulary, or the one for both, sets `allow_<flag>`."""
     maps = draft.op.canonical_maps
     return any(getattr(vocabulary, f"allow_{flag}") for vocabulary in (maps.of(side), maps.both))
 
 
 def renames(
-    draft: Draft,
+    draft: MergeDraft,
     what: str,
     entries: Mapping[str, str],
     names: Collection[str],

@@ -4,36 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from onefold.manifest import EdgeStep
 from onefold.mapping.pairs import Pair
-from onefold.union.draft import Draft, Joint, Reading, Use
-from onefold.union.reading import Planner
-
-T = TypeVar("T")
+from onefold.union.before.reading import StepPlanner
+from onefold.union.draft import Joint, MergeDraft, OldResource, OldStep
 
 
-def _common(values: Iterable[T]) -> T | None:
+def _common(values: Iterable[str | None]) -> str | None:
     distinct = set(values)
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def finder(use: Use, match: tuple[str, ...]) -> str | None:
-    """The secondary identity that an edge's end goes by now, given the fields that it went by."""
-    member = use.member
-    if found := member.vertex.secondary(match):
-        return member.secondaries[found.name]
-    return None if use.writes else member.lookup
-
-
 class EdgeWriter:
-    def __init__(self, draft: Draft, reading: Reading, planner: Planner) -> None:
+    def __init__(self, draft: MergeDraft, reading: OldResource, planner: StepPlanner) -> None:
         self.side, self.uses, self.planner = reading.side, reading.uses, planner
-        left, own = (
-            s.manifest.ingestion_model.endpoints_on_ambiguous for s in (draft.left, self.side)
-        )
-        self.on_ambiguous = None if own == left else own
+        is_as_all = self.side.on_ambiguous == draft.on_ambiguous
+        self.on_ambiguous = None if is_as_all else self.side.on_ambiguous
 
     def as_written(self, joint: Joint) -> list[EdgeStep]:
         """The step with new names, and with what its lookups need."""
@@ -42,7 +29,7 @@ class EdgeWriter:
         source, target = (end and self.side.type(end) for end in (step.source, step.target))
         return [self.completed(step.but(source=source, target=target), joint.pairs)]
 
-    def spelt_out(self, joint: Joint, roles: Mapping[Use, str]) -> list[EdgeStep]:
+    def spelt_out(self, joint: Joint, roles: Mapping[OldStep, str]) -> list[EdgeStep]:
         """One step for each pair of vertex steps, which leaves nothing to be inferred."""
         step = (joint.step or EdgeStep()).but(match_source=None, match_target=None)
         alike = defaultdict(list)
@@ -73,11 +60,8 @@ class EdgeWriter:
             relation = _common(own)
         filled = dict.fromkeys(name for pair in pairs for name in pair.fields)
         gains = any(n not in filled for e in declared if e.relation in own for n in e.fields)
-        sources = [(self.uses[pair.source], pair.source_match) for pair in pairs]
-        targets = [(self.uses[pair.target], pair.target_match) for pair in pairs]
-        source_match, target_match = (
-            _common(finder(*end) for end in found) for found in (sources, targets)
-        )
+        source_match = _common(self.uses[p.source].end_match(p.source_match) for p in pairs)
+        target_match = _common(self.uses[p.target].end_match(p.target_match) for p in pairs)
         on_ambiguous = self.on_ambiguous if source_match or target_match else None
         return step.but(
             relation=relation,

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from onefold.errors import listing
 from onefold.manifest import Call
-from onefold.union.draft import Draft, Group, Member, Recipe, Use
-from onefold.union.identity import Identity, check_common_key, check_identity, derivation_call
-from onefold.union.labels import automatic_label, own_label
+from onefold.union.draft import MergeDraft, NewType, OldStep, OldType, Recipe, grouped
+from onefold.union.keys.identity import (
+    NewIdentity,
+    check_common_key,
+    check_identity,
+    derivation_call,
+)
+from onefold.union.keys.labels import automatic_label, own_label
 from onefold.union.merge_file import EVERY_MEMBER, Derivation, LocalKey
 from onefold.union.outcome import declare
 
 
-def derive_keys(draft: Draft) -> None:
+def derive_keys(draft: MergeDraft) -> None:
     for group in draft.groups:
         first = group.keyed_by
         for other in (e for e in group.equivalences if e.identity and e is not first):
@@ -23,7 +27,7 @@ def derive_keys(draft: Draft) -> None:
         if first is None:
             check_common_key(draft, group)
             continue
-        identity, sound = Identity(first), len(draft.conflicts)
+        identity, sound = NewIdentity(first), len(draft.conflicts)
         check_identity(draft, group, identity)
         if len(draft.conflicts) == sound:  # what follows would only echo those faults
             _Deriver(draft, group, identity).run()
@@ -34,21 +38,21 @@ def _tagged(column: str, tag: str, sep: str) -> Call:
     return Call(foo="tagged_key", params=params, input=(column,))
 
 
-def own_key_column(use: Use) -> str | None:
+def own_key_column(use: OldStep) -> str | None:
     """The field that a step takes its member's own key from, if that key is one plain field."""
     vertex = use.member.vertex
     is_plain = vertex.mode == "natural" and len(vertex.primary_fields) == 1
     return use.columns.get(vertex.primary_fields[0]) if is_plain else None
 
 
-def tags_own_key(use: Use, name: str) -> bool:
+def tags_own_key(use: OldStep, name: str) -> bool:
     """Whether a step's local key is its member's own key behind a tag, in every record."""
     recipe = use.derived.get(name)
     return bool(recipe and not recipe.when and recipe.call.input == (own_key_column(use),))
 
 
 class _Deriver:
-    def __init__(self, draft: Draft, group: Group, identity: Identity) -> None:
+    def __init__(self, draft: MergeDraft, group: NewType, identity: NewIdentity) -> None:
         self.draft, self.group, self.identity = draft, group, identity
         self.writers = [use for use in group.uses if use.writes]
 
@@ -56,9 +60,7 @@ class _Deriver:
         self.draft.refuse(kind, message, remedy, (self.identity.declared, "identity"), self.group)
 
     def run(self) -> None:
-        by_resource = defaultdict(list)
-        for use in self.writers:
-            by_resource[use.resource].append(use)
+        by_resource = grouped(self.writers, lambda use: use.resource)
         for resource in sorted(self.identity.declared.derive_at.keys() - by_resource.keys()):
             message = f"`derive_at` names {resource!r}, which does not write {self.group.name!r}"
             self.refuse("derived-identity", message, "correct or remove it")
@@ -69,7 +71,7 @@ class _Deriver:
         for member in self.group.members:
             self.check_coverage(member)
 
-    def derive_in(self, resource: str, uses: list[Use]) -> None:
+    def derive_in(self, resource: str, uses: list[OldStep]) -> None:
         level = self.identity.declared.derive_at.get(resource)
         for name, sources in self.identity.derived.items():
             for member, spec in sources.get(resource, {}).items():
@@ -86,7 +88,7 @@ class _Deriver:
                     + " or ".join(str(declare("derive_at", {resource: c})) for c in choices),
                 )
 
-    def apply(self, name: str, spec: Derivation | LocalKey, uses: Sequence[Use]) -> None:
+    def apply(self, name: str, spec: Derivation | LocalKey, uses: Sequence[OldStep]) -> None:
         for use in uses:
             if isinstance(spec, LocalKey):
                 tag = own_label(self.draft, use.member) if spec.tag is None else spec.tag
@@ -105,7 +107,7 @@ class _Deriver:
                 "key it by member, or derive it from a column that fills a property",
             )
 
-    def check_inputs(self, use: Use, name: str, recipe: Recipe) -> None:
+    def check_inputs(self, use: OldStep, name: str, recipe: Recipe) -> None:
         fills, inputs = use.fills, recipe.call.input
         for column in inputs:
             is_new = column in fills and column not in use.columns
@@ -118,11 +120,11 @@ class _Deriver:
             message = f"the derived key {name!r} would replace a property of {use.member}"
             self.refuse("derived-identity", message, "give it another `name`")
 
-    def fillable(self, use: Use) -> list[tuple[str, ...]]:
+    def fillable(self, use: OldStep) -> list[tuple[str, ...]]:
         fields = {*use.fills, *use.derived}
         return [key for key in self.identity.keys if fields.issuperset(key)]
 
-    def fall_back(self, use: Use) -> None:
+    def fall_back(self, use: OldStep) -> None:
         """Give a step that the entries leave out an automatic key, or attach it."""
         identity, member, local = self.identity, use.member, self.identity.local_name
         is_skipped = use.resource in identity.local.local_key and local not in use.derived
@@ -145,13 +147,13 @@ class _Deriver:
         else:
             use.derived[local] = self.automatic(use, column)
 
-    def would_duplicate(self, use: Use) -> bool:
+    def would_duplicate(self, use: OldStep) -> bool:
         """Whether an automatic key would make a second vertex for what another step has keyed."""
         others = [o for o in self.writers if o.member is use.member and self.fillable(o)]
         is_linked = any(tags_own_key(other, self.identity.local_name) for other in others)
         return bool(others) and not is_linked and not self.fillable(use)
 
-    def automatic(self, use: Use, column: str) -> Recipe:
+    def automatic(self, use: OldStep, column: str) -> Recipe:
         member, local = use.member, self.identity.local_name
         for other in self.writers:
             # One own key must give one local key, or its records would fall apart.
@@ -161,7 +163,7 @@ class _Deriver:
         self.draft.note("auto_local_key", f"{member} is keyed by '{tag}:<{column}>'")
         return Recipe(_tagged(column, tag, ":"))
 
-    def check_coverage(self, member: Member) -> None:
+    def check_coverage(self, member: OldType) -> None:
         uses = [use for use in self.writers if use.member is member]
         properties = set(member.properties.values())
         if uses:
@@ -193,7 +195,7 @@ class _Deriver:
                 )
 
 
-def _as_seen_by(use: Use, rivals: Sequence[Use], recipe: Recipe) -> Recipe | None:
+def _as_seen_by(use: OldStep, rivals: Sequence[OldStep], recipe: Recipe) -> Recipe | None:
     """The recipe over one step's own columns, where a record makes several of the type.
 
     A row that makes an employee and a manager must not key both by the employee's number: the
@@ -216,5 +218,5 @@ def _as_seen_by(use: Use, rivals: Sequence[Use], recipe: Recipe) -> Recipe | Non
     return Recipe(recipe.call.but(input=inputs), when, recipe.tag)
 
 
-def _maps_key(use: Use) -> bool:
+def _maps_key(use: OldStep) -> bool:
     return bool(use.step.from_.keys() & use.member.vertex.primary_fields)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
-from onefold.union import vocabulary
-from onefold.union.draft import Draft, Member, Use
+from onefold.union.draft import MergeDraft, OldType, grouped
 from onefold.union.merge_file import Allowance
+from onefold.union.naming import vocabulary
 from onefold.union.outcome import declare
 
 
-def check_self_relations(draft: Draft) -> None:
+def check_self_relations(draft: MergeDraft) -> None:
     for side in draft.sides:
         for edge in side.manifest.edges:
             source, target = side.members[edge.source], side.members[edge.target]
@@ -21,12 +19,10 @@ def check_self_relations(draft: Draft) -> None:
                 _require(draft, "self-relation", "self_relations", source, message)
 
 
-def check_observations(draft: Draft) -> None:
+def check_observations(draft: MergeDraft) -> None:
     for group in draft.groups:
-        places: dict[object, list[Use]] = defaultdict(list)
-        for use in group.uses:
-            if not use.step.lookup_only:
-                places[use.member.side, use.resource, use.level, use.step.role].append(use)
+        makers = (use for use in group.uses if not use.step.lookup_only)
+        places = grouped(makers, lambda use: (use.resource, use.level, use.step.role))
         for first, *others in places.values():
             for use in others:
                 if use.member is not first.member and use.written is not first.written:
@@ -37,7 +33,9 @@ def check_observations(draft: Draft) -> None:
                     _require(draft, "observation-fusion", "observation_fusion", use.member, message)
 
 
-def _require(draft: Draft, kind: str, allowance: Allowance, member: Member, message: str) -> None:
+def _require(
+    draft: MergeDraft, kind: str, allowance: Allowance, member: OldType, message: str
+) -> None:
     group, side = member.group, member.side.name
     by_equivalence = any(allowance in equivalence.allow for equivalence in group.equivalences)
     if by_equivalence or vocabulary.allows(draft, side, allowance):

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 
 from onefold.manifest import RouterStep, TransformStep, VertexStep
 from onefold.manifest.pipeline import NO_FIELD, When
-from onefold.union.draft import Group, Recipe, Use, unused
+from onefold.union.draft import NewType, OldStep, Recipe, unused
 
 
 @dataclass(eq=False)
-class Part:
+class NewPart:
     """What one new step does for one type: the work of one old step, or of a router's members."""
 
-    uses: list[Use]
+    uses: list[OldStep]
     computed: dict[str, str] = field(default_factory=dict)
     """The field that holds each derived key."""
 
     @property
-    def group(self) -> Group:
+    def group(self) -> NewType:
         return self.uses[0].member.group
 
     @property
@@ -32,27 +32,21 @@ class Part:
 class NewStep:
     written: VertexStep | RouterStep
     role: str | None
-    parts: dict[Group, Part] = field(default_factory=dict)
+    parts: dict[NewType, NewPart] = field(default_factory=dict)
 
 
-def _mapping(use: Use) -> dict[str, str]:
+def _mapping(use: OldStep) -> dict[str, str]:
     """What a step's `from` must hold, before any derived key."""
     mapped = use.member.renamed(tuple(use.step.from_))
     return {name: c for name, c in use.fills.items() if name != c or name in mapped}
 
 
-def _find(use: Use) -> str | None:
-    if found := use.step.find and use.member.vertex.secondary(use.step.find):
-        return use.member.secondaries[found.name]
-    return use.member.lookup if use.attached else None
-
-
-def _is_changed(use: Use) -> bool:
+def _is_changed(use: OldStep) -> bool:
     member = use.member
     return len(member.group.members) > 1 or any(a != b for a, b in member.properties.items())
 
 
-def arrange(uses: Sequence[Use], may_share: bool) -> list[NewStep]:
+def arrange(uses: Sequence[OldStep], may_share: bool) -> list[NewStep]:
     """The steps that one level needs. A router splits where its members cannot share a part."""
     arranged: dict[int, list[NewStep]] = defaultdict(list)
     for use in uses:
@@ -63,15 +57,15 @@ def arrange(uses: Sequence[Use], may_share: bool) -> list[NewStep]:
                 break
         else:
             steps.append(step := NewStep(use.written, use.written.role))
-        step.parts.setdefault(group, Part([])).uses.append(use)
+        step.parts.setdefault(group, NewPart([])).uses.append(use)
     return [step for steps in arranged.values() for step in steps]
 
 
-def _can_share(one: Use, other: Use, level: Sequence[Use]) -> bool:
-    def manner(use: Use) -> object:
+def _can_share(one: OldStep, other: OldStep, level: Sequence[OldStep]) -> bool:
+    def manner(use: OldStep) -> object:
         gated = {name: recipe for name, recipe in use.derived.items() if recipe.when}
         replaced = use.derived.keys() & {*one.fills, *other.fills}
-        return _mapping(use), use.step.lookup_only, _find(use), gated, replaced
+        return _mapping(use), use.step.lookup_only, use.find, gated, replaced
 
     # A column that only one of them takes is hidden from the other's rows, so nothing else
     # may need it there.
@@ -95,7 +89,7 @@ class LevelWriter:
         self.transforms = [t for step, part in parts for t in self.derivations(step, part)]
         self.transforms += [t for step, part in parts for t in self.masks(step, part)]
 
-    def derivations(self, step: NewStep, part: Part) -> Iterator[TransformStep]:
+    def derivations(self, step: NewStep, part: NewPart) -> Iterator[TransformStep]:
         # Each part has fields of its own: a transform's output fills every property of its name,
         # and a call that does not run leaves a source's column of that name in place.
         calls: list[tuple[str, Recipe, list[str]]] = []
@@ -111,7 +105,7 @@ class LevelWriter:
             call = recipe.call.but(output=(part.computed[name],))
             yield TransformStep(call=call, when=recipe.when or _guard(step, values))
 
-    def masks(self, step: NewStep, part: Part) -> Iterator[TransformStep]:
+    def masks(self, step: NewStep, part: NewPart) -> Iterator[TransformStep]:
         """Hide from each member's rows the columns that only its fellows in the part take."""
         for use in part.uses:
             fills = use.fills
@@ -126,7 +120,7 @@ class LevelWriter:
         written, parts = step.written, list(step.parts.values())
         if isinstance(written, VertexStep):
             (use,) = parts[0].uses
-            written = written.but(vertex=parts[0].group.name, role=step.role, find=_find(use))
+            written = written.but(vertex=parts[0].group.name, role=step.role, find=use.find)
             if not _is_changed(use):
                 return written
             (mapping,), keep = self.extraction(parts, may_limit=True)
@@ -145,11 +139,11 @@ class LevelWriter:
             keep_fields=keep,
             extraction_scope="full",
             lookup_only=written.lookup_only is True or lookups or False,
-            find={p.group.name: find for p in parts if (find := _find(p.uses[0]))},
+            find={p.group.name: p.uses[0].find for p in parts if p.uses[0].find},
         )
 
     def extraction(
-        self, parts: Sequence[Part], may_limit: bool
+        self, parts: Sequence[NewPart], may_limit: bool
     ) -> tuple[list[dict[str, str]], tuple[str, ...] | None]:
         """Each part's `from`, and their common `keep_fields`, that fill just what they should."""
         mappings = [_mapping(part.uses[0]) | part.computed for part in parts]

@@ -9,13 +9,13 @@ from typing import Any
 from onefold.manifest import Bindings, Manifest
 from onefold.manifest.schema import Metadata, Schema
 from onefold.sources.finding import relative_name
-from onefold.union.draft import Draft, Side
-from onefold.union.pipelines import named_transforms
-from onefold.union.reading import graph_schema
-from onefold.union.schema import remarks
+from onefold.union.before.reading import graph_schema
+from onefold.union.draft import MergeDraft, Side
+from onefold.union.writing.pipelines import named_transforms
+from onefold.union.writing.schema import remarks
 
 
-def assemble(draft: Draft) -> Manifest:
+def assemble(draft: MergeDraft) -> Manifest:
     manifests = [side.manifest for side in draft.sides]
     schemas = [manifest.schema_ for manifest in manifests]
     schema = Schema(
@@ -24,6 +24,7 @@ def assemble(draft: Draft) -> Manifest:
         db_profile=_db_profile(draft),
     )
     ingestion = draft.left.manifest.ingestion_model.but(
+        endpoints_on_ambiguous=draft.on_ambiguous,
         transforms=named_transforms(draft),
         resources=tuple(draft.resources),
         **remarks([manifest.ingestion_model for manifest in manifests]),
@@ -40,7 +41,7 @@ def assemble(draft: Draft) -> Manifest:
     return whole.but(**remarks(manifests))
 
 
-def _metadata(draft: Draft) -> Metadata | None:
+def _metadata(draft: MergeDraft) -> Metadata | None:
     known = [m for side in draft.sides if (m := side.manifest.schema_.metadata)]
     parts = dict.fromkeys(part for metadata in known for part in metadata.name.split("+"))
     if not (name := draft.op.name or "+".join(parts)):
@@ -56,7 +57,7 @@ def _metadata(draft: Draft) -> Metadata | None:
     return Metadata(name=name, version=version).but(**remarks(known))
 
 
-def _db_profile(draft: Draft) -> Any:
+def _db_profile(draft: MergeDraft) -> Any:
     def united(left: Any, right: Any, path: str) -> Any:
         if isinstance(left, dict) and isinstance(right, dict):
             return {k: united(left.get(k), right.get(k), f"{path}.{k}") for k in left | right}

@@ -9,17 +9,16 @@ from onefold.mapping.fields import Field, Typed
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Slot
-from onefold.union.draft import Reading, Use
-from onefold.union.edge_steps import finder
-from onefold.union.reading import Planner
+from onefold.union.before.reading import StepPlanner
+from onefold.union.draft import OldResource, OldStep
 
 
 @dataclass(frozen=True)
-class Effect:
+class EdgeEffect:
     """One way in which a record gives an edge."""
 
-    source: Use
-    target: Use
+    source: OldStep
+    target: OldStep
     relation: str | None
     named_by: tuple[tuple[Field, ...], str | None] | None
     """The fields that may name the relation, and the value that does."""
@@ -31,10 +30,10 @@ class Effect:
         return f" -{self.relation or ''}-> ".join(ends)
 
 
-def expected_effects(reading: Reading, planner: Planner) -> set[Effect]:
+def expected_effects(reading: OldResource, planner: StepPlanner) -> set[EdgeEffect]:
     """What a resource did on its own side, under the new names."""
     side = reading.side
-    effects: set[Effect] = set()
+    effects: set[EdgeEffect] = set()
     for pair in reading.plan.pairs:
         source, target = reading.uses[pair.source], reading.uses[pair.target]
         matches = _match(source, pair.source_match), _match(target, pair.target_match)
@@ -49,7 +48,7 @@ def expected_effects(reading: Reading, planner: Planner) -> set[Effect]:
     return effects
 
 
-def found_effects(plan: Plan, uses: Mapping[Slot, Sequence[Use]]) -> set[Effect]:
+def found_effects(plan: Plan, uses: Mapping[Slot, Sequence[OldStep]]) -> set[EdgeEffect]:
     return {
         effect
         for pair in plan.pairs
@@ -67,34 +66,34 @@ def found_effects(plan: Plan, uses: Mapping[Slot, Sequence[Use]]) -> set[Effect]
     }
 
 
-def _can_meet(source: Use, target: Use) -> bool:
+def _can_meet(source: OldStep, target: OldStep) -> bool:
     """False for routed members that no row has at once."""
     fields = [(use.level, getattr(use.written, "type_field", None)) for use in (source, target)]
     is_one_choice = bool(source.values) and fields[0] == fields[1]
     return not is_one_choice or not set(source.values).isdisjoint(target.values)
 
 
-def _match(use: Use, fields: tuple[str, ...]) -> frozenset[str]:
-    name = finder(use, fields)
+def _match(use: OldStep, fields: tuple[str, ...]) -> frozenset[str]:
+    name = use.end_match(fields)
     found = use.member.group.vertex.secondary(name) if name else None
     return frozenset(found.fields if found else ())
 
 
 def _effects(
     pair: Pair,
-    source: Use,
-    target: Use,
+    source: OldStep,
+    target: OldStep,
     planned: str | None,
     relation: str | None,
     matches: tuple[frozenset[str], frozenset[str]],
-) -> Iterator[Effect]:
+) -> Iterator[EdgeEffect]:
     properties = frozenset((name, _raw(fields)) for name, fields in pair.fields.items())
     if not pair.relation:
-        yield Effect(source, target, relation, None, matches, properties)
+        yield EdgeEffect(source, target, relation, None, matches, properties)
         return
     for value in _values_naming(pair.relation, planned):
         named_by = (pair.relation.candidates, value)
-        yield Effect(source, target, relation, named_by, matches, properties)
+        yield EdgeEffect(source, target, relation, named_by, matches, properties)
 
 
 def _raw(fields: Sequence[Field]) -> tuple[Field, ...]:

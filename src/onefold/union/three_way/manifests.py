@@ -16,17 +16,18 @@ from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest import Manifest, ManifestLike, dump_manifest, load_manifest
 from onefold.manifest.document import parse_yaml
-from onefold.union.comments import gathered_comments, rival_comments
 from onefold.union.merge_file import SideName
 from onefold.union.outcome import MergeError
-from onefold.union.text_merge import merge_text
+from onefold.union.three_way.text import gathered_comments, merge_text, rival_comments
 
 _ABSENT: Any = object()
 _ADVICE = "Make the two versions agree there, or settle them all with --take left|right."
 
 _IDENTITY = ("identity", "hash_identity_properties", "identity_funnel")
 """These say one thing together, so edits to two of them are rivals."""
-_WHOLE = ("identity", "keep", "params")
+_WHOLE = ("identity", "keep", "params", "deleted_when")
+_VERDICTS = ("ignore", "genuine")
+"""A branch's lists of suspect values, which people add to as they meet them."""
 _ITEM_NAMES = {
     "vertices": ("name",),
     "properties": ("name",),
@@ -99,6 +100,10 @@ class _Merger:
             return right
         present = [value for value in (base, left, right) if value is not _ABSENT]
         is_free = not {"db_profile", "semantics"}.isdisjoint(path.split("."))
+        if key in _VERDICTS and not is_free and all(isinstance(v, list) for v in present):
+            old, ours, theirs = ([] if v is _ABSENT else v for v in (base, left, right))
+            either = dict.fromkeys([*ours, *theirs])
+            return [v for v in either if v not in old or (v in ours and v in theirs)]
         if key in _ITEM_NAMES and not is_free and all(isinstance(v, list) for v in present):
             return self.items(path, key, *([] if v is _ABSENT else v for v in (base, left, right)))
         # An empty mapping is left out, so only an item of a list can have been removed.
@@ -158,12 +163,19 @@ def _by_name(key: str, items: Sequence[Any]) -> dict[str, Any]:
 
 
 def _with_identity_gathered(vertex: dict[str, Any]) -> dict[str, Any]:
-    identity = {key: vertex[key] for key in _IDENTITY if key in vertex}
-    return {k: v for k, v in vertex.items() if k not in identity} | {"identity": identity}
+    identity = {key: vertex.pop(key) for key in _IDENTITY if key in vertex}
+    branches = {
+        branch["id"]: {key: branch.pop(key) for key in _VERDICTS if key in branch}
+        for branch in identity.get("identity_funnel", {}).get("branches", ())
+    }
+    return vertex | {"identity": identity, "branches": branches}
 
 
 def _with_identity_spread(vertex: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in vertex.items() if k != "identity"} | dict(vertex["identity"])
+    identity, branches = vertex.pop("identity"), vertex.pop("branches", {})
+    for branch in identity.get("identity_funnel", {}).get("branches", ()):
+        branch.update(branches.get(branch["id"], {}))
+    return vertex | dict(identity)
 
 
 def _interleaved(leader: list[str], follower: list[str]) -> list[str]:

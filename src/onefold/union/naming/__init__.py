@@ -1,0 +1,1 @@
+"""First, what each type, relation, property and resource is called in the result."""

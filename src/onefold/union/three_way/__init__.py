@@ -1,0 +1,1 @@
+"""Two people's changes to one manifest, combined. It shares no pass with the union."""
