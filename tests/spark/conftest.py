@@ -12,6 +12,11 @@ def spark_is_installed():
         pytest.skip("Java is not installed")
 
 
+@pytest.fixture(autouse=True)
+def small_queries_run_on_spark_too(monkeypatch):
+    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 0)
+
+
 @pytest.fixture(scope="session")
 def spark():
     """A user's session, with settings under which onefold's queries would go wrong."""

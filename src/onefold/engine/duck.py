@@ -23,7 +23,7 @@ from onefold.engine.file_scan import FileScan
 from onefold.engine.lanes import Item, Lane, Result, Turns, side_by_side
 from onefold.engine.macros import MACROS, TEXT_OPERATIONS
 from onefold.engine.memory import engine_share, engine_threads, machine_bytes, memory_bytes
-from onefold.engine.sql import literal, parquet, with_steps
+from onefold.engine.sql import literal, parquet, select, with_steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -148,18 +148,14 @@ class Engine:
 
     def constants(self, hint: str, rows: Sequence[Sequence[str | int]], *names: str) -> str:
         """A table of some rows of text and whole numbers."""
-        cells = (
-            f"CAST({name} AS {'BIGINT' if isinstance(cell, int) else 'VARCHAR'}) AS {name}"
-            for name, cell in zip(names, rows[0], strict=True)
-        )
-        return self.table(hint, f"SELECT {', '.join(cells)} FROM {self._listed(rows, names)}")
-
-    def _listed(self, rows: Sequence[Sequence[str | int]], names: Sequence[str]) -> str:
         # As JSON, since the parser takes 20 times as long over VALUES.
         listed = literal(json.dumps(rows, ensure_ascii=False))
         items = f"""SELECT unnest(from_json({listed}, '[["VARCHAR"]]')) AS item"""
-        cells = (f"item[{place}] AS {name}" for place, name in enumerate(names, 1))
-        return f"(SELECT {', '.join(cells)} FROM ({items}))"
+        cells = {
+            name: f"CAST(item[{place}] AS {'BIGINT' if isinstance(cell, int) else 'VARCHAR'})"
+            for place, (name, cell) in enumerate(zip(names, rows[0], strict=True), 1)
+        }
+        return self.table(hint, f"SELECT {select(cells)} FROM ({items})")
 
     @contextmanager
     def expecting(self, cells: int) -> Iterator[None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import pickle
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,27 +26,29 @@ from onefold.engine.file_scan import FileScan
 from onefold.engine.spark import scans, workers
 from onefold.engine.spark.dialect import refusal
 from onefold.engine.spark.equal import AGGREGATES
-from onefold.engine.spark.render import render
+from onefold.engine.spark.render import inputs, render
 from onefold.engine.spark.session import FOR_SMALL_INPUT, explained, own_session
 from onefold.engine.spark.types import Columns, Type, carrier, spark_schema, spark_type
-from onefold.engine.sql import identifier, parquet, values, with_steps
+from onefold.engine.sql import identifier, parquet, with_steps
 from onefold.errors import OnefoldError
 from onefold.files import pieces
 
 SMALL_INPUT = 8 * 2**20
 """A query gets a partition for so many bytes that it reads, and below that is not compiled."""
+DRIVER_BYTES = 2**20
+"""A step between reading the sources and writing the store costs no job if it reads so little."""
 
 _PARTITIONS = "spark.sql.shuffle.partitions"
+_BROADCAST_BYTES = 2**16
 _FOR_DUCKDB = ("DESCRIBE ", "CREATE TABLE ", "COPY ")  # types, empty tables, local rows
 
 
 @dataclass(frozen=True)
 class _Table:
-    """A table's view in Spark, and the files behind it."""
+    """The files that hold a table's rows."""
 
-    view: str
-    files: tuple[Path, ...] = ()
-    size: int | None = None
+    files: tuple[Path, ...]
+    size: int
     starts: Sequence[int] = ()
     """For a scan, the `rowid` that each task's rows start at."""
 
@@ -54,7 +56,8 @@ class _Table:
 class SparkEngine(Engine):
     """Tables are Parquet files in the scratch folder, so that they outlive a worker.
 
-    The DuckDB connection holds each table without its rows, and tells the types of a query.
+    The DuckDB connection tells the types of a query. It holds each table too, but a large one
+    without its rows.
     """
 
     is_local = False
@@ -68,7 +71,7 @@ class SparkEngine(Engine):
         self._views: dict[tuple[Path, ...], str] = {}
         self._columns: dict[str, Columns] = {}
         self._delegates: dict[tuple[str, ...], str] = {}
-        self._functions: list[workers.Function] = []
+        self._functions: list[workers.PickledFunction] = []
         self._read: set[Path] = set()
         self._is_tuned_small = False
 
@@ -82,29 +85,27 @@ class SparkEngine(Engine):
         super().close()
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        if sql.startswith(_FOR_DUCKDB):
+        if sql.startswith(_FOR_DUCKDB) or self._is_small(sql):
             return super().rows(sql)
         with explained():
             return [tuple(row) for row in self._frame(sql).collect()]
 
     def count(self, relation: str) -> int:
-        size = self._kept[relation].size if relation in self._kept else None
-        return super().count(relation) if size is None else size
+        return self._kept[relation].size if relation in self._kept else super().count(relation)
 
     def table(self, hint: str, sql: str) -> str:
-        name = self._declare(hint, sql)
-        with explained():
-            frame = self._frame(sql)
-            if not self._read:  # constants, which every task may as well have
-                frame.hint("broadcast").createTempView(name)
-                self._kept[name] = _Table(name)
-                return name
-            size = self._write(frame, self.columns(sql), self.scratch / name, carrier)
-            self._keep(name, size)
+        if self._is_small(sql):
+            name = super().table(hint, sql)
+            columns = self.columns(f"SELECT * FROM {name}")
+            size = super().write(_cast(columns, carrier, name), self.scratch / name)
+        else:
+            name = self._declare(hint, sql)
+            with explained():
+                size = self._write(
+                    self._frame(sql), self.columns(sql), self.scratch / name, carrier
+                )
+        self._keep(name, size)
         return name
-
-    def _listed(self, rows: Sequence[Sequence[str | int]], names: Sequence[str]) -> str:
-        return values(rows, *names)
 
     def scan(self, sql: str, files: FileScan | None = None) -> str:
         if files is None:
@@ -115,16 +116,13 @@ class SparkEngine(Engine):
             tasks = self.spark.range(0, len(shares), 1, len(shares))
             work = partial(workers.scan, self._setting(sql), sql, shares)
             sizes = self._gather(tasks, work, self.scratch / name)
-            self._keep(name, sum(sizes), [0, *accumulate(sizes)])
+        self._keep(name, sum(sizes), [0, *accumulate(sizes)])
         return name
 
     def _scan_here(self, sql: str) -> str:
         """Frames, sheets and database tables arrive in this process, and may come only once."""
         name = super().table("rows", sql)
-        size = super().write(workers.placed(name, 0), self.scratch / name)
-        self.connection.execute(f"TRUNCATE {name}")
-        with explained():
-            self._keep(name, size, [0])
+        self._keep(name, super().write(workers.placed(name, 0), self.scratch / name), [0])
         return name
 
     def items(self, parents: str, carried: Sequence[str], items: str) -> str:
@@ -142,12 +140,14 @@ class SparkEngine(Engine):
                 file.unlink()
 
     def write(self, sql: str, path: Path) -> int:
+        if path.is_relative_to(self.scratch) and self._is_small(sql):
+            return super().write(sql, path)
         with explained():
             return self._write(self._frame(sql), self.columns(sql), path, str)
 
     def function(self, call: Callable[..., pa.Array], arguments: int, module: ModuleType) -> str:
         name = super().function(call, arguments, module)
-        self._functions.append(workers.Function(name, arguments, _pickled(call, module)))
+        self._functions.append(workers.PickledFunction(name, arguments, _pickled(call, module)))
         return name
 
     def _refuse_to_fetch(self, *_: object, **__: object) -> NoReturn:
@@ -186,12 +186,12 @@ class SparkEngine(Engine):
     def table_view(self, table: str, with_rowid: bool) -> str:
         if (kept := self._kept.get(table)) is None or (with_rowid and not kept.starts):
             raise refusal(f"this use of the table {table}")
-        self._read.update(kept.files)
+        view = self.files_view(kept.files)
         if not kept.starts:
-            return kept.view
+            return view
         starts = ", ".join(f"{start}L" for start in kept.starts)
         rowid = f", array({starts})[_task] + _place AS rowid" if with_rowid else ""
-        return f"(SELECT * EXCEPT (_task, _place){rowid} FROM {kept.view})"
+        return f"(SELECT * EXCEPT (_task, _place){rowid} FROM {view})"
 
     def files_view(self, files: tuple[Path, ...]) -> str:
         self._read.update(files)
@@ -201,14 +201,23 @@ class SparkEngine(Engine):
             schema = spark_schema([each for each in columns if "UUID" not in str(each[1])])
             patterns = ("file:" + re.sub(r"[][{}*?\\]", r"\\\g<0>", str(file)) for file in files)
             self._views[files] = self.name("files")
-            self.spark.read.schema(schema).parquet(*patterns).createTempView(self._views[files])
+            frame = self.spark.read.schema(schema).parquet(*patterns)
+            if _bytes(files) <= _BROADCAST_BYTES:  # so that the other side need not be shuffled
+                frame = frame.hint("broadcast")
+            frame.createTempView(self._views[files])
         return self._views[files]
+
+    def _is_small(self, sql: str) -> bool:
+        tables, files = inputs(sql)
+        if not tables <= self._kept.keys():
+            return False
+        return _bytes(files.union(*(self._kept[name].files for name in tables))) <= DRIVER_BYTES
 
     def _frame(self, sql: str) -> DataFrame:
         self.on_query(sql)
         self._read = set()
         rendered = render(self, sql)
-        self._tune(sum(file.stat().st_size for file in self._read))
+        self._tune(_bytes(self._read))
         return self.spark.sql(rendered)
 
     def _tune(self, size: int) -> None:
@@ -228,11 +237,15 @@ class SparkEngine(Engine):
 
     def _declare(self, hint: str, sql: str) -> str:
         """A table with a query's columns and no rows."""
-        return super().table(hint, _no_rows(self.columns(sql), str))
+        return super().table(hint, _cast(self.columns(sql), str))
 
     def _keep(self, name: str, size: int, starts: Sequence[int] = ()) -> None:
         files = tuple(pieces(self.scratch / name))
-        self._kept[name] = _Table(self.files_view(files), files, size, starts)
+        self._kept[name] = _Table(files, size, starts)
+        # Made anew, since a `rowid` is not used twice.
+        columns = self.columns(f"SELECT * FROM {name}")
+        rows = _cast(columns, str, parquet(files) if _bytes(files) <= DRIVER_BYTES else None)
+        self.connection.execute(f"CREATE OR REPLACE TABLE {name} AS {rows}")
 
     def _write(
         self, frame: DataFrame, columns: Columns, folder: Path, stored: Callable[[Type], str]
@@ -243,7 +256,7 @@ class SparkEngine(Engine):
         placed = frame.toDF(*(f"a{place}" for place in range(len(columns))))
         sizes = self._gather(placed, partial(workers.write, self._setting(), named, types), folder)
         if not sizes:
-            super().write(_no_rows(columns, stored), folder / "0.parquet")
+            super().write(_cast(columns, stored), folder / "0.parquet")
         return sum(sizes)
 
     def _gather(self, frame: DataFrame, work: Callable[..., Any], folder: Path) -> list[int]:
@@ -261,9 +274,17 @@ class SparkEngine(Engine):
         return workers.Setting(self.scratch, workers.versions(), called)
 
 
-def _no_rows(columns: Columns, stored: Callable[[Type], str]) -> str:
-    cells = (f"CAST(NULL AS {stored(each)}) AS {identifier(name)}" for name, each in columns)
-    return f"SELECT {', '.join(cells)} LIMIT 0"
+def _bytes(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def _cast(columns: Columns, stored: Callable[[Type], str], table: str | None = None) -> str:
+    """A table's rows, or else none, in the types that they are stored as."""
+    cells = (
+        f"CAST({identifier(name) if table else 'NULL'} AS {stored(each)}) AS {identifier(name)}"
+        for name, each in columns
+    )
+    return f"SELECT {', '.join(cells)} {f'FROM {table}' if table else 'LIMIT 0'}"
 
 
 def _pickled(call: Callable[..., pa.Array], module: ModuleType) -> bytes:

@@ -24,7 +24,7 @@ _CLAUSES = {"expressions", "distinct", "from_", "joins", "where", "group", "havi
 _ENDINGS = {"order", "limit"}
 
 
-class Host(expressions.Host, Protocol):
+class QueryHost(expressions.Host, Protocol):
     def table_view(self, table: str, with_rowid: bool) -> str:
         """The name in Spark of one of the engine's tables."""
 
@@ -32,8 +32,23 @@ class Host(expressions.Host, Protocol):
         """A name in Spark for the rows of Parquet files."""
 
 
-def render(host: Host, sql: str) -> str:
+def render(host: QueryHost, sql: str) -> str:
     return _query(host, _without_steps(parse(sql), {}))
+
+
+def inputs(sql: str) -> tuple[set[str], set[Path]]:
+    """The tables and the Parquet files that a query reads. Anything else counts as a table."""
+    tables, files = set(), set()
+    for node in _without_steps(parse(sql), {}).find_all(exp.Table):
+        if called(node.this) == "read_parquet":
+            files.update(_files(node.this))
+        else:
+            tables.add(node.name)
+    return tables, files
+
+
+def _files(call: exp.Expr) -> tuple[Path, ...]:
+    return tuple(unescaped(file.name) for file in call.expressions[0].expressions)
 
 
 def _without_steps(node: exp.Expr, steps: Mapping[str, exp.Expr]) -> exp.Expr:
@@ -54,7 +69,7 @@ def _without_steps(node: exp.Expr, steps: Mapping[str, exp.Expr]) -> exp.Expr:
     return node
 
 
-def _query(host: Host, node: exp.Expr) -> str:
+def _query(host: QueryHost, node: exp.Expr) -> str:
     if isinstance(node, exp.Subquery):
         _allow(node, {"this"})
         return f"({_query(host, node.this)})"
@@ -77,7 +92,7 @@ def _allow(node: exp.Expr, known: Collection[str]) -> None:
 class _Select:
     """Builds a second tree, since types are asked of the first until the end."""
 
-    def __init__(self, host: Host, select: exp.Select) -> None:
+    def __init__(self, host: QueryHost, select: exp.Select) -> None:
         self.host = host
         self.select = select
         self.start: exp.From | None = select.args.get("from_")
@@ -166,8 +181,7 @@ class _Select:
         elif isinstance(node, exp.Values):
             rows = self._constants(node)
         elif called(node.this) == "read_parquet":
-            listed = node.this.expressions[0].expressions
-            rows = self.host.files_view(tuple(unescaped(file.name) for file in listed))
+            rows = self.host.files_view(_files(node.this))
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             rows = self.host.table_view(node.name, self.reads_rowid)
             alias = alias or for_spark(node.this)

@@ -31,7 +31,7 @@ def versions() -> str:
 
 
 @dataclass(frozen=True)
-class Function:
+class PickledFunction:
     """A user's function, pickled together with its module."""
 
     name: str
@@ -45,10 +45,10 @@ class Setting:
 
     scratch: Path
     versions: str
-    functions: tuple[Function, ...] = ()
+    functions: tuple[PickledFunction, ...] = ()
 
 
-class _Worker(Engine):
+class _TaskEngine(Engine):
     def __init__(self, scratch: Path, expected: str) -> None:
         if versions() != expected:
             raise OnefoldError(f"a worker has {versions()}; install {expected} on every worker")
@@ -65,7 +65,7 @@ class _Worker(Engine):
     def name(self, hint: str) -> str:
         return super().name(f"worker_{hint}")
 
-    def learn(self, function: Function) -> None:
+    def learn(self, function: PickledFunction) -> None:
         if function.name not in self._learnt:
             call = pickle.loads(function.pickled)
             own = self.function(call, function.arguments, ModuleType(function.name))
@@ -84,10 +84,10 @@ class _Worker(Engine):
             self.connection.unregister(name)
 
 
-_opened = lru_cache(maxsize=1)(_Worker)  # Spark uses one process for many tasks
+_opened = lru_cache(maxsize=1)(_TaskEngine)  # Spark uses one process for many tasks
 
 
-def _worker(setting: Setting) -> _Worker:
+def _worker(setting: Setting) -> _TaskEngine:
     worker = _opened(setting.scratch, setting.versions)
     for function in setting.functions:
         worker.learn(function)
@@ -137,7 +137,7 @@ def placed(table: str, task: int) -> str:
     return f"SELECT *, {task} AS _task, rowid AS _place FROM {table}"
 
 
-def _piece(worker: _Worker, sql: str, task: int = 0) -> pa.RecordBatch:
+def _piece(worker: _TaskEngine, sql: str, task: int = 0) -> pa.RecordBatch:
     # A name of its own for each attempt: only the one that Spark reports becomes part of a table.
     path = worker.scratch / f"{os.urandom(12).hex()}.parquet"
     return _report(task, str(path), worker.write(sql, path), "")
