@@ -36,6 +36,14 @@ def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
 
 
+def test_small_steps_cost_no_job(spark, monkeypatch):
+    monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 150)
+    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 2**20)
+    spark.sparkContext.setJobGroup("small", "")
+    ingest_on_both(spark, graphs.people())
+    assert 0 < len(spark.sparkContext.statusTracker().getJobIdsForGroup("small")) < 15
+
+
 def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch):
     monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 100)
     lines = "9,looks like a row\n" * 10

@@ -39,7 +39,7 @@ DRIVER_BYTES = 2**20
 """A step between reading the sources and writing the store costs no job if it reads so little."""
 
 _PARTITIONS = "spark.sql.shuffle.partitions"
-_BROADCAST_BYTES = 2**16
+_BROADCAST_ROWS = 100_000
 _FOR_DUCKDB = ("DESCRIBE ", "CREATE TABLE ", "COPY ")  # types, empty tables, local rows
 
 
@@ -188,7 +188,9 @@ class SparkEngine(Engine):
             raise refusal(f"this use of the table {table}")
         view = self.files_view(kept.files)
         if not kept.starts:
-            return view
+            is_tiny = kept.size <= _BROADCAST_ROWS and _bytes(kept.files) <= SMALL_INPUT // 8
+            # Every task may as well have it, so that the other side of a join is not shuffled.
+            return f"(SELECT /*+ BROADCAST */ * FROM {view})" if is_tiny else view
         starts = ", ".join(f"{start}L" for start in kept.starts)
         rowid = f", array({starts})[_task] + _place AS rowid" if with_rowid else ""
         return f"(SELECT * EXCEPT (_task, _place){rowid} FROM {view})"
@@ -201,10 +203,7 @@ class SparkEngine(Engine):
             schema = spark_schema([each for each in columns if "UUID" not in str(each[1])])
             patterns = ("file:" + re.sub(r"[][{}*?\\]", r"\\\g<0>", str(file)) for file in files)
             self._views[files] = self.name("files")
-            frame = self.spark.read.schema(schema).parquet(*patterns)
-            if _bytes(files) <= _BROADCAST_BYTES:  # so that the other side need not be shuffled
-                frame = frame.hint("broadcast")
-            frame.createTempView(self._views[files])
+            self.spark.read.schema(schema).parquet(*patterns).createTempView(self._views[files])
         return self._views[files]
 
     def _is_small(self, sql: str) -> bool:
@@ -244,7 +243,10 @@ class SparkEngine(Engine):
         self._kept[name] = _Table(files, size, starts)
         # Made anew, since a `rowid` is not used twice.
         columns = self.columns(f"SELECT * FROM {name}")
-        rows = _cast(columns, str, parquet(files) if _bytes(files) <= DRIVER_BYTES else None)
+        rows = _cast(columns, str)
+        if _bytes(files) <= DRIVER_BYTES:
+            rows = _cast(columns, str, parquet(files))
+            rows += " ORDER BY _task, _place" if starts else ""
         self.connection.execute(f"CREATE OR REPLACE TABLE {name} AS {rows}")
 
     def _write(
