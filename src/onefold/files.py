@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,10 +30,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise OnefoldError(f"cannot write {named}: the folder {named.parent} does not exist")
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
     try:
+        draft.touch(0o600 if target.exists() else 0o666)
         yield draft
         sync(draft)
-        if target.exists():
-            shutil.copymode(target, draft)
+        keep_access(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -47,6 +48,16 @@ def writing_to(output: Output) -> Iterator[BinaryIO]:
     else:
         yield output
         output.flush()
+
+
+def keep_access(old: Path, new: Path) -> None:
+    """Let the same people read a file or folder as could read the one that it replaces."""
+    if not old.exists():
+        return
+    if sys.platform != "win32":
+        with suppress(PermissionError):  # only a member can give a file to a group
+            os.chown(new, -1, old.stat().st_gid)
+    shutil.copymode(old, new)
 
 
 def pieces(path: Path) -> list[Path]:

@@ -4,10 +4,13 @@ import datetime as dt
 import decimal
 import io
 import json
+from contextlib import contextmanager
 
 import pyarrow as pa
 
 from onefold import Graph
+from onefold.engine import Engine
+from onefold.targets import Deliverable, Elements, GraphView
 from tests.targets.databases import in_order
 
 AWKWARD = [
@@ -111,15 +114,29 @@ def typed():
     return things(table, [*properties, "nested", "day", "instant", "money"])
 
 
+class BareIds(Deliverable):
+    """Vertices with any ids, as entities may have; a manifest would trim them."""
+
+    def __init__(self, ids):
+        self.ids = ids
+
+    @contextmanager
+    def _view(self):
+        with Engine() as engine:
+            rows = f"{engine.register('ids', pa.table({'_id': self.ids}))} AS elements"
+            kind = Elements("thing", None, None, rows, {}, len(self.ids), repr(self.ids))
+            yield GraphView(engine, (kind,), "commit")
+
+
 def exported(graph):
     out = io.BytesIO()
     graph.export(out)
     return in_order(map(json.loads, out.getvalue().splitlines()))
 
 
-def pushed(graph, database):
+def pushed(graph, database, **options):
     """Push, compare, and give the rows that were added, updated and removed."""
-    summary = graph.push(database.uri)
+    summary = graph.push(database.uri, **options)
     assert database.graph() == exported(graph)
     assert summary.commit in database.commits()
     return counts(summary)

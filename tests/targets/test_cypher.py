@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.targets.graphs import SALES, awkward, shop
+from tests.targets.graphs import SALES, awkward, shop, things
 
 LINTER = Path(sys.prefix, "node_modules/@neo4j-cypher/language-support")
 LINT = """
@@ -27,18 +27,21 @@ console.log(JSON.stringify(faults));
 def test_the_statements_are_valid_cypher(bolt, monkeypatch):
     import neo4j
 
-    sent, run = set(), neo4j.Session.run
+    sent, run = [], neo4j.ManagedTransaction.run
 
-    def noting(session, statement, **parameters):
-        sent.add(statement)
-        return run(session, statement, **parameters)
+    def noting(transaction, statement, parameters=None):
+        sent.append(statement)
+        return run(transaction, statement, parameters)
 
-    monkeypatch.setattr(neo4j.Session, "run", noting)
+    monkeypatch.setattr(neo4j.ManagedTransaction, "run", noting)
+    for id in "ab":
+        things([{"k": id}], type="never_constrained", name="other").push(bolt.uri)
     shop("shop").push(bolt.uri)
-    shop("other", sales=[SALES[0] | {"qty": 5}], properties=["name", "note"]).push(bolt.uri)
+    shop("shop", sales=[SALES[0] | {"qty": 5}], properties=["name", "note"]).push(bolt.uri)
+    shutil.rmtree("store")
     awkward(" '\"`\n").push(bolt.uri)
     for clause in (
-        "CONSTRAINT",
+        "CREATE CONSTRAINT",
         "MERGE",
         "CREATE (a)",
         "SET e._onefold",
@@ -47,8 +50,10 @@ def test_the_statements_are_valid_cypher(bolt, monkeypatch):
         "b._id",
     ):
         assert any(clause in statement for statement in sent)
+    # Creating a constraint takes a privilege, even if it is there.
+    assert sum("CREATE CONSTRAINT" in s and "never_" in s for s in sent) == 1
 
-    statements = [*sorted(sent), "MATCH (a) RETURN b"]
+    statements = [*sorted(set(sent)), "MATCH (a) RETURN b"]
     linted = subprocess.run(
         ["node", "-e", LINT, LINTER], input=json.dumps(statements), capture_output=True, text=True
     )

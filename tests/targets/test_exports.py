@@ -3,16 +3,17 @@
 import csv
 import json
 import math
+import os
 from pathlib import Path
 
 import networkx
 import pyarrow.parquet
 import pytest
 
-from onefold import OnefoldError
+from onefold import Graph, OnefoldError
 from tests.support.command import onefold
 from tests.targets.databases import edge, in_order, vertex
-from tests.targets.graphs import AWKWARD, awkward, exported, shop, things, typed
+from tests.targets.graphs import AWKWARD, awkward, exported, manifest, shop, things, typed
 
 
 def read_csv(path):
@@ -157,3 +158,62 @@ def test_a_connection_has_a_view_for_each_type_and_relation():
         assert bought.fetchall() == [("Ada", 3)]
         assert connection.sql("SELECT count(*) FROM person__buys__product").fetchall() == [(3,)]
     assert graph.vertices("person").num_rows == 22
+
+
+def test_the_suffix_chooses_the_format():
+    shop(".onefold")
+    onefold("export", "-o", "shop.graphml")
+    assert len(networkx.read_graphml("shop.graphml")) == 25
+    onefold("export", "-o", "products.CSV", "--type", "product")
+    assert [row["sku"] for row in read_csv("products.CSV")] == ["S1", "S2"]
+    onefold("export", "-o", "buys.parquet", "--type", "buys")
+    assert pyarrow.parquet.read_table("buys.parquet").num_rows == 3
+    for options, message in [
+        (["all.csv"], "choose one with --type"),
+        (["all.csv", "--format", "jsonl"], "is named as csv"),
+        (["all.jsonl.gz"], "no export is a .gz file"),
+    ]:
+        assert message in onefold("export", "-o", *options, exit_code=1).stderr
+    assert not list(Path().glob("all*"))
+
+
+def test_no_export_replaces_a_source():
+    things([{"k": "a"}], store="first").export("out", "csv")
+    source = Path("out/vertices/thing.csv")
+    content, graph = source.read_bytes(), things(source, ["k"])
+    os.link(source, "link.csv")
+    for output, format in [(source, None), ("link.csv", None), ("out", "parquet")]:
+        with pytest.raises(OnefoldError, match="would replace"):
+            graph.export(output, format)
+    assert source.read_bytes() == content
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_a_private_export_stays_private_and_outlasts_a_file_manager():
+    graph = things([{"k": "a"}])
+    modes = {"out": 0o750, "out/vertices/thing.csv": 0o600, "out.jsonl": 0o640}
+    for _ in range(2):
+        graph.export("out", "csv")
+        graph.export("out.jsonl")
+        found = {name: Path(name).stat().st_mode & 0o777 for name in modes}
+        for name, mode in modes.items():
+            Path(name).chmod(mode)
+        Path("out/vertices/.DS_Store").touch()
+    assert found == modes
+    Path("out/.env").touch()
+    with pytest.raises(OnefoldError, match="something other than an export"):
+        graph.export("out", "csv")
+
+
+def test_graphml_has_one_key_for_a_name_that_types_share():
+    igraph = pytest.importorskip("igraph")
+    types = [
+        {"name": name, "identity": [name], "properties": [{"name": "x", "type": type}]}
+        for name, type in {"a": "INT", "b": "STRING", "c": "BOOL"}.items()
+    ]
+    steps = {name: [{"vertex": name}] for name in "abc"}
+    rows = {name: [{name: "1", "x": x}] for name, x in {"a": 7, "b": "<", "c": True}.items()}
+    graph = Graph("store")
+    graph.ingest(manifest(types, steps), rows)
+    graph.export("graph.graphml")
+    assert igraph.Graph.Read_GraphML("graph.graphml").vs["x"] == ["7", "<", "true"]

@@ -3,15 +3,18 @@
 import os
 import select
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.targets.graphs import CRM, exported, pushed, shop, things
+from onefold import OnefoldError
+from tests.targets.graphs import CRM, SALES, exported, pushed, shop, things
 
 KILLED_PUSH = """
 import os, sys, onefold
@@ -104,7 +107,7 @@ def test_a_push_killed_while_ladybug_writes_its_file(ladybug):
 @pytest.fixture
 def little_memory(ladybug, monkeypatch):
     """No two batches fit in one of Ladybug's transactions."""
-    monkeypatch.setattr("onefold.targets.databases.ladybug._TRANSACTION_SHARE", 1e-7)
+    monkeypatch.setattr("onefold.targets.databases.ladybug_file._TRANSACTION_SHARE", 1e-7)
 
 
 def interrupt(graph, database, step):
@@ -130,3 +133,52 @@ def test_values_that_went_with_a_column_of_an_unfinished_push_come_back(ladybug,
     interrupt(shop(crm=crm, sales=[], properties=[{"name": "n", "type": "INT"}]), ladybug, "Updat")
     assert not any("n" in line["properties"] for line in ladybug.graph())
     pushed(shop(crm=crm, properties=["n"]), ladybug)
+
+
+def test_a_batch_whose_answer_was_lost_is_not_added_twice(bolt, monkeypatch):
+    import neo4j
+
+    write = neo4j.Session.execute_write
+
+    def twice(session, work):
+        write(session, work)
+        return write(session, work)
+
+    monkeypatch.setattr(neo4j.Session, "execute_write", twice)
+    pushed(shop(), bolt)
+    pushed(shop(crm=CRM[1:], sales=[SALES[0] | {"qty": 7}, SALES[1] | {"day": "Sun"}]), bolt)
+
+
+def test_a_push_over_bolt_outlasts_a_lost_connection(bolt):
+    port, cuts = urlsplit(bolt.uri).port, [b"CREATE (a)"]
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as server:
+                others = {self.request: server, server: self.request}
+                while block := (end := select.select(others, [], [], 60)[0][0]).recv(2**16):
+                    if cuts and cuts[0] in block:
+                        cuts.clear()
+                        break
+                    others[end].sendall(block)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, args=[0.01], daemon=True).start()
+        graph = shop()
+        try:
+            graph.push(bolt.uri.replace(f":{port}/", f":{relay.server_address[1]}/"))
+        finally:
+            relay.shutdown()
+    assert not cuts and bolt.graph() == exported(graph)
+
+
+def test_a_push_that_another_overtook_leaves_no_commit(falkordb):
+    first, second = things(long_rows(3)), things(long_rows(3), type="item", store="other")
+
+    def progress(message):
+        if message.startswith("Adding"):
+            second.push(falkordb.uri)
+
+    with pytest.raises(OnefoldError, match="another push ran at the same time"):
+        first.push(falkordb.uri, progress=progress)
+    assert falkordb.commits() == [None]

@@ -1,14 +1,19 @@
 """A push leaves others' data alone, and refuses what a database would not keep."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from onefold import Graph, OnefoldError
 from tests.support.command import onefold
 from tests.support.servers import free_port
-from tests.targets.graphs import CRM, exported, shop, things
+from tests.targets.databases import Postgres
+from tests.targets.graphs import CRM, BareIds, exported, pushed, shop, things
 
 ROWS = [{"k": "a", "x": "1"}, {"k": "b", "x": "2"}]
 
@@ -22,8 +27,9 @@ def run(database, **statements):
 
 def refused(graph, database, message):
     before = database.graph()
-    with pytest.raises(OnefoldError, match=message):
-        graph.push(database.uri)
+    for dry_run in (True, False):
+        with pytest.raises(OnefoldError, match=message):
+            graph.push(database.uri, dry_run=dry_run)
     assert database.graph() == before
 
 
@@ -70,10 +76,7 @@ def test_a_vertex_with_others_edges_is_not_removed(database):
         "MATCH (a:thing {k: 'a'}), (b:thing {k: 'b'}) CREATE (b)-[:thing__likes__thing]->(a)",
         cypher="MATCH (a:thing {k: 'a'}), (b:thing {k: 'b'}) CREATE (b)-[:likes]->(a)",
     )
-    refused(things([{"k": "a", "x": "3"}]), database, "thing__likes__thing|edges that onefold")
-    if database.name != "postgres":
-        with pytest.raises(OnefoldError, match="no longer has 'b'"):
-            Graph("store").push(database.uri, dry_run=True)
+    refused(things([{"k": "a", "x": "3"}]), database, "no longer has 'b'")
     things([{"k": "a", "x": "3"}, ROWS[1]]).push(database.uri)
     assert [line["kind"] for line in database.graph()] == ["vertex", "vertex", "edge"]
 
@@ -106,9 +109,71 @@ def test_graphs_of_different_names_share_a_database(database):
     refused(first, database, "belongs to the graph 'third'")
 
 
-def test_a_graph_without_a_name_does_not_replace_another(postgresql):
-    things(ROWS, name=None).push(postgresql.uri)
-    refused(things(ROWS, type="item", store="other", name=None), postgresql, "without a name")
+@pytest.mark.parametrize("name", ["test", None])
+def test_most_of_what_another_store_pushed_is_not_removed_unasked(postgresql, name):
+    many = [{"k": str(n), "x": "1"} for n in range(4)]
+    things(many, store="first", name=name).push(postgresql.uri)
+    refused(things(ROWS, type="item", store="other", name=name), postgresql, "4 of the 4 rows")
+    refused(things(many[:1], store=".onefold", name=name), postgresql, "--accept-losses")
+    onefold("push", postgresql.uri, "--accept-losses")
+    assert len(postgresql.graph()) == 1
+    assert pushed(things(ROWS, store=".onefold", name=name), postgresql) == {"thing": (2, 0, 1)}
+
+
+def test_a_dry_run_names_the_view_that_needs_a_column(postgresql):
+    things(ROWS).push(postgresql.uri)
+    postgresql.run("CREATE VIEW mine AS SELECT x FROM thing")
+    postgresql.run("CREATE INDEX ON thing (x); ALTER TABLE thing ADD CHECK (x <> '')")
+    refused(things(ROWS, ["k"]), postgresql, "'x' of 'thing', which 'view mine' depends on")
+    postgresql.run("DROP VIEW mine")
+    pushed(things(ROWS, ["k"]), postgresql)
+
+
+def test_a_push_needs_no_privilege_but_to_create_its_tables(postgresql):
+    name = postgresql.uri.rpartition("/")[2]
+    postgresql.run(f"CREATE ROLE {name} LOGIN; REVOKE TEMP ON DATABASE {name} FROM PUBLIC")
+    postgresql.run("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    plain = Postgres(postgresql.uri.replace("postgres@", f"{name}@"))
+    refused(things(ROWS), plain, "may not create tables")
+    postgresql.run(f"GRANT CREATE ON SCHEMA public TO {name}")
+    pushed(things(ROWS), plain)
+    postgresql.run(f"REVOKE CREATE ON SCHEMA public FROM {name}")
+    assert pushed(things([{"k": "a", "x": "3"}, {"k": "c"}]), plain) == {"thing": (1, 1, 1)}
+
+
+@pytest.mark.parametrize("id", ["é" * 2048 + "a", "a\x01b", " a", "a\n", ""])
+def test_an_id_that_would_crash_falkordb_is_refused(falkordb, id):
+    refused(BareIds([id, "other"]), falkordb, "FalkorDB cannot hold an .*id")
+    pushed(BareIds(["é" * 2048, "a \x02b", "\xa0a"]), falkordb)
+
+
+@pytest.mark.parametrize("value", ["DATE '20240-01-01'", "TIMESTAMP '20240-01-01 10:00:00'"])
+def test_a_far_year_is_refused_over_bolt_and_kept_by_postgresql(bolt, postgresql, value):
+    graph = things(duckdb.sql(f"SELECT 'a' AS k, {value} AS x").to_arrow_table(), ["x"])
+    refused(graph, bolt, "a year outside 1 to 9999, which is in 'x'")
+    graph.push(postgresql.uri)
+    (found,) = postgresql.run("SELECT x::text FROM thing")
+    assert found["x"] in ("20240-01-01", "20240-01-01 10:00:00")
+
+
+def test_ladybug_refuses_a_dot_in_a_type(ladybug):
+    refused(things([{"k": "a"}], type="a.b"), ladybug, "cannot hold the name 'a.b'")
+    pushed(things([{"k": "a", "x.y": "1"}], fresh=True), ladybug)
+
+
+def test_ladybug_refuses_a_load_that_its_memory_would_not_hold(ladybug):
+    things([{"k": str(n)} for n in range(20_001)])
+    refused(Graph("store", memory="300MB"), ladybug, "allow --memory 500MB")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sets ulimit -v")
+def test_ladybug_works_with_few_addresses_and_an_odd_temporary_folder(ladybug):
+    graph = shop()
+    Path("temp [1]*").mkdir()
+    limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$@"', "sh", sys.executable, "-m", "onefold"]
+    settings = os.environ | {"TMPDIR": str(Path("temp [1]*").absolute())}
+    subprocess.run([*limited, "push", "--store", "store", ladybug.uri], env=settings, check=True)
+    assert ladybug.graph() == exported(graph)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +182,7 @@ def test_a_graph_without_a_name_does_not_replace_another(postgresql):
         ("postgresql", {"é" * 32: 1}, "cut to 63 bytes"),
         ("postgresql", {"xmin": 1}, "reserved"),
         ("postgresql", {"x": ["a\0b"]}, "NUL, which is in 'x' of 'thing' at 'a'"),
+        ("postgresql", {"x": {"y": "a\0b"}}, "NUL, which is in 'x' of 'thing' at 'a'"),
         ("ladybug", {"x": 1, "X": 2}, "taken for 'x'"),
         ("ladybug", {"_LABEL": 1}, "reserved"),
         ("falkordb", {"a`b": 1}, "backtick"),

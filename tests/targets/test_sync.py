@@ -2,16 +2,20 @@
 
 import datetime as dt
 import decimal
+import io
 import random
 import shutil
 import string
 import uuid
 from pathlib import Path
 
+import orjson
 import pytest
 
 from onefold import Graph
+from tests.support.command import write
 from tests.targets.graphs import (
+    AWKWARD,
     CRM,
     SALES,
     awkward,
@@ -89,7 +93,7 @@ def test_random_changes(database):
 def test_a_dry_run_counts_and_changes_nothing(database):
     graph = shop()
     planned = counts(graph.push(database.uri, dry_run=True))
-    assert not Path("my graph.lbdb").exists() and not Path("store/pushed").exists()
+    assert not Path("my graph.lbdb").exists()
     assert database.graph() == []
     assert pushed(graph, database) == planned
     before = database.graph()
@@ -127,7 +131,7 @@ def test_lost_rows_are_noticed_and_repaired(database):
         database.run("DELETE FROM person WHERE name = 'Ada'")
     else:
         database.run("MATCH (n:person) WHERE n.name = 'Ada' DETACH DELETE n")
-    assert pushed(graph, database)["person"] == (1, 0, 0)
+    assert pushed(graph, database, verify=True)["person"] == (1, 0, 0)
     if database.name == "postgres":
         database.run("TRUNCATE person, product, person__buys__product, _onefold")
     else:
@@ -150,7 +154,7 @@ def test_a_doubled_edge_is_repaired(name, request):
     pushed(graph, database)
     database.run("MATCH (a)-[e:buys {qty: 3}]->(b) CREATE (a)-[f:buys]->(b) SET f = properties(e)")
     assert len(database.graph()) == len(exported(graph)) + 1
-    pushed(graph, database)
+    pushed(graph, database, verify=True)
 
 
 def test_another_store_sends_only_the_difference(database):
@@ -162,21 +166,10 @@ def test_another_store_sends_only_the_difference(database):
     assert pushed(shop(), database) == {}
 
 
-def test_a_damaged_cache_is_not_believed(postgresql):
-    pushed(shop(), postgresql)
-    files = list(Path("store/pushed").glob("*/*"))
-    assert len(files) == 3
-    for file in files:
-        file.write_bytes(file.read_bytes()[:50])
-    assert pushed(shop(crm=CRM[:-1]), postgresql) == {"person": (0, 0, 1)}
-    assert len(list(Path("store/pushed").glob("*/*"))) == 3
-
-
 def test_names_and_values_stay_text(database):
     graph = awkward(" '\"<&>%s$1\n é" + "`" * (database.name != "falkordb"))
     assert len(exported(graph)) == 16
     pushed(graph, database)
-    shutil.rmtree("store/pushed")
     graph.drop("rows")
     pushed(graph, database)
 
@@ -207,6 +200,11 @@ def test_values_keep_their_types(database):
     assert full == native | as_text[database.name]
     assert empty == {"k": "empty"}
     assert counts(graph.push(database.uri)) == {}
+    before = database.graph()
+    if database.name == "postgres":  # updates take another way than new rows
+        database.run("UPDATE thing SET _onefold = 0, ints = NULL, nested = NULL, time = NULL")
+        assert counts(graph.push(database.uri, verify=True)) == {"thing": (0, 2, 0)}
+        assert database.graph() == before
 
 
 @pytest.mark.parametrize("name", ["postgresql", "ladybug", "falkordb"])
@@ -217,6 +215,37 @@ def test_many_batches_and_a_vertex_with_thousands_of_edges(name, request):
 
     database = request.getfixturevalue(name)
     shop(sales=sales(range(10_500), 1)).push(database.uri)
-    shutil.rmtree("store/pushed")
     found = pushed(shop(sales=sales(range(3000, 10_800), 2)), database)
     assert found == {"product": (300, 0, 3000), "person__buys__product": (300, 5000, 3000)}
+
+
+def test_each_of_many_parallel_edges_gets_its_own_change(database):
+    def sales(days, factor):
+        common = {"email": "ada@example.org", "sku": "S1"}
+        return [common | {"day": f"day {n}", "qty": n * factor if n % 2 else 1} for n in days]
+
+    shop(sales=sales(range(600), 1)).push(database.uri)
+    found = pushed(shop(sales=sales(range(100, 650), 2)), database)
+    assert found == {"person__buys__product": (50, 250, 100)}
+
+
+def test_postgresql_keeps_awkward_text_in_a_stream_and_in_an_update(postgresql):
+    texts = [*AWKWARD, "\\N", "\\", "plain", None]
+
+    def rows(shift):
+        cells = (texts[(n + shift) % len(texts)] for n in range(9000))
+        return [{"k": f"{n}\t\\x", "x": x, "xs": [x or "-", "y"]} for n, x in enumerate(cells)]
+
+    pushed(things(rows(0)), postgresql)
+    assert pushed(things(rows(1)), postgresql) == {"thing": (0, 9000, 0)}
+
+
+def test_a_nested_nan_is_null_everywhere(postgresql):
+    odd = '{"a": NaN, "b": [Infinity, -Infinity, -1e-7], "NaN": "x\\\\\\":NaN", "c": null}'
+    graph = things(write("a.jsonl", f'{{"k": "a", "x": {odd}}}'), ["x"])
+    out = io.BytesIO()
+    graph.export(out)
+    strict = {"a": None, "b": ["inf", "-inf", -1e-7], "NaN": 'x\\":NaN', "c": None}
+    assert orjson.loads(out.getvalue())["properties"]["x"] == strict
+    assert orjson.loads(graph.vertices("thing")["x"][0].as_py()) == strict
+    pushed(graph, postgresql)

@@ -32,13 +32,14 @@ class Deliverable(ABC):
     def export(
         self,
         output: Output,
-        format: str = "jsonl",
+        format: str | None = None,
         *,
         types: Collection[str] = (),
         raw: bool = False,
     ) -> None:
         """Write the graph, or some vertex types and relations, to a path or a binary stream.
 
+        The format follows from a path's suffix, and is otherwise JSON Lines.
         In CSV, text that a spreadsheet would run gets an apostrophe before it, unless `raw`.
         """
         with self._view() as view:
@@ -49,13 +50,22 @@ class Deliverable(ABC):
         uri: str,
         *,
         dry_run: bool = False,
+        verify: bool = False,
+        accept_losses: bool = False,
+        records: bool | None = None,
         progress: Callable[[str], object] | None = None,
     ) -> PushSummary:
-        """Make a database match the graph, by sending what differs."""
-        from onefold.targets.databases.push import push
+        """Make a database match the graph, by sending what has changed since the last push.
 
+        `verify` compares all rows. `accept_losses` lets it remove most of what another store
+        pushed. `records` starts or stops keeping tables of the records and the retired ids.
+        """
+        from onefold.targets.databases.push import push
+        from onefold.targets.databases.sync import PushOptions
+
+        options = PushOptions(dry_run, verify, accept_losses, records, progress or (lambda _: None))
         with self._view() as view:
-            return push(view, uri, dry_run, progress or (lambda message: None))
+            return push(view, uri, options)
 
     @contextmanager
     def connect(self) -> Iterator[DuckDBPyConnection]:

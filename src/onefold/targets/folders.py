@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from onefold.errors import OnefoldError
-from onefold.files import sync
+from onefold.files import keep_access, sync
 from onefold.targets.view import Elements, GraphView
 
 _LISTING = ".onefold-export"
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory")
+"""What file managers leave in a folder that someone has looked at."""
 _DEVICE = re.compile(r"(?i)con|prn|aux|nul|com\d|lpt\d")  # on Windows, whatever the suffix
 
 
@@ -44,13 +46,15 @@ def replacing_folder(named: Path) -> Iterator[Path]:
         ):
             raise OnefoldError(f"{named} holds something other than an export; name a new folder")
     draft, old = (target.with_name(f".{target.name}.{os.urandom(4).hex()}.part") for _ in "12")
-    draft.mkdir(parents=True)
+    draft.mkdir(0o700 if target.exists() else 0o777, parents=True)
     try:
         yield draft
         (draft / _LISTING).write_text("\n".join(_files(draft)), "utf-8")
         for file in _files(draft):
             sync(draft / file)
         if target.exists():
+            for path in (*draft.rglob("*"), draft):
+                keep_access(target / path.relative_to(draft), path)
             target.rename(old)
         draft.rename(target)
     finally:
@@ -61,4 +65,5 @@ def replacing_folder(named: Path) -> Iterator[Path]:
 
 
 def _files(folder: Path) -> list[str]:
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
+    files = (p for p in folder.rglob("*") if not p.is_dir() and not _LITTER.fullmatch(p.name))
+    return sorted(file.relative_to(folder).as_posix() for file in files)

@@ -12,8 +12,8 @@ from onefold.targets.limits import Limits
 from onefold.targets.text import java_text_of, replaced, text_of
 from onefold.targets.view import Elements, GraphView
 
-Keys = dict[tuple[str, str, str], str]
-"""The id of each key, by what it is for, its name and its type."""
+Keys = dict[tuple[str, str], tuple[str, str]]
+"""The id and the type of each key, by what it is for and its name."""
 
 _NOT_XML = "\\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff"
 _IS_NOT_XML = f"regexp_matches({{}}, '[{_NOT_XML}]')"
@@ -34,11 +34,11 @@ _SPECIAL = "".join(_ESCAPES)
 def write_graphml(view: GraphView, out: BinaryIO) -> None:
     view.refuse_loose_edges()
     _LIMITS.check_names(view.elements)
-    keys: Keys = {}
+    keys = _keys(view)
     lines = [_line(elements, keys) for elements in view.elements]
     declarations = (
         f'<key id="{id}" for="{domain}" attr.name="{_escape(name)}" attr.type="{type}"/>\n'
-        for (domain, name, type), id in keys.items()
+        for (domain, name), (id, type) in keys.items()
     )
     out.write(
         '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -52,6 +52,25 @@ def write_graphml(view: GraphView, out: BinaryIO) -> None:
             _LIMITS.check_values(view.engine, elements, elements.rows)  # to say where
             raise
     out.write(b"</graph>\n</graphml>\n")
+
+
+def _keys(view: GraphView) -> Keys:
+    """Readers want one key for a name, so a property is text if its types differ."""
+    types: dict[tuple[str, str], set[str]] = {}
+    for elements in view.elements:
+        own = ["_relation"] if elements.is_edge else ["_type", "_id"]
+        for name, engine_type in (dict.fromkeys(own, "VARCHAR") | elements.properties).items():
+            types.setdefault((_domain(elements), name), set()).add(
+                _TYPES.get(engine_type, "string")
+            )
+    return {
+        key: (f"d{number}", found.pop() if len(found) == 1 else "string")
+        for number, (key, found) in enumerate(types.items())
+    }
+
+
+def _domain(elements: Elements) -> str:
+    return "edge" if elements.is_edge else "node"
 
 
 def _line(elements: Elements, keys: Keys) -> str:
@@ -69,10 +88,10 @@ def _line(elements: Elements, keys: Keys) -> str:
 
 
 def _element(elements: Elements, keys: Keys, escaped: Callable[[str], str]) -> str:
-    domain = "edge" if elements.is_edge else "node"
+    domain = _domain(elements)
 
-    def data(name: str, text: str, type: str = "string") -> str:
-        id = keys.setdefault((domain, name, type), f"d{len(keys)}")
+    def data(name: str, text: str) -> str:
+        id, _ = keys[domain, name]
         return f"""'<data key="{id}">' || {text} || '</data>'"""
 
     if elements.target is None:
@@ -87,8 +106,7 @@ def _element(elements: Elements, keys: Keys, escaped: Callable[[str], str]) -> s
         pieces = [*_ends(ends, escaped), data("_relation", relation)]
     for name, engine_type in elements.properties.items():
         text = java_text_of(column(name), engine_type)
-        type = _TYPES.get(engine_type)
-        pieces.append(data(name, text, type) if type else data(name, escaped(text)))
+        pieces.append(data(name, text if engine_type in _TYPES else escaped(text)))
     return f"concat('<{domain}', {', '.join(pieces)}, '</{domain}>')"
 
 

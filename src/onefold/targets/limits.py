@@ -29,19 +29,23 @@ class Limits:
     """Two names are the same to it if this makes them so."""
     values: tuple[tuple[str, str, str], ...] = ()
     """A type or `[]` for any list, a condition on such a value, and what that finds."""
-    longest_id: int | None = None
-    """In bytes."""
+    ids: Mapping[str, str] = field(default_factory=dict)
+    """A condition on a vertex's `_id`, by what it finds."""
+    tables: Mapping[str, Callable[[str], object]] = field(default_factory=dict)
+    """Like `names`, for the names of types and relations alone."""
 
     def check_names(self, kinds: Iterable[Elements]) -> None:
         kinds = list(kinds)
-        self._check([kind.name for kind in kinds], "")
+        self._check([kind.name for kind in kinds], "", {**self.names, **self.tables})
         for kind in kinds:
-            self._check([*self.reserved, *kind.properties], f" in {kind.name!r}")
+            self._check([*self.reserved, *kind.properties], f" in {kind.name!r}", self.names)
 
-    def _check(self, names: list[str], place: str) -> None:
+    def _check(
+        self, names: list[str], place: str, tests: Mapping[str, Callable[[str], object]]
+    ) -> None:
         seen: dict[str, str] = {}
         for name in names:
-            faults = [what for what, finds in self.names.items() if finds(name)]
+            faults = [what for what, finds in tests.items() if finds(name)]
             if (other := seen.get(self.fold(name))) is not None:
                 is_kept = other in self.reserved
                 faults.append("it is reserved" if is_kept else f"it would be taken for {other!r}")
@@ -61,11 +65,14 @@ class Limits:
             for limited, test, what in self.values
             if (condition := _condition(value, engine_type, limited, test))
         ]
-        if self.longest_id and not kind.is_edge:
-            too_long = f"an id of more than {self.longest_id:,} bytes, which is in '_id'"
-            tests.append((f"strlen(_id) > {self.longest_id}", literal(too_long)))
-        faults = f"SELECT {case(tests)} AS fault, left({kind.ids[0]}, 200) FROM {rows}"
-        for fault, id in engine.rows(f"SELECT * FROM ({faults}) WHERE fault IS NOT NULL LIMIT 1"):
+        if not kind.is_edge:
+            tests += [
+                (test, literal(f"{what}, which is in '_id'")) for what, test in self.ids.items()
+            ]
+        faults = engine.rows(f"""
+            WITH judged AS (SELECT {case(tests)} AS fault, {kind.ids[0]} AS id FROM {rows})
+            SELECT fault, left(id, 200) FROM judged WHERE fault IS NOT NULL LIMIT 1""")
+        for fault, id in faults:
             raise OnefoldError(
                 f"{self.holder} cannot hold {fault} of {kind.name!r} at {id!r}; "
                 "correct the source, or change the property in the manifest"

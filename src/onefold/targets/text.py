@@ -8,6 +8,9 @@ from pathlib import Path
 from onefold.engine import Engine
 from onefold.engine.sql import case, literal
 
+_JSON_TOKEN = r'"(?:[^"\\]|\\.)*"|-?[A-Za-z]+|[^"A-Za-z-]+|-'
+_ODD_NUMBER = r"(?i)(^|[:,\[])\s*-?(nan|inf)"
+
 
 def item_type(engine_type: str) -> str:
     """The type of a list's items, or a single value's own."""
@@ -41,6 +44,21 @@ def json_of(value: str, engine_type: str) -> str:
     if engine_type == "DOUBLE":  # JSON has no infinity
         return case([(f"isfinite({value})", text)], quoted)
     return text if is_number(engine_type) or engine_type in ("BOOLEAN", "JSON") else quoted
+
+
+def strict_json(value: str, engine_type: str) -> str:
+    """A nested value without the numbers that JSON lacks: NaN is null, and infinity is text."""
+    if is_list(engine_type):
+        return f"list_transform({value}, lambda nested: {strict_json('nested', 'JSON')})"
+    mended_token = """CASE
+        WHEN lower(token) IN ('nan', '-nan') THEN 'null'
+        WHEN lower(token) IN ('inf', 'infinity') THEN '"inf"'
+        WHEN lower(token) IN ('-inf', '-infinity') THEN '"-inf"'
+        ELSE token END"""
+    tokens = f"regexp_extract_all({value}, {literal(_JSON_TOKEN)})"
+    mended = f"array_to_string(list_transform({tokens}, lambda token: {mended_token}), '')"
+    may_need_it = f"regexp_matches({value}, {literal(_ODD_NUMBER)})"
+    return case([(may_need_it, f"CAST({mended} AS JSON)")], value)
 
 
 def java_text_of(value: str, engine_type: str) -> str:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, identifier, literal, parquet
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.store import Commit, Snapshot
+from onefold.targets.text import item_type, strict_json
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,16 @@ class Elements:
         return ", ".join([*self.ids, *properties])
 
 
+class History(Protocol):
+    """What a store knows beyond today's graph."""
+
+    def changes_after(self, commit: str) -> dict[str, str | None]:
+        """By the name of each kind that the feed covers, its changed rows, or None for none.
+
+        They have the kind's columns, and a `_change` of added, updated or removed.
+        """
+
+
 @dataclass(frozen=True)
 class GraphView:
     engine: Engine
@@ -80,8 +93,13 @@ class GraphView:
     commit: str
     name: str = ""
     """Graphs of different names can share a database."""
-    cache: Path | None = None
-    """A folder for files that speed up the next push, and that may be lost."""
+    plain_lists: bool = False
+    """Whether a CSV cell has a list's texts with `; ` between them, and not JSON."""
+    store: str = ""
+    """Tells the store that it comes from, if any, from all others."""
+    history: History | None = None
+    sources: tuple[Path, ...] = ()
+    """The files that it was read from, which no export may replace."""
 
     def only(self, names: Collection[str]) -> GraphView:
         """The vertex types and relations of these names, or all if there are none."""
@@ -105,7 +123,7 @@ def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
     identities = _edge_identities(snapshot.commit)
     elements = []
     for table in snapshot.commit.tables:
-        stored = parquet([snapshot.path(table.file)])
+        stored = _with_strict_json(parquet([snapshot.path(table.file)]), table.columns)
         counts = dict(table.counts.get("relations", ())) or {
             table.relation: table.counts.get("vertices", 0)
         }
@@ -127,8 +145,25 @@ def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
                 )
             )
     name = snapshot.commit.manifest.get("schema", {}).get("metadata", {}).get("name", "")
-    cache = snapshot.data.with_name("pushed")
-    return GraphView(engine, tuple(elements), snapshot.commit.id, name, cache)
+    folder = snapshot.data.parent.resolve()
+    store = hashlib.sha256(bytes(folder)).hexdigest()
+    sources = tuple(
+        start / origin.source
+        for origin in snapshot.commit.origins
+        for start in (Path(), folder.parent)
+    )
+    return GraphView(
+        engine, tuple(elements), snapshot.commit.id, name, store=store, sources=sources
+    )
+
+
+def _with_strict_json(rows: str, properties: dict[str, str]) -> str:
+    mended = [
+        f"{strict_json(column(name), type)} AS {column(name)}"
+        for name, type in properties.items()
+        if item_type(type) == "JSON"
+    ]
+    return f"(SELECT * REPLACE ({', '.join(mended)}) FROM {rows})" if mended else rows
 
 
 def _edge_identities(commit: Commit) -> dict[tuple[str, str | None, str | None], tuple[str, ...]]:

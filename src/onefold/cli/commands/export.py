@@ -22,10 +22,20 @@ if TYPE_CHECKING:
 
 
 def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the store's graph, or with --dataset that dataset's, as its first argument."""
+    """Give a command the store's graph, or that of some entities, as its first argument."""
 
     @click.option(
-        "-d", "--dataset", help="A FollowTheMoney dataset, in place of the store's graph."
+        "-d",
+        "--dataset",
+        help="A FollowTheMoney dataset, in place of the store's graph; with -i, the graph's name.",
+    )
+    @click.option(
+        "-i",
+        "--infile",
+        "infiles",
+        multiple=True,
+        type=click.Path(dir_okay=False, allow_dash=True),
+        help="A file of FollowTheMoney entities, in place of the store's graph; - for stdin.",
     )
     @entities.db
     @entities.on_conflict
@@ -34,30 +44,35 @@ def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_graph(
         dataset: str | None,
+        infiles: tuple[str, ...],
         db: str | None,
         on_conflict: OnConflict,
         store: Path | None,
         memory: str | None,
         **rest: Any,
     ) -> None:
-        if dataset is None:
+        if dataset is None and not infiles:
             if db or on_conflict != "refuse":
                 raise click.UsageError("--db and --on-conflict need --dataset")
             command(onefold.Graph(store, memory=memory), **rest)
             return
-        if store:
-            raise click.UsageError("choose one of --store and --dataset")
+        if store or (db and infiles):
+            raise click.UsageError("choose one of --store, --infile and a dataset")
         from onefold.entities import Store
         from onefold.entities.graph_view import DatasetGraph
 
-        with Store(db, memory=memory) as datasets:
-            graph = DatasetGraph(
-                datasets.existing(dataset),
-                on_conflict=on_conflict,
-                memory=memory,
-                notify=lambda notice: say(printable(notice)),
-            )
-            command(graph, **rest)
+        graph_of = functools.partial(
+            DatasetGraph,
+            on_conflict=on_conflict,
+            memory=memory,
+            notify=lambda notice: say(printable(notice)),
+        )
+        if infiles:
+            files = [sys.stdin.buffer if name == "-" else name for name in infiles]
+            command(graph_of(files, name=dataset), **rest)
+        elif dataset is not None:
+            with Store(db, memory=memory) as datasets:
+                command(graph_of(datasets.existing(dataset)), **rest)
 
     return with_graph
 
@@ -72,8 +87,7 @@ def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "parquet", "csv", "graphml", "neo4j-admin"]),
-    default="jsonl",
-    show_default=True,
+    help="[default: by the output's suffix, else jsonl]",
 )
 @click.option(
     "--type", "types", metavar="NAME", multiple=True, help="Only this vertex type or relation."
@@ -86,7 +100,7 @@ def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
 def export(
     graph: Deliverable,
     output: Path | None,
-    format: str,
+    format: str | None,
     types: tuple[str, ...],
     raw: bool,
     id_map: bool,
@@ -96,7 +110,7 @@ def export(
     assert destination is not None
     if not id_map:
         graph.export(destination, format, types=types, raw=raw)
-    elif format != "jsonl" or types or raw or not isinstance(graph, onefold.Graph):
+    elif format not in (None, "jsonl") or types or raw or not isinstance(graph, onefold.Graph):
         raise click.UsageError("--id-map writes JSON Lines for all types of a store")
     else:
         graph.export_id_map(destination)

@@ -17,10 +17,18 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("uri", envvar="ONEFOLD_TARGET")
 @click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
+@click.option(
+    "--verify", is_flag=True, help="Compare all rows, and repair those that were lost or doubled."
+)
+@click.option(
+    "--accept-losses", is_flag=True, help="Allow removing most of what another store pushed."
+)
 @options.as_json
 @graph_or_dataset
-def push(graph: Deliverable, uri: str, dry_run: bool, as_json: bool) -> None:
-    """Make a database match the graph, by sending what differs.
+def push(
+    graph: Deliverable, uri: str, dry_run: bool, verify: bool, accept_losses: bool, as_json: bool
+) -> None:
+    """Make a database match the graph, by sending what has changed.
 
     \b
     URI, or $ONEFOLD_TARGET, is one of:
@@ -30,14 +38,21 @@ def push(graph: Deliverable, uri: str, dry_run: bool, as_json: bool) -> None:
       neo4j://USER:PASSWORD@HOST:PORT/DATABASE
     """
     with output.progress() as progress:
-        summary = graph.push(uri, dry_run=dry_run, progress=progress)
+        summary = graph.push(
+            uri, dry_run=dry_run, verify=verify, accept_losses=accept_losses, progress=progress
+        )
     if as_json:
         output.print_json(summary)
         return
     rows = ((t.name, t.added, t.updated, t.removed, t.unchanged) for t in summary.tables)
     output.say(output.table(["", "added", "updated", "removed", "unchanged"], rows))
-    outcome = "Dry run: nothing was sent to {}." if dry_run else "{} matches the graph."
-    output.say(printable(outcome.format(summary.target)))
+    if dry_run:
+        outcome = f"Dry run: nothing was sent to {summary.target}."
+    elif summary.compared_all:
+        outcome = f"{summary.target} matches the graph."
+    else:
+        outcome = f"{summary.target} has all changes since its last push."
+    output.say(printable(outcome))
 
 
 COMMANDS = [push]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from onefold.errors import OnefoldError
+from onefold.passwords import UNCLEAR_URI, is_clear_uri, shown_uri, without_password
 
 
 class TargetError(OnefoldError):
@@ -19,7 +19,6 @@ class TargetError(OnefoldError):
 class Address:
     shown: str
     uri: str = field(repr=False)
-    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def parts(self) -> SplitResult:
@@ -35,28 +34,11 @@ class Address:
         try:
             yield
         except errors as error:
-            reason = " ".join(self._hidden(str(error)).split())[:500]
+            reason = without_password(str(error), self.uri)[:500]
             raise TargetError(f"cannot push to {self.shown}: {reason}") from None
-
-    def _hidden(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, "***").replace(unquote(secret), "***")
-        return text
 
 
 def server_address(uri: str) -> Address:
-    # Drivers would take a piece of an unescaped password for the host or the port, and show it.
-    try:
-        parts = urlsplit(uri)
-        hosts = parts.netloc.rpartition("@")[2]
-        has_ports = all(re.fullmatch(r"(\[.*]|[^:]*)(:\d*)?", host) for host in hosts.split(","))
-        is_clear = has_ports and uri.count("@") == ("@" in parts.netloc) and "#" not in uri
-    except ValueError:
-        is_clear = False
-    if not is_clear:
-        raise TargetError(
-            "cannot read the URI; write scheme://user:password@host:port/database, "
-            "and percent-encode any of @ / ? # [ ] in a name or a password"
-        )
-    secrets = [parts.password, *re.findall(r"password=([^&]*)", parts.query)]
-    return Address(f"{parts.scheme}://{hosts}{parts.path}", uri, tuple(filter(None, secrets)))
+    if not is_clear_uri(uri):
+        raise TargetError(UNCLEAR_URI)
+    return Address(shown_uri(uri), uri)

@@ -7,16 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from onefold.engine.sql import column, literal
-from onefold.targets.databases.target import (
-    MARK,
-    Change,
-    Held,
-    Rows,
-    Target,
-    address_of,
-    as_tally,
-    tally_of,
-)
+from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
+from onefold.targets.databases.target import Held, Shipment, Target, Update
 from onefold.targets.view import Elements
 
 if TYPE_CHECKING:
@@ -45,8 +37,15 @@ class CypherTarget(Target):
         """The rows of a query."""
 
     @abstractmethod
-    def send(self, statement: str, cells: Cells, relation: str) -> list[Sequence[Any]]:
-        """Run a statement for each batch of a relation's `$rows`, and gather what it returns."""
+    def ask(self, query: str, cells: Cells, relation: str) -> Iterable[Sequence[Any]]:
+        """The rows of a query that runs for each batch of a relation's `$rows`."""
+
+    @abstractmethod
+    def send(self, statement: str, cells: Cells, relation: str, undo: str | None = None) -> None:
+        """Run a statement for each such batch. If `undo` is given, a repeat must follow that."""
+
+    @abstractmethod
+    def whole_listing(self, kind: Elements) -> str: ...
 
     @abstractmethod
     def constrain(self, label: str) -> None:
@@ -61,10 +60,10 @@ class CypherTarget(Target):
             size = max(1, min(BATCH_ROWS, len(batch) * _BATCH_BYTES // max(1, batch.nbytes)))
             yield from (batch.slice(start, size) for start in range(0, len(batch), size))
 
-    def records(self) -> dict[str, str]:
-        return {row[0]: row[1] for row in self.read(f"MATCH (e:{MARK}) RETURN e.graph, e.record")}
+    def receipts(self) -> Iterable[Sequence[Any]]:
+        return self.read(f"MATCH (e:{MARK}) RETURN e.graph, e.commit, e.record")
 
-    def record(self, graph: str, commit: str | None, text: str) -> None:
+    def keep_receipt(self, graph: str, commit: str | None, text: str) -> None:
         self.send(
             f"UNWIND $rows AS row MERGE (e:{MARK} {{graph: row[0]}})"
             " SET e.commit = row[1], e.record = row[2]",
@@ -74,6 +73,12 @@ class CypherTarget(Target):
 
     def column_type(self, engine_type: str) -> str:
         return ""
+
+    def columns(self, kind: Elements) -> dict[str, str]:
+        return dict.fromkeys([MARK, *kind.properties], "")
+
+    def has_rows(self, kind: Elements) -> bool:
+        return bool(list(self.read(f"MATCH {pattern(kind)} RETURN 1 LIMIT 1")))
 
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
         new = [name for name in kind.properties if name not in written]
@@ -86,29 +91,37 @@ class CypherTarget(Target):
         used = (name for name, count in zip(new, row[4:], strict=True) if count)
         return Held(dict.fromkeys([MARK, *written, *used], ""), as_tally(row[1:4]), row[0] - row[1])
 
-    def listing(self, kind: Elements) -> Iterable[Sequence[Any]]:
-        return self.read(f"MATCH {pattern(kind)} RETURN {listed(kind)}")
+    def listing(self, kind: Elements, among: str | None) -> str:
+        if among is None:
+            return self.whole_listing(kind)
+        ends = f"(SELECT DISTINCT {', '.join(kind.ids)} FROM {among})"
+        query = f"UNWIND $rows AS row {_at_ids(kind)} RETURN collect([{listed(kind)}])"
+        batches = self.ask(query, [(name, "VARCHAR") for name in kind.ids], ends)
+        return self.as_listing(kind, (row for (rows,) in batches for row in rows))
 
-    def anchored(self, change: Change) -> list[str]:
-        clause = f"WITH e MATCH (e)-[other]-() WHERE other.{MARK} IS NULL RETURN DISTINCT e._id"
-        return [row[0] for row in self._each(change.kind, change.removed, f"{clause} LIMIT 5")]
+    def anchored(self, update: Update) -> list[str]:
+        query = (
+            f"{_finding(update.kind)} WITH e MATCH (e)-[other]-() WHERE other.{MARK} IS NULL"
+            " RETURN DISTINCT e._id LIMIT 5"
+        )
+        return [id for (id,) in self.ask(query, _addresses(update.kind), update.removed.relation)]
 
-    def prepare(self, change: Change) -> None:
-        if not change.kind.is_edge:
-            self.constrain(change.kind.label)
+    def prepare(self, update: Update) -> None:
+        if not update.kind.is_edge:
+            self.constrain(update.kind.label)
 
-    def remove(self, change: Change) -> None:
-        self._each(change.kind, change.removed, "DELETE e")
+    def remove(self, update: Update) -> None:
+        kind = update.kind
+        self.send(f"{_finding(kind)} DELETE e", _addresses(kind), _by_ends(kind, update.removed))
 
-    def update(self, change: Change) -> None:
-        kind = change.kind
-        values = _values(kind) | dict.fromkeys(map(quoted, change.dropped_columns), "null")
+    def rewrite(self, update: Update) -> None:
+        kind = update.kind
+        values = _values(kind) | dict.fromkeys(map(quoted, update.dropped_columns), "null")
         settings = self.settings([f"e.{name} = {value}" for name, value in values.items()])
-        statement = f"UNWIND $rows AS row {_finding(kind)} SET {settings}"
-        self.send(statement, _cells(kind, kind.properties), change.updated.relation)
+        self.send(f"{_finding(kind)} SET {settings}", _cells(kind), _by_ends(kind, update.updated))
 
-    def add(self, change: Change) -> None:
-        kind = change.kind
+    def add(self, update: Update) -> None:
+        kind = update.kind
         values = ", ".join(f"{name}: {value}" for name, value in _values(kind).items())
         if kind.is_edge:
             clauses = (
@@ -117,14 +130,10 @@ class CypherTarget(Target):
         else:
             clauses = f"CREATE (:{quoted(kind.label)} {{_id: row[0], {values}}})"
         statement = f"UNWIND $rows AS row {clauses}"
-        self.send(statement, _cells(kind, kind.properties), change.added.relation)
+        self.send(statement, _cells(kind), update.added.relation, f"{_finding(kind)} DELETE e")
 
     def discard(self, kind: Elements) -> bool:
         return True
-
-    def _each(self, kind: Elements, rows: Rows, clauses: str) -> list[Sequence[Any]]:
-        statement = f"UNWIND $rows AS row {_finding(kind)} {clauses}"
-        return self.send(statement, _cells(kind, ()), rows.relation)
 
 
 def pattern(kind: Elements) -> str:
@@ -138,9 +147,18 @@ def listed(kind: Elements) -> str:
     return f"a._id, b._id, e._key, e.{MARK}" if kind.is_edge else f"e._id, e.{MARK}"
 
 
-def _cells(kind: Elements, properties: Collection[str]) -> Cells:
-    address = [(name, "VARCHAR") for name in address_of(kind)]
-    return [*address, (MARK, "BIGINT"), *((column(n), kind.properties[n]) for n in properties)]
+def _addresses(kind: Elements) -> Cells:
+    return [(name, "VARCHAR") for name in address_of(kind)]
+
+
+def _cells(kind: Elements) -> Cells:
+    properties = ((column(name), type) for name, type in kind.properties.items())
+    return [*_addresses(kind), (MARK, "BIGINT"), *properties]
+
+
+def _by_ends(kind: Elements, rows: Shipment) -> str:
+    """Parallel edges go in one batch, so that those in the database are read once."""
+    return f"(SELECT * FROM {rows.relation} ORDER BY {', '.join(kind.ids)})"
 
 
 def _values(kind: Elements) -> dict[str, str]:
@@ -157,11 +175,25 @@ def _ends(kind: Elements) -> str:
     )
 
 
+def _at_ids(kind: Elements) -> str:
+    """Clauses that bind `e` to the vertex with a row's id, or to each edge between its ends."""
+    if kind.is_edge:
+        return f"{_ends(kind)} WITH a, b MATCH (a)-[e:{quoted(kind.label)}]->(b)"
+    return f"MATCH (e:{quoted(kind.label)} {{_id: row[0]}})"
+
+
 def _finding(kind: Elements) -> str:
-    """Clauses that bind `e` to the marked element at a row's address."""
+    """Clauses that bind each `row`, and `e` to the marked element at its address."""
+    is_marked = f"WHERE e.{MARK} IS NOT NULL"
     if not kind.is_edge:
-        return f"MATCH (e:{quoted(kind.label)} {{_id: row[0]}}) WHERE e.{MARK} IS NOT NULL"
-    return (
-        f"{_ends(kind)} WITH row, a, b MATCH (a)-[e:{quoted(kind.label)}]->(b)"
-        f" WHERE e._key = row[2] AND e.{MARK} IS NOT NULL"
-    )
+        return f"UNWIND $rows AS row {_at_ids(kind)} {is_marked}"
+    # Cypher has no join, and a search for each row would read all its parallel edges.
+    # So the edges between the batch's ends are read once, and grouped with the rows by address.
+    return f"""
+        UNWIND $rows AS given WITH DISTINCT [given[0], given[1]] AS row
+        {_at_ids(kind)} {is_marked}
+        WITH collect([a._id, b._id, e._key, e, null]) AS held
+        UNWIND held + [given IN $rows | [given[0], given[1], given[2], null, given]] AS item
+        WITH item[0] AS source, item[1] AS target, item[2] AS key, item[3] AS edge, item[4] AS sent
+        WITH source, target, key, collect(edge) AS edges, collect(sent) AS batch
+        UNWIND batch AS row UNWIND edges AS e"""

@@ -23,7 +23,7 @@ from onefold.targets.databases.cypher import (
 from onefold.targets.databases.target import Target
 from onefold.targets.limits import GAP_IN_LIST, NUL_IN_TEXT, PAST_INT64, Limits
 from onefold.targets.text import backslash_quoted, is_list, item_type, joined, text_of
-from onefold.targets.view import Elements
+from onefold.targets.view import Elements, GraphView
 
 falkordb = require("falkordb", "falkordb")
 redis = require("redis", "falkordb")
@@ -32,7 +32,7 @@ _CONNECT_SECONDS = 15
 
 
 @contextmanager
-def opened(address: Address, engine: Engine, read_only: bool) -> Iterator[Target]:
+def opened(address: Address, view: GraphView, read_only: bool) -> Iterator[Target]:
     # The driver meets an unknown option in the URI with a TypeError.
     with address.reporting(redis.RedisError, ValueError, TypeError):
         scheme = "rediss" if address.parts.scheme in ("falkors", "rediss") else "redis"
@@ -43,10 +43,10 @@ def opened(address: Address, engine: Engine, read_only: bool) -> Iterator[Target
             retry=redis.retry.Retry(redis.backoff.NoBackoff(), 0),  # a batch must not run twice
         )
         with closing(client):
-            yield Falkor(engine, client, address.database or "onefold")
+            yield FalkorTarget(view.engine, client, address.database or "onefold")
 
 
-class Falkor(CypherTarget):
+class FalkorTarget(CypherTarget):
     limits = Limits(
         "FalkorDB",
         names={
@@ -55,6 +55,12 @@ class Falkor(CypherTarget):
         },
         reserved=RESERVED,
         values=(NUL_IN_TEXT, GAP_IN_LIST, PAST_INT64, ("DOUBLE", "isnan({})", "NaN")),
+        # Its index cannot find such an id, and under a unique constraint the server crashes.
+        ids={
+            "an id of more than 4,096 bytes": "strlen(_id) > 4096",
+            "an id with the character U+0001": "contains(_id, chr(1))",
+            "an empty or padded id": r"regexp_matches(_id, '^$|^[\t-\r ]|[\t-\r ]$')",
+        },
     )
 
     def __init__(self, engine: Engine, client: Any, name: str) -> None:
@@ -67,17 +73,24 @@ class Falkor(CypherTarget):
         # FalkorDB's Docker image stops a read after a second, unless that names its own timeout.
         return self._graph.ro_query(statement, timeout=0).result_set if self._exists else []
 
-    def send(self, statement: str, cells: Cells, relation: str) -> list[Sequence[Any]]:
-        values = ", ".join(f"coalesce({_literal(*cell)}, 'null')" for cell in cells)
-        results: list[Sequence[Any]] = []
-        for batch in self.batches(f"SELECT concat_ws(',', {values}) FROM {relation}"):
-            rows = "],[".join(batch.column(0).to_pylist())
-            query = f"CYPHER rows=[[{rows}]] {statement}"
-            results += self._graph.query(query, timeout=0).result_set or []
-            self._exists = True
-        return results
+    def ask(self, query: str, cells: Cells, relation: str) -> Iterator[Sequence[Any]]:
+        for rows in self._parameters(cells, relation):
+            yield from self.read(f"{rows} {query}")
 
-    def listing(self, kind: Elements) -> Iterator[Sequence[Any]]:
+    def send(self, statement: str, cells: Cells, relation: str, undo: str | None = None) -> None:
+        for rows in self._parameters(cells, relation):
+            self._graph.query(f"{rows} {statement}", timeout=0)
+            self._exists = True
+
+    def _parameters(self, cells: Cells, relation: str) -> Iterator[str]:
+        values = ", ".join(f"coalesce({_literal(*cell)}, 'null')" for cell in cells)
+        for batch in self.batches(f"SELECT concat_ws(',', {values}) FROM {relation}"):
+            yield f"CYPHER rows=[[{'],['.join(batch.column(0).to_pylist())}]]"
+
+    def whole_listing(self, kind: Elements) -> str:
+        return self.as_listing(kind, self._listed_in_pages(kind))
+
+    def _listed_in_pages(self, kind: Elements) -> Iterator[Sequence[Any]]:
         # A server may cut a long result short, so each page comes as one row.
         start = "a" if kind.is_edge else "e"
         nodes = f"MATCH ({start}:{quoted(kind.source)})"

@@ -5,34 +5,24 @@ It keeps all that a transaction changes in memory, so a push that would not fit 
 
 from __future__ import annotations
 
-import os
+import glob
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, literal
-from onefold.errors import require
+from onefold.engine.sql import column, literal, parquet
 from onefold.files import pieces
 from onefold.targets.databases.address import Address, TargetError
 from onefold.targets.databases.cypher import quoted
-from onefold.targets.databases.target import (
-    MARK,
-    Change,
-    Held,
-    Rows,
-    Target,
-    address_of,
-    as_tally,
-    tally_of,
-)
+from onefold.targets.databases.ladybug_file import LadybugFile
+from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
+from onefold.targets.databases.target import Held, Shipment, Target, Update
 from onefold.targets.limits import Limits
 from onefold.targets.text import is_list, item_type
-from onefold.targets.view import Elements
-
-ladybug = require("ladybug", "ladybug")
+from onefold.targets.view import Elements, GraphView
 
 _TYPES = {
     "VARCHAR": "STRING",
@@ -43,73 +33,51 @@ _TYPES = {
     "TIMESTAMPTZ": "TIMESTAMP_TZ",
 }
 _RESERVED = ("_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_direction")
-# Of the engine's memory: Ladybug keeps its index of new keys beside its pool.
-_POOL_SHARE = 0.45
-_TRANSACTION_SHARE = 0.06
-_BYTES_PER_THREAD = 128 * 2**20
+_LEAST_POOL_FOR_BATCHES = 100_000_000
+"""With less, it cannot merge a batch of keys into its index."""
+_MOST_ROWS_IN_SMALL_POOL = 20_000
 
 
 @contextmanager
-def opened(address: Address, engine: Engine, read_only: bool) -> Iterator[Target]:
+def opened(address: Address, view: GraphView, read_only: bool) -> Iterator[Target]:
     name = address.uri.removeprefix("ladybug:///")
     if name in ("", address.uri):
         raise TargetError("name a file as ladybug:///relative/path or ladybug:////absolute/path")
     path = Path(name).absolute()
     if not path.parent.is_dir():
         raise TargetError(f"cannot push to {address.shown}: {path.parent} is not a folder")
-    is_absent = read_only and not path.exists()
-    assert engine.room
-    pool = int(engine.room * _POOL_SHARE)
+    assert view.engine.room
     with (
         address.reporting(RuntimeError),
-        _advising(),
-        closing(
-            ladybug.Database(
-                ":memory:" if is_absent else path,
-                read_only=read_only and not is_absent,
-                buffer_pool_size=pool,
-                max_num_threads=min(os.cpu_count() or 1, max(1, pool // _BYTES_PER_THREAD)),
-            )
-        ) as database,
-        closing(ladybug.Connection(database)) as connection,
+        closing(LadybugFile(path, view.engine.room, read_only)) as file,
     ):
-        connection.execute("BEGIN TRANSACTION" + " READ ONLY" * read_only)
-        yield Ladybug(engine, connection, int(engine.room * _TRANSACTION_SHARE))
-        connection.execute("COMMIT")
+        yield LadybugTarget(view.engine, file)
+        file.run("COMMIT")
 
 
-@contextmanager
-def _advising() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        if "buffer pool is full" not in str(error):
-            raise
-        raise TargetError("Ladybug is out of memory; raise --memory, and push again") from error
-
-
-class Ladybug(Target):
+class LadybugTarget(Target):
     """Ladybug keeps the name `_id` for itself, so a vertex's id is in `_key`."""
 
     limits = Limits(
         "Ladybug",
         names={"it has the character NUL": lambda name: "\0" in name},
+        tables={"it would take what precedes a dot for a database": lambda name: "." in name},
         reserved=("_key", MARK, *_RESERVED),
         fold=lambda name: name.encode().lower().decode(),
     )
 
-    def __init__(self, engine: Engine, connection: Any, batch_bytes: int) -> None:
+    def __init__(self, engine: Engine, file: LadybugFile) -> None:
         super().__init__(engine)
-        self._connection = connection
-        self._batch_bytes = batch_bytes
+        self._file = file
+        self._run = file.run
         self._uncommitted_bytes = 0
 
-    def records(self) -> dict[str, str]:
+    def receipts(self) -> Iterable[Sequence[Any]]:
         if self._columns(MARK) is None:
-            return {}
-        return dict(self._run(f"MATCH (e:{MARK}) RETURN e.`graph`, e.record"))
+            return []
+        return self._run(f"MATCH (e:{MARK}) RETURN e.`graph`, e.`commit`, e.record")
 
-    def record(self, graph: str, commit: str | None, text: str) -> None:
+    def keep_receipt(self, graph: str, commit: str | None, text: str) -> None:
         # Copied rows skip Ladybug's log: a kill within a commit can lose them, and keep the rest.
         if self._uncommitted_bytes:
             self._commit()
@@ -124,26 +92,53 @@ class Ladybug(Target):
         item = item_type(engine_type)
         return _TYPES.get(item, item.replace(",", ", ")) + "[]" * is_list(engine_type)
 
-    def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
+    def columns(self, kind: Elements) -> dict[str, str] | None:
         if (columns := self._columns(kind.name)) is None:
             return None
-        if columns.pop("_key", None) is None or MARK not in columns:
-            return Held({})
+        return columns if columns.pop("_key", None) and MARK in columns else {}
+
+    def has_rows(self, kind: Elements) -> bool:
+        return bool(self._run(f"MATCH {_pattern(kind)} RETURN 1 LIMIT 1"))
+
+    def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
+        if not (columns := self.columns(kind)):
+            return None if columns is None else Held({})
         ((total, *tally),) = self._run(
             f"MATCH {_pattern(kind)} RETURN count(*), {tally_of(f'e.{MARK}')}"
         )
         return Held(columns, as_tally(tally), total - tally[0])
 
-    def listing(self, kind: Elements) -> Iterator[Sequence[Any]]:
-        address = "a._key, b._key, e._key" if kind.is_edge else "e._key"
-        with self._connection.execute(f"MATCH {_pattern(kind)} RETURN {address}, e.{MARK}") as rows:
-            yield from rows
+    def listing(self, kind: Elements, among: str | None) -> str:
+        cells = ["a._key", "b._key", "e._key"] if kind.is_edge else ["e._key"]
+        cells.append(f"e.{MARK}")
+        found = f"MATCH {_pattern(kind)}"
+        if among:
+            starts = self.engine.scratch / f"{self.engine.name('starts')}.parquet"
+            self.engine.write(f"SELECT DISTINCT {kind.ids[0]} AS sent_id FROM {among}", starts)
+            start = "a" if kind.is_edge else "e"
+            first = f"MATCH ({start}:{quoted(kind.source)}) WHERE {start}._key = sent_id"
+            found = f"{_load(starts)} {first}" + (f" WITH a {found}" if kind.is_edge else "")
+        path = self.engine.scratch / f"{self.engine.name('listing')}.parquet"
+        names = [*address_of(kind), MARK]
+        named = (f"{cell} AS {_cell(name)}" for cell, name in zip(cells, names, strict=True))
+        self._run(f"COPY ({found} RETURN {', '.join(named)}) TO {_text(path.as_posix())}")
+        columns = (f"{_cell(name)} AS {name}" for name in names)
+        return f"(SELECT {', '.join(columns)} FROM {parquet([path])})"
 
-    def anchored(self, change: Change) -> list[str]:
-        kind = change.kind
+    def refuse_obstacles(self, update: Update) -> None:
+        if update.kind.is_edge or self._file.pool_bytes >= _LEAST_POOL_FOR_BATCHES:
+            return
+        if update.added.count > _MOST_ROWS_IN_SMALL_POOL:
+            raise TargetError(
+                f"Ladybug needs more memory to add {update.added.count:,} rows of "
+                f"{update.kind.name!r}; allow --memory 500MB or more"
+            )
+
+    def anchored(self, update: Update) -> list[str]:
+        kind = update.kind
         ids: set[str] = set()
         tables = self._edge_tables(kind)
-        for load in map(_load, self._files(kind, change.removed, ()) if tables else ()):
+        for load in map(_load, self._files(kind, update.removed, ()) if tables else ()):
             for table in tables:
                 edges = f"MATCH (e)-[other:{quoted(table)}]-()"
                 if MARK in (self._columns(table) or ()):
@@ -152,12 +147,12 @@ class Ladybug(Target):
                 ids.update(id for (id,) in self._run(found))
         return sorted(ids)
 
-    def prepare(self, change: Change) -> None:
-        kind, table = change.kind, quoted(change.kind.name)
+    def prepare(self, update: Update) -> None:
+        kind, table = update.kind, quoted(update.kind.name)
         columns = [
-            f"{quoted(n)} {self.column_type(kind.properties[n])}" for n in change.new_columns
+            f"{quoted(n)} {self.column_type(kind.properties[n])}" for n in update.new_columns
         ]
-        if change.held is None:
+        if update.held is None:
             what, key = "NODE", "_key STRING PRIMARY KEY"
             if kind.target:
                 what, key = (
@@ -168,17 +163,17 @@ class Ladybug(Target):
                 f"CREATE {what} TABLE {table} ({', '.join([key, f'{MARK} INT64', *columns])})"
             )
             return
-        for name in change.dropped_columns:
+        for name in update.dropped_columns:
             self._run(f"ALTER TABLE {table} DROP {quoted(name)}")
         for definition in columns:
             self._run(f"ALTER TABLE {table} ADD {definition}")
 
-    def remove(self, change: Change) -> None:
-        for load in self._batches(change.kind, change.removed, ()):
-            self._run(f"{load} {_finding(change.kind)} DELETE e")
+    def remove(self, update: Update) -> None:
+        for load in self._batches(update.kind, update.removed, ()):
+            self._run(f"{load} {_finding(update.kind)} DELETE e")
 
-    def update(self, change: Change) -> None:
-        kind, values = change.kind, self._values(change.kind)
+    def rewrite(self, update: Update) -> None:
+        kind, values = update.kind, self._values(update.kind)
         # Ladybug rewrites a whole column for one value, so unchanged columns are left alone.
         changes = ", ".join(
             f"count(CASE WHEN {_is_same(f'e.{name}', value)} THEN NULL ELSE 1 END) AS n{place}"
@@ -186,25 +181,25 @@ class Ladybug(Target):
         )
         # 0.0 equals -0.0.
         inexact = {quoted(n) for n, type in kind.properties.items() if item_type(type) == "DOUBLE"}
-        for load in self._batches(kind, change.updated, kind.properties):
+        for load in self._batches(kind, update.updated, kind.properties):
             (counts,) = self._run(f"{load} {_finding(kind)} RETURN {changes}")
             changed = {name for name, count in zip(values, counts, strict=True) if count} | inexact
             if settings := [f"e.{name} = {values[name]}" for name in values if name in changed]:
                 self._run(f"{load} {_finding(kind)} SET {', '.join(settings)}")
 
-    def add(self, change: Change) -> None:
-        kind, values = change.kind, self._values(change.kind)
+    def add(self, update: Update) -> None:
+        kind, values = update.kind, self._values(update.kind)
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
         batches = 0
-        for load in self._batches(kind, change.added, kind.properties):
+        for load in self._batches(kind, update.added, kind.properties):
             batches += 1
             self._run(
                 f"COPY {quoted(kind.name)} (_key, {', '.join(values)}) FROM ({load} RETURN {cells})"
             )
         if batches > 1 and not kind.is_edge:
-            self._check_index(kind, change.added)
+            self._check_index(kind, update.added)
 
-    def _check_index(self, kind: Elements, rows: Rows) -> None:
+    def _check_index(self, kind: Elements, rows: Shipment) -> None:
         """Ladybug 0.22 can lose one key in millions as it merges batches into its index."""
         self._commit()
         loads = map(_load, self._files(kind, rows, ()))
@@ -231,10 +226,6 @@ class Ladybug(Target):
             )
         ]
 
-    def _run(self, statement: str, parameters: dict[str, Any] | None = None) -> list[Any]:
-        with self._connection.execute(statement, parameters) as result:
-            return list(result)
-
     def _columns(self, name: str) -> dict[str, str] | None:
         tables = self._run("CALL show_tables() RETURN name")
         if all(self.limits.fold(table) != self.limits.fold(name) for (table,) in tables):
@@ -248,23 +239,27 @@ class Ladybug(Target):
             for name, type in kind.properties.items()
         }
 
-    def _batches(self, kind: Elements, rows: Rows, properties: Collection[str]) -> Iterator[str]:
+    def _batches(
+        self, kind: Elements, rows: Shipment, properties: Collection[str]
+    ) -> Iterator[str]:
         """The clause that reads each batch. Before one that would not fit, it commits."""
         for path in self._files(kind, rows, properties):
             size = path.stat().st_size
-            if self._uncommitted_bytes and self._uncommitted_bytes + size > self._batch_bytes:
+            if (
+                self._uncommitted_bytes
+                and self._uncommitted_bytes + size > self._file.transaction_bytes
+            ):
                 self._commit()
             self._uncommitted_bytes += size
             yield _load(path)
 
     def _commit(self) -> None:
-        for statement in ("COMMIT", "CHECKPOINT", "BEGIN TRANSACTION"):
-            self._run(statement)
+        self._file.commit()
         self._uncommitted_bytes = 0
 
-    def _files(self, kind: Elements, rows: Rows, properties: Collection[str]) -> Iterator[Path]:
+    def _files(self, kind: Elements, rows: Shipment, properties: Collection[str]) -> Iterator[Path]:
         """The rows in Parquet files, each of which fills at most one transaction."""
-        cells = [f"{name} AS {_cell(name)}" for name in (*address_of(kind), MARK)]
+        cells = [f"{name} AS {_cell(name)}" for name in (*address_of(kind), MARK, "_held")]
         for name in properties:
             engine_type = kind.properties[name]
             # Its reader of Parquet lacks some types, which go as text.
@@ -275,15 +270,15 @@ class Ladybug(Target):
         with self.engine.in_any_order():
             self.engine.rows(
                 f"COPY (SELECT {', '.join(cells)} FROM {rows.relation}) TO {literal(str(folder))}"
-                f" (FORMAT parquet, FILE_SIZE_BYTES {self._batch_bytes}, ROW_GROUP_SIZE 20000,"
-                " COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
+                f" (FORMAT parquet, FILE_SIZE_BYTES {self._file.transaction_bytes},"
+                " ROW_GROUP_SIZE 20000, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
             )
         yield from pieces(folder)
         shutil.rmtree(folder)
 
 
 def _load(path: Path) -> str:
-    return f"LOAD FROM {_text(path.as_posix())}"
+    return f"LOAD FROM {_text(glob.escape(path.as_posix()))}"
 
 
 def _is_same(one: str, other: str) -> str:
@@ -307,12 +302,7 @@ def _pattern(kind: Elements) -> str:
 
 def _finding(kind: Elements) -> str:
     """Clauses that bind `e` to the marked element at a loaded row's address."""
-    if kind.target is None:
-        found = f"MATCH {_pattern(kind)} WHERE e._key = {_cell('_id')}"
-    else:  # one step at a time, or the planner would pair every vertex with every other
-        found = (
-            f"MATCH (a:{quoted(kind.source)}) WHERE a._key = {_cell('_source')} WITH *"
-            f" MATCH (a)-[e:{quoted(kind.name)}]->(b:{quoted(kind.target)})"
-            f" WHERE b._key = {_cell('_target')} AND e._key = {_cell('_key')}"
-        )
-    return f"{found} AND e.{MARK} IS NOT NULL"
+    # A search from an edge's source would read all that vertex's edges for each row.
+    if kind.is_edge:
+        return f"MATCH {_pattern(kind)} WHERE e.{MARK} = {_cell('_held')}"
+    return f"MATCH {_pattern(kind)} WHERE e._key = {_cell('_id')} AND e.{MARK} IS NOT NULL"

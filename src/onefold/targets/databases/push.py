@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from onefold.errors import listing
 from onefold.targets.databases.address import Address, TargetError, server_address
-from onefold.targets.databases.listings import Listings
-from onefold.targets.databases.sync import Sync
-from onefold.targets.databases.target import Change
+from onefold.targets.databases.sync import PushOptions, Sync
+from onefold.targets.databases.target import Update
 from onefold.targets.view import GraphView
 
 MODULES = {
@@ -42,27 +39,25 @@ class PushSummary:
     commit: str
     dry_run: bool
     tables: list[Pushed]
+    compared_all: bool
+    """False if it went by the change feed, and so would not notice rows that others deleted."""
 
 
-def push(
-    view: GraphView, uri: str, dry_run: bool, progress: Callable[[str], object]
-) -> PushSummary:
+def push(view: GraphView, uri: str, options: PushOptions) -> PushSummary:
     scheme = uri.partition("://")[0]
     if scheme not in MODULES:
         raise TargetError(f"the URI must start with one of {listing(MODULES, 20)}, and ://")
     address = Address(uri, uri) if scheme == "ladybug" else server_address(uri)
     module = importlib.import_module(f"{__package__}.{MODULES[scheme]}")
-    cache = view.cache and view.cache / hashlib.sha256(address.shown.encode()).hexdigest()[:16]
-    with module.opened(address, view.engine, dry_run) as target:
-        listings = Listings(view.engine, cache, dry_run)
-        sync = Sync(view, target, listings, progress)
-        if not dry_run:
+    with module.opened(address, view, options.dry_run) as target:
+        sync = Sync(view, target, options)
+        if not options.dry_run:
             sync.apply()
-        listings.keep_only(change.tally for change in sync.changes)
-    return PushSummary(address.shown, view.commit, dry_run, list(map(_pushed, sync.changes)))
+    tables = list(map(_pushed, sync.updates))
+    return PushSummary(address.shown, view.commit, options.dry_run, tables, sync.compared_all)
 
 
-def _pushed(change: Change) -> Pushed:
-    kind, added, updated = change.kind, change.added.count, change.updated.count
-    unchanged = change.tally[0] - added - updated
-    return Pushed(kind.name, kind.is_edge, added, updated, change.removed.count, unchanged)
+def _pushed(update: Update) -> Pushed:
+    kind, added, updated = update.kind, update.added.count, update.updated.count
+    unchanged = kind.count - added - updated
+    return Pushed(kind.name, kind.is_edge, added, updated, update.removed.count, unchanged)

@@ -1,125 +1,182 @@
 """Make a database match a graph.
 
-Every row carries a digest of itself, so the database is its own account of what it holds. A push
-trusts nothing else: whatever an interruption or a user left, the next one sends the difference.
+Every row carries a digest of itself, so the database is its own account of what it holds. If its
+receipt names a commit of this store, only the rows that changed since are compared. Otherwise all
+are: whatever an interruption or a user left, the push sends the difference.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
-from onefold.errors import counted, listing
-from onefold.targets.databases import records
+from onefold.errors import counted
 from onefold.targets.databases.address import TargetError
-from onefold.targets.databases.listings import Listings
-from onefold.targets.databases.planning import Planner
-from onefold.targets.databases.records import Entry
-from onefold.targets.databases.target import EMPTY, MARK, Change, Target
-from onefold.targets.view import GraphView
+from onefold.targets.databases.comparing import held_marks, tallied
+from onefold.targets.databases.marks import EMPTY, MARK, Tally
+from onefold.targets.databases.planning import plan_by_comparing, plan_from_feed, refuse_unfit
+from onefold.targets.databases.receipts import Receipt, ReceiptLine, read_receipt
+from onefold.targets.databases.target import Shipment, Target, Update
+from onefold.targets.view import Elements, GraphView
+
+
+@dataclass(frozen=True)
+class PushOptions:
+    dry_run: bool
+    verify: bool
+    accept_losses: bool
+    records: bool | None
+    progress: Callable[[str], object]
 
 
 class Sync:
-    """Constructing it works out the `changes`, and writes nothing to the database."""
+    """Constructing it works out the `updates`, and writes nothing to the database."""
 
-    def __init__(
-        self, view: GraphView, target: Target, listings: Listings, progress: Callable[[str], object]
-    ) -> None:
-        self._view, self._target, self._listings, self._progress = view, target, listings, progress
-        graphs = {graph: records.from_text(text) for graph, text in target.records().items()}
-        self._before = graphs.pop(view.name, {})
-        self._others = graphs
-        wanted = {(e.source, e.target, e.relation) for e in view.elements}
+    def __init__(self, view: GraphView, target: Target, options: PushOptions) -> None:
+        self._view, self._target, self._options = view, target, options
+        self._name = os.urandom(8).hex()
+        self._others = _receipts(target)
+        self._before = self._others.pop(view.name, Receipt())
+        wanted = list(view.elements)
+        keys = {(kind.source, kind.target, kind.relation) for kind in wanted}
         self._gone = {
-            name: entry
-            for name, entry in self._before.items()
-            if (entry.source, entry.target, entry.relation) not in wanted
+            name: line
+            for name, line in self._before.lines.items()
+            if (line.source, line.target, line.relation) not in keys
         }
-        kinds = [*view.elements, *(entry.emptied for entry in self._gone.values())]
+        kinds = [*wanted, *(line.emptied for line in self._gone.values())]
         kinds.sort(key=lambda kind: kind.is_edge)
         target.limits.check_names(kinds)
         if any(target.limits.fold(kind.name) == MARK for kind in kinds):
             raise TargetError(f"the name {MARK!r} is reserved; rename the type in the manifest")
-        owners = {target.limits.fold(name): graph for graph in graphs for name in graphs[graph]}
-        planner = Planner(target, listings, owners)
-        self.changes: list[Change] = []
-        for kind in kinds:
-            progress(f"Comparing {kind.name}")
-            entry, is_wanted = self._before.get(kind.name), kind.name not in self._gone
-            self.changes.append(planner.change(kind, entry, is_wanted))
-        self._refuse_stranger()
+        self._feed = self._changes_since_receipt()
+        self.compared_all = True
+        self.updates = [self._plan(kind) for kind in kinds]
+        self._refuse_losses()
 
-    def _refuse_stranger(self) -> None:
-        """Graphs without a name can be told apart only by having no type in common."""
-        emptied = [c.kind.name for c in self.changes if c.removed.count]
-        if not self._view.name and emptied and len(self._gone) == len(self._before):
+    def _changes_since_receipt(self) -> dict[str, str | None]:
+        """For each kind that the feed covers, its changed rows, or None if it has none."""
+        commit, view = self._before.commit, self._view
+        if self._options.verify or not commit or not view.history:
+            return {}
+        return view.history.changes_after(commit)
+
+    def _plan(self, kind: Elements) -> Update:
+        self._options.progress(f"Comparing {kind.name}")
+        target, fold = self._target, self._target.limits.fold
+        line, is_wanted = self._before.lines.get(kind.name), kind.name not in self._gone
+        update = None
+        if line and is_wanted and kind.name in self._feed:
+            update = plan_from_feed(target, kind, line, self._feed[kind.name])
+        if update:
+            self.compared_all = False
+        else:
+            owners = {
+                fold(name): g for g, receipt in self._others.items() for name in receipt.lines
+            }
+            update = plan_by_comparing(target, kind, line, is_wanted, owners.get(fold(kind.name)))
+        refuse_unfit(target, update, self._options.dry_run)
+        return update
+
+    def _refuse_losses(self) -> None:
+        """Two projects may give their graphs one name, and a new store may be half loaded."""
+        before, view = self._before, self._view
+        is_own = before.store == view.store or self._feed
+        if is_own or self._options.accept_losses:
+            return
+        held = sum(update.held.tally[0] for update in self.updates if update.held)
+        removed = sum(update.removed.count for update in self.updates)
+        if removed > held / 2:
             raise TargetError(
-                f"the database holds another graph without a name, with {listing(emptied)}; "
-                "give this one a schema.metadata.name, or push to another database"
+                f"this push would remove {removed:,} of the {counted(held, 'row')} that another "
+                f"store pushed as the graph {view.name!r}; if these are two graphs, give each its "
+                "own schema.metadata.name and types, or its own database; to replace that graph, "
+                "add --accept-losses"
             )
 
     def apply(self) -> None:
-        target, changes = self._target, self.changes
-        wanted = [change for change in changes if change.kind.name not in self._gone]
+        target = self._target
+        wanted = [update for update in self.updates if update.kind.name not in self._gone]
         self._release_claims()
-        self._record(None, [*map(self._unfinished, wanted), *self._gone.values()])
-        for change in wanted:
-            target.prepare(change)
-        for change in reversed(changes):  # edges go before their vertices, and come after them
-            self._run(target.remove, change, change.removed.count, "Removing")
-        for change in wanted:
-            self._run(target.update, change, change.updated.count, "Updating")
-            self._run(target.add, change, change.added.count, "Adding")
-            target.finish(change)
-        self._verify()
-        left = [c for c in reversed(changes) if c.kind.name in self._gone and not self._discard(c)]
-        self._record(
-            self._view.commit, [*map(_entry, wanted), *(self._gone[c.kind.name] for c in left)]
-        )
+        self._keep_receipt(None, [*map(self._unfinished, wanted), *self._gone.values()])
+        for update in wanted:
+            target.prepare(update)
+        for update in reversed(self.updates):  # edges go before their vertices, and come after them
+            self._run(target.remove, update, update.removed, "Removing")
+        for update in wanted:
+            self._run(target.rewrite, update, update.updated, "Updating")
+            self._run(target.add, update, update.added, "Adding")
+            target.finish(update)
+        tallies = {update.kind.name: self._confirmed_tally(update) for update in self.updates}
+        lines = [_line(update.kind, tallies[update.kind.name]) for update in wanted]
+        for update in reversed(self.updates):
+            if update.kind.name in self._gone and not self._discard(update):
+                lines.append(self._gone[update.kind.name])
+        if _receipts(target).get(self._view.name, Receipt()).push != self._name:
+            self._keep_receipt(None, lines)  # so that the next push compares all
+            raise TargetError("another push ran at the same time; wait for it, and push again")
+        self._keep_receipt(self._view.commit, lines)
 
     def _release_claims(self) -> None:
         """Another graph's table that is no longer there leaves its name to this one."""
         fold = self._target.limits.fold
-        taken = {fold(kind.name) for kind in self._view.elements}
-        for graph, entries in self._others.items():
-            kept = [entry for name, entry in entries.items() if fold(name) not in taken]
-            if len(kept) < len(entries):
-                self._target.record(graph, None, records.to_text(kept))
+        taken = {fold(u.kind.name) for u in self.updates if u.kind.name not in self._gone}
+        for graph, receipt in self._others.items():
+            kept = {name: line for name, line in receipt.lines.items() if fold(name) not in taken}
+            if len(kept) < len(receipt.lines):
+                self._target.keep_receipt(graph, None, replace(receipt, lines=kept).text)
 
-    def _run(self, step: Callable[[Change], None], change: Change, count: int, verb: str) -> None:
-        if count:
-            self._progress(f"{verb} {counted(count, 'row')} of {change.kind.name}")
-            step(change)
+    def _run(
+        self, step: Callable[[Update], None], update: Update, rows: Shipment, verb: str
+    ) -> None:
+        if rows.count:
+            self._options.progress(f"{verb} {counted(rows.count, 'row')} of {update.kind.name}")
+            step(update)
 
-    def _verify(self) -> None:
-        for change in filter(lambda change: change.moves_rows, self.changes):
-            held = self._target.inspect(change.kind, change.kind.properties)
-            if (held.tally if held else EMPTY) != change.tally:
-                self._listings.keep_only(())  # in case one of them misled
-                raise TargetError(
-                    f"{change.kind.name!r} in the database is not what was sent; if something "
-                    "else is writing to it, wait for that to end, and push again"
-                )
+    def _confirmed_tally(self, update: Update) -> Tally:
+        """Read back the marks, as far as they were compared."""
+        target, kind, expected = self._target, update.kind, update.tally
+        if expected and not update.moves_rows:
+            return expected
+        if expected and update.among:
+            found = expected
+            marks = held_marks(target, kind, update.among)
+            is_right = tallied(target.engine, marks) == update.tally_among
+        else:
+            held = target.inspect(kind, kind.properties)
+            found = held.tally if held else EMPTY
+            is_right = found == expected if expected else found[0] == kind.count
+        if not is_right:
+            raise TargetError(
+                f"{kind.name!r} in the database is not what was sent; if something "
+                "else is writing to it, wait for that to end, and run push --verify"
+            )
+        return found
 
-    def _discard(self, change: Change) -> bool:
+    def _discard(self, update: Update) -> bool:
         """Drop a table that the graph no longer has, unless it holds something of others."""
-        if not (held := change.held):
+        if not (held := update.held):
             return True
-        ours = {MARK, *self._gone[change.kind.name].properties}
-        return not held.others and held.columns.keys() <= ours and self._target.discard(change.kind)
+        ours = {MARK, *self._gone[update.kind.name].properties}
+        return not held.others and held.columns.keys() <= ours and self._target.discard(update.kind)
 
-    def _unfinished(self, change: Change) -> Entry:
+    def _unfinished(self, update: Update) -> ReceiptLine:
         """Until a push ends, rows may have the properties of this push and of those before."""
-        earlier = self._before.get(change.kind.name)
-        properties = (earlier.properties if earlier else {}) | change.kind.properties
-        return replace(_entry(change), properties=properties, version="")
+        earlier = self._before.lines.get(update.kind.name)
+        properties = (earlier.properties if earlier else {}) | update.kind.properties
+        return replace(_line(update.kind, EMPTY), properties=properties, version="")
 
-    def _record(self, commit: str | None, entries: Sequence[Entry]) -> None:
-        self._target.record(self._view.name, commit, records.to_text(entries))
+    def _keep_receipt(self, commit: str | None, lines: Iterable[ReceiptLine]) -> None:
+        named = {line.emptied.name: line for line in lines}
+        receipt = Receipt(commit, self._view.store, self._name, named)
+        self._target.keep_receipt(self._view.name, commit, receipt.text)
 
 
-def _entry(change: Change) -> Entry:
-    kind = change.kind
-    return Entry(
-        kind.source, kind.target, kind.relation, kind.properties, kind.version, change.tally
-    )
+def _receipts(target: Target) -> dict[str, Receipt]:
+    return {graph: read_receipt(commit, text) for graph, commit, text in target.receipts()}
+
+
+def _line(kind: Elements, tally: Tally) -> ReceiptLine:
+    names = kind.source, kind.target, kind.relation
+    return ReceiptLine(*names, kind.properties, kind.version, tally, kind.identity)

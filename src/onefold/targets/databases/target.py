@@ -2,36 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import orjson
+
 from onefold.engine import Engine
+from onefold.engine.sql import paths
+from onefold.targets.databases.marks import EMPTY, MARK, Tally, address_of
 from onefold.targets.limits import Limits
 from onefold.targets.view import Elements
-
-MARK = "_onefold"
-"""Holds the digest of a row that onefold wrote. Also the name of the table that records pushes."""
-
-Tally = tuple[int, ...]
-"""A count of marks, and two sums over them: equal tallies mean the same rows."""
-
-EMPTY: Tally = (0, 0, 0)
-
-
-def tally_of(mark: str) -> str:
-    """A tally's columns, in SQL or Cypher. The sums stay exact even in floating point."""
-    return f"count({mark}), sum({mark} % 4194301), sum({mark} % 4194287)"
-
-
-def as_tally(row: Iterable[Any]) -> Tally:
-    return tuple(int(number or 0) for number in row)
-
-
-def address_of(kind: Elements) -> list[str]:
-    """The columns that find one row. `_key` tells apart edges between the same vertices."""
-    return [*kind.ids, "_key"] if kind.is_edge else kind.ids
 
 
 @dataclass(frozen=True)
@@ -46,27 +29,34 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A relation with the address and, unless they are to be removed, the mark and properties."""
+class Shipment:
+    """Rows to send, each with its address, its mark, and as `_held` the mark that it has now.
+
+    Unless they are to be removed, they have their properties too.
+    """
 
     relation: str = ""
     count: int = 0
 
 
 @dataclass(frozen=True)
-class Change:
+class Update:
     """What it takes to make one kind of vertex or edge match."""
 
     kind: Elements
     held: Held | None
-    tally: Tally
-    """The tally afterwards."""
+    tally: Tally | None = None
+    """The tally afterwards. A first load leaves it to the database, and so digests rows once."""
     new_columns: Sequence[str] = ()
     dropped_columns: Sequence[str] = ()
     """A property whose type changes is both dropped and new."""
-    removed: Rows = Rows()
-    updated: Rows = Rows()
-    added: Rows = Rows()
+    removed: Shipment = Shipment()
+    updated: Shipment = Shipment()
+    added: Shipment = Shipment()
+    among: str | None = None
+    """The addresses that the change feed named, if only those were compared."""
+    tally_among: Tally = EMPTY
+    """The tally of those afterwards."""
 
     @property
     def moves_rows(self) -> bool:
@@ -79,48 +69,78 @@ class Target(ABC):
     limits: ClassVar[Limits]
     has_tables: ClassVar[bool] = True
     """Whether a property is a column."""
+    refuses_by_itself: ClassVar[bool] = False
+    """Whether it undoes the whole push on meeting a value past its limits."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
 
     @abstractmethod
-    def records(self) -> dict[str, str]:
-        """The text last recorded for each graph."""
+    def receipts(self) -> Iterable[Sequence[Any]]:
+        """For each graph: its name, and the commit and the text of its receipt."""
 
     @abstractmethod
-    def record(self, graph: str, commit: str | None, text: str) -> None:
-        """Keep a graph's record. The commit is None while a push is under way."""
+    def keep_receipt(self, graph: str, commit: str | None, text: str) -> None: ...
 
     @abstractmethod
     def column_type(self, engine_type: str) -> str:
-        """The type that `inspect` reports for such a property."""
+        """The type that `columns` reports for such a property."""
+
+    @abstractmethod
+    def columns(self, kind: Elements) -> dict[str, str] | None:
+        """The type of each column but the address, or None if there is no such table."""
+
+    @abstractmethod
+    def has_rows(self, kind: Elements) -> bool: ...
 
     @abstractmethod
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
-        """What goes by this name, if anything. `written` are the properties of earlier pushes."""
+        """Scan what goes by this name. `written` are the properties of earlier pushes."""
 
     @abstractmethod
-    def listing(self, kind: Elements) -> Iterable[Sequence[Any]]:
-        """The address and the mark of each row, also of those that have no mark."""
+    def listing(self, kind: Elements, among: str | None) -> str:
+        """A relation with the address and the mark, if any, of each row.
 
-    def anchored(self, change: Change) -> list[str]:
-        """Some vertices whose removal would take others' edges along."""
-        return []
+        Given a relation of addresses, it may leave out the rows at all others.
+        """
+
+    def as_listing(self, kind: Elements, rows: Iterable[Sequence[Any]]) -> str:
+        """The same relation, from a driver's rows."""
+        path, rows = self.engine.scratch / self.engine.name("listing"), iter(rows)
+        with path.open("wb") as file:
+            while page := list(itertools.islice(rows, 200)):
+                file.write(orjson.dumps({"page": page}) + b"\n")
+        cells = [f"cells[{place}] AS {name}" for place, name in enumerate(address_of(kind), 1)]
+        return f"""(
+            WITH listed AS (
+                SELECT unnest(page) AS cells
+                FROM read_json({paths([path])}, format = 'newline_delimited',
+                    columns = {{page: 'VARCHAR[][]'}}, hive_partitioning = false)
+            )
+            SELECT {", ".join(cells)}, CAST(cells[-1] AS BIGINT) AS {MARK} FROM listed
+        )"""
 
     @abstractmethod
-    def prepare(self, change: Change) -> None:
+    def anchored(self, update: Update) -> list[str]:
+        """Some of the vertices to remove that others' edges or rows depend on."""
+
+    def refuse_obstacles(self, update: Update) -> None:  # noqa: B027
+        """Raise what would stop the push later, so that a dry run says it too."""
+
+    @abstractmethod
+    def prepare(self, update: Update) -> None:
         """Create or alter what will hold the rows."""
 
     @abstractmethod
-    def remove(self, change: Change) -> None: ...
+    def remove(self, update: Update) -> None: ...
 
     @abstractmethod
-    def update(self, change: Change) -> None: ...
+    def rewrite(self, update: Update) -> None: ...
 
     @abstractmethod
-    def add(self, change: Change) -> None: ...
+    def add(self, update: Update) -> None: ...
 
-    def finish(self, change: Change) -> None:  # noqa: B027
+    def finish(self, update: Update) -> None:  # noqa: B027
         """Build what is quicker to build once the rows are in."""
 
     @abstractmethod
