@@ -89,7 +89,8 @@ def test_every_macro(engines, rows):
 
 
 def test_every_built_in_function(engines, rows):
-    required = {"prefix": "\\", "suffix": "}", "fields": ["x", "y"], "formats": ["%d/%m/%Y"]}
+    required = {"pattern": "(a|é)+$"}
+    required |= {"prefix": "\\", "suffix": "}", "fields": ["x", "y"], "formats": ["%d/%m/%Y"]}
     layers, results = Layers(f"SELECT * FROM {rows}"), ["i"]
     for name, function in FUNCTIONS.items():
         _, *parameters = inspect.signature(function.compile).parameters.values()

@@ -26,6 +26,7 @@ JOBS = {
     "FollowTheMoney": ["aggregate", "sorted-aggregate", "link", "map", "map-csv", "store"],
 }
 """The sections of `--help`. A command is in the `COMMANDS` of a module of `commands`."""
+_SOON_QUERY = {"ingest", "inspect", "explain", "decide", "drop", "forget"}
 
 
 class _Commands(click.Group):
@@ -94,6 +95,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     # Imports make most of a short run's objects, and none of those is garbage.
     gc.set_threshold(200_000)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would search every package
+    if _SOON_QUERY.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
+        from onefold.engine import connect_ahead
+
+        connect_ahead()
     try:
         cli(prog_name="onefold")
     finally:

@@ -8,8 +8,9 @@ Other packages may use the names below, and these modules:
 - `memory`: read a limit; `choosing`: open DuckDB or Spark
 """
 
+from onefold.engine.connecting import connect_ahead
 from onefold.engine.duck import Engine
 from onefold.engine.failures import OutOfMemory, QueryError
 from onefold.engine.file_scan import FileScan
 
-__all__ = ["Engine", "FileScan", "OutOfMemory", "QueryError"]
+__all__ = ["Engine", "FileScan", "OutOfMemory", "QueryError", "connect_ahead"]

@@ -18,21 +18,17 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 import duckdb
 from duckdb.func import ARROW, SPECIAL
 
+from onefold.engine.connecting import connect
 from onefold.engine.failures import OutOfMemory, explained
 from onefold.engine.file_scan import FileScan
 from onefold.engine.lanes import Item, Lane, Result, Turns, side_by_side
-from onefold.engine.macros import MACROS, TEXT_OPERATIONS
+from onefold.engine.macros import TEXT_OPERATIONS
 from onefold.engine.memory import engine_share, engine_threads, machine_bytes, memory_bytes
 from onefold.engine.sql import literal, parquet, select, with_steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "enable_external_file_cache": False,
-}
 _BYTES_PER_CELL = 110
 _MOST_GROUP_BYTES = 32_000_000
 
@@ -46,7 +42,7 @@ class Engine:
     def __init__(self, memory: str | int | None = None, scratch_in: Path | None = None) -> None:
         limit = memory is not None and memory_bytes(memory)
         self.scratch = Path(tempfile.mkdtemp(prefix="onefold-", dir=scratch_in)).absolute()
-        self._main = duckdb.connect(config={**_SETTINGS, "temp_directory": str(self.scratch)})
+        self._main = connect()
         self._share = engine_share(limit or machine_bytes(self._main))
         ((cores,),) = self._main.execute("SELECT current_setting('threads')").fetchall()
         threads = self._threads = engine_threads(self._share, cores)
@@ -64,11 +60,7 @@ class Engine:
         self.on_query: Callable[[str], object] = lambda sql: None
         self.connection.execute(
             f"SET memory_limit = '{self._share}B'; SET threads = {threads};"
-            "SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC';"
-            # Until Python is enabled, a text that needs it fails as no other query can.
-            "CREATE SEQUENCE unset;"
-            "CREATE MACRO python_text(operation, x) AS CAST(currval('unset') AS VARCHAR);"
-            + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
+            f"SET temp_directory = {literal(str(self.scratch))}"
         )
 
     def __enter__(self) -> Self:

@@ -38,7 +38,8 @@ def render(host: QueryHost, sql: str) -> str:
 
 def inputs(sql: str) -> tuple[set[str], set[Path]]:
     """The tables and the Parquet files that a query reads. Anything else counts as a table."""
-    tables, files = set(), set()
+    tables: set[str] = set()
+    files: set[Path] = set()
     for node in _without_steps(parse(sql), {}).find_all(exp.Table):
         if called(node.this) == "read_parquet":
             files.update(_files(node.this))

@@ -100,12 +100,14 @@ class _Merger:
             return right
         present = [value for value in (base, left, right) if value is not _ABSENT]
         is_free = not {"db_profile", "semantics"}.isdisjoint(path.split("."))
-        if key in _VERDICTS and not is_free and all(isinstance(v, list) for v in present):
-            old, ours, theirs = ([] if v is _ABSENT else v for v in (base, left, right))
-            either = dict.fromkeys([*ours, *theirs])
-            return [v for v in either if v not in old or (v in ours and v in theirs)]
-        if key in _ITEM_NAMES and not is_free and all(isinstance(v, list) for v in present):
-            return self.items(path, key, *([] if v is _ABSENT else v for v in (base, left, right)))
+        if not is_free and all(isinstance(value, list) for value in present):
+            lists: list[list[Any]] = [[] if v is _ABSENT else v for v in (base, left, right)]
+            if key in _ITEM_NAMES:
+                return self.items(path, key, *lists)
+            if key in _VERDICTS:
+                old, ours, theirs = lists
+                either = dict.fromkeys([*ours, *theirs])
+                return [v for v in either if v not in old or (v in ours and v in theirs)]
         # An empty mapping is left out, so only an item of a list can have been removed.
         is_removed = not key and len(present) < 3 and base is not _ABSENT
         if key not in _WHOLE and not is_removed and all(isinstance(v, dict) for v in present):
