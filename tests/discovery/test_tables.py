@@ -254,9 +254,9 @@ def test_the_connection_is_neither_stored_nor_printed(postgres):
 @pytest.mark.parametrize(
     ("uri", "cause"),
     [
-        (f"postgresql://postgres:{SECRET}@{{host}}/absent", "no such database"),
-        (f"postgresql://nobody:{SECRET}@{{host}}/postgres", "no such user"),
-        (f"postgresql://postgres:{SECRET}@127.0.0.1:{{unused}}/x", "no server answers"),
+        (f"postgresql://postgres:{SECRET}@{{host}}/absent", 'database "absent" does not exist'),
+        (f"postgresql://nobody:{SECRET}@{{host}}/postgres", 'role "nobody" does not exist'),
+        (f"postgresql://postgres:{SECRET}@127.0.0.1:{{unused}}/x", "refused"),
         (f'postgresql://postgres:a"{SECRET}%zz@{{host}}/x', "percent-encode"),
         (f"mysql://root:{SECRET}@{{host}}/x", "must start with"),
     ],

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from onefold.manifest.model import Model, Name, Names, Texts
 
@@ -31,6 +31,12 @@ def _one_character(delimiter: str) -> str:
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise ValueError("write one character other than a quote or a line break")
     return delimiter
+
+
+def _mark(character: str) -> str:
+    if len(character) > 1 or not character.isascii() or character.isspace() or character.isalnum():
+        raise ValueError('write one punctuation mark, or "" for none')
+    return character
 
 
 def _date_layout(layout: str) -> str:
@@ -59,18 +65,37 @@ class Connector(Model):
 
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
     sub_path: str = "."
+    rotated: bool = False
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"] | None = None
     delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
+    quote: Annotated[str, AfterValidator(_mark)] | None = None
+    escape: Annotated[str, AfterValidator(_mark)] | None = None
     columns: Names = ()
     null_values: Texts = ()
     encoding: Encoding | None = None
     sheet: Name | None = None
     skip_rows: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    skip_footer: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    short_rows: bool = False
+    records: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: Annotated[str, AfterValidator(_date_layout)] | None = None
 
     table_name: Name | None = None
     schema_name: Name | None = None
+    cursor: Name | None = None
+    row_security: bool = False
+
+    @model_validator(mode="after")
+    def _has_keys_that_fit(self) -> Self:
+        if self.regex is not None and self.cursor:
+            raise ValueError("'cursor' is for a table; a file that has grown needs none")
+        if self.table_name and self.rotated:
+            raise ValueError("'rotated' is for files, and this connector names a table")
+        marks = [mark for mark in (self.delimiter, self.quote, self.escape) if mark]
+        if self.delimiter and marks.count(self.delimiter) > 1:
+            raise ValueError("'quote' and 'escape' must differ from 'delimiter'")
+        return self
 
 
 class ResourceConnector(Model):

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from onefold.errors import Fault, SourceError, listing
 from onefold.manifest import Connector, Manifest, Resource
+from onefold.passwords import shown_uri
 from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource
+from onefold.sources.folders import files_in, fits, has_data_name, relative_name
 from onefold.sources.frames import FrameSource
 from onefold.sources.reader import Source
+from onefold.sources.remote import could_list, is_remote, remote_files
 
 Input = Any
-"""A path, a data frame or a list of dicts; a list of paths; or a dict of frames by name."""
+"""A file, a folder, an address, a data frame or a list of dicts; a list of the first three; or a
+dict of frames by name."""
 Connections = Mapping[str, str]
 """Database URIs by `conn_proxy` name. The name "" serves tables that have no other."""
 
@@ -30,10 +35,14 @@ class Found:
 
 
 def as_source(data: Any, name: str, options: Connector | None = None) -> Source:
-    """A path, a data frame or a list of dicts as a source."""
+    """A file, its address, a data frame or a list of dicts as a source."""
     options = options or Connector()
     if not isinstance(data, str | os.PathLike):
         return FrameSource(name, options, data)
+    if is_remote(data):
+        if len(files := remote_files(str(data), options)) != 1:
+            raise SourceError([Fault("there is no such file", shown_uri(str(data)))])
+        return files[0]
     if not Path(data).is_file():
         problem = "is not a regular file" if Path(data).exists() else "there is no such file"
         raise SourceError([Fault(problem, str(data))])
@@ -50,9 +59,9 @@ def find_sources(
     ]
     found = Found()
     if given is not None:
-        for name, data in _named(given, manifest.folder).items():
-            options = _options_for(name, connectors) or Connector(encoding=resource.encoding)
-            found.sources[name] = as_source(data, name, options)
+        usual = Connector(encoding=resource.encoding)
+        for name, source in _given(given, manifest.folder, connectors):
+            found.sources[name] = replace(source, options=_options_for(name, connectors) or usual)
         return found
     for connector in connectors:
         if connector.table_name:
@@ -62,19 +71,15 @@ def find_sources(
             name = f"{proxy}/{name}" if proxy else name
             found.sources[name] = TableSource(name, connector, uri)
             continue
-        folder = manifest.folder / connector.sub_path
-        present = (
-            sorted(e.name for e in os.scandir(folder) if e.is_file()) if folder.is_dir() else []
-        )
-        # Spreadsheets and macOS leave such companions beside a file.
-        present = [name for name in present if not name.startswith(("~$", ".~lock.", "._"))]
-        matched = [name for name in present if re.search(connector.regex or "", name)]
-        prefix = relative_name(folder, manifest.folder)
-        for name in matched:
-            relative = name if prefix == "." else f"{prefix}/{name}"
-            found.sources.setdefault(relative, FileSource(relative, connector, folder / name))
+        present = _files_of(connector, manifest.folder)
+        matched = [source for source in present if _takes(connector, source.name)]
+        for source in matched:
+            found.sources.setdefault(source.name, source)
         if not matched:
-            there = f"it holds {listing(present, 5)}" if present else "it is empty or missing"
+            place = connector.sub_path
+            folder = shown_uri(place) if is_remote(place) else manifest.folder / place
+            names = [source.name.rpartition("/")[2] for source in present]
+            there = f"it holds {listing(names, 5)}" if present else "it is empty or missing"
             message = f"no file in the folder '{folder}' matches '{connector.regex}'; {there}"
             found.unmatched.append((connector, f"resource {resource.name!r}: {message}"))
     return found
@@ -82,32 +87,10 @@ def find_sources(
 
 def would_find(connector: Connector, name: str, folder: Path) -> bool:
     """Whether a connector would find the source of this name, if it were there."""
-    parent, _, file = name.rpartition("/")
-    same_folder = (parent or ".") == relative_name(folder / connector.sub_path, folder)
-    return same_folder and bool(re.search(connector.regex or "", file))
-
-
-def relative_name(path: Path, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:  # another drive
-        return path.absolute().as_posix()
-
-
-def _named(given: Input, folder: Path) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return {str(name): data for name, data in given.items()}
-    paths = given if isinstance(given, list | tuple) and given else [given]
-    if all(isinstance(path, str | os.PathLike) for path in paths):
-        return {relative_name(Path(path), folder): path for path in paths}
-    return {"frame": given}
-
-
-def _options_for(name: str, connectors: list[Connector]) -> Connector | None:
-    """An input is read like the files that it stands in for."""
-    files = [connector for connector in connectors if connector.regex is not None]
-    matching = [c for c in files if re.search(c.regex or "", name.rpartition("/")[2])]
-    return matching[0] if matching else files[0] if len(files) == 1 else None
+    if is_remote(connector.sub_path):
+        return could_list(connector.sub_path, name) and _takes(connector, name)
+    pattern = Path(relative_name(folder / connector.sub_path, folder)).parts
+    return fits(Path(name).parent.parts, pattern) and _takes(connector, name)
 
 
 def connection_for(table: str, proxy: str | None, connections: Connections) -> str:
@@ -123,3 +106,59 @@ def connection_for(table: str, proxy: str | None, connections: Connections) -> s
         return uri
     option = f"--connection {proxy}=URI" if proxy else "--connection URI"
     raise SourceError([Fault(f"this table needs a connection; pass {option} or set ${own}", table)])
+
+
+def _takes(connector: Connector, name: str) -> bool:
+    return bool(re.search(connector.regex or "", name.rpartition("/")[2]))
+
+
+def _files_of(connector: Connector, folder: Path) -> Sequence[Source]:
+    if is_remote(connector.sub_path):
+        return remote_files(connector.sub_path, connector)
+    return _local(files_in(folder, connector.sub_path), connector, folder)
+
+
+def _local(files: Sequence[Path], options: Connector, folder: Path) -> list[FileSource]:
+    prefix_of = cache(lambda parent: relative_name(parent, folder) + "/")
+    names = ((prefix_of(file.parent) + file.name).removeprefix("./") for file in files)
+    return [FileSource(name, options, file) for name, file in zip(names, files, strict=True)]
+
+
+def _given(
+    given: Input, folder: Path, connectors: Sequence[Connector]
+) -> Iterator[tuple[str, Source]]:
+    if isinstance(given, Mapping):
+        yield from ((str(name), as_source(data, str(name))) for name, data in given.items())
+        return
+    places = given if isinstance(given, list | tuple) and given else [given]
+    if not all(isinstance(place, str | os.PathLike) for place in places):
+        yield "frame", as_source(given, "frame")
+        return
+    for place in places:
+        yield from ((source.name, source) for source in _at(place, folder, connectors))
+
+
+def _at(place: Any, folder: Path, connectors: Sequence[Connector]) -> Sequence[Source]:
+    """A file; or those below a folder that a connector would take, else all its data files."""
+    files: Sequence[Source]
+    if is_remote(place):
+        files = remote_files(place, Connector(), is_deep=True)
+        if [file.name for file in files] == [shown_uri(place)]:
+            return files
+    elif Path(place).is_dir():
+        files = _local(files_in(Path(place), "**"), Connector(), folder)
+    else:
+        return [as_source(place, relative_name(Path(place), folder))]
+    patterns = [connector for connector in connectors if connector.regex]
+    taken = [file for file in files if any(_takes(each, file.name) for each in patterns)]
+    if chosen := taken or [file for file in files if has_data_name(file.name)]:
+        return chosen
+    shown = shown_uri(place) if is_remote(place) else str(place)
+    raise SourceError([Fault("there is no file here whose name tells its format", shown)])
+
+
+def _options_for(name: str, connectors: list[Connector]) -> Connector | None:
+    """An input is read like the files that it stands in for."""
+    files = [connector for connector in connectors if connector.regex is not None]
+    matching = [connector for connector in files if _takes(connector, name)]
+    return matching[0] if matching else files[0] if len(files) == 1 else None

@@ -36,7 +36,7 @@ class FrameSource(Source):
         except (TypeError, ValueError, RecursionError) as error:
             what = f"this {type(data).__name__} is not a path, a data frame or a list of dicts"
             raise refusal(self, f"{what} ({error})") from error
-        options = self.options.but(format=None, encoding=None)
+        options = self.options.but(format=None, encoding=None, records="")
         return ScratchCopy(self.name, options, path).open(engine, wanted)
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from onefold.engine import Engine, QueryError
+from onefold.engine import Engine, FileScan
 from onefold.engine.layers import Layers
 from onefold.engine.sql import literals
 from onefold.engine.values import Value
@@ -20,14 +19,24 @@ MAX_COLUMNS = 10_000
 MOST_FAULTS = 20
 
 
+class OptionNeeded(SourceError):
+    """A refusal that one of the connector's options would settle."""
+
+
+class Doubt(Fault):
+    """A fault whose message names such an option."""
+
+
 @dataclass(frozen=True)
 class Scan:
     """The rows of some sources, in order. The column `_file` is each one's place among them."""
 
     layers: Layers
     values: dict[str, Value]
+    files: FileScan | None = None
+    """What the layers read, unless that is held by this process."""
     rows: int | None = None
-    """How many there must be, if this is a quick way to read them that can lose some."""
+    """How many there must be, if they have been counted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +51,33 @@ class Source(ABC):
         """What messages call it."""
         return self.name
 
+    @property
+    def partition(self) -> dict[str, str]:
+        """The columns that the names of its folders give, as `country=gb` does."""
+        return {}
+
     def stamp(self) -> str | None:
         """A cheap mark that changes whenever the content may have; None if there is none."""
         return None
 
     def digest(self) -> str | None:
-        """A digest of the content, if it has one."""
+        """A digest of the content, if it has one. Compressing a file does not change it."""
+        return None
+
+    def size(self) -> int | None:
+        """The bytes that `digest` covers, if the source could be `appended` to."""
+        return None
+
+    def appended(self, size: int, digest: str) -> Source | None:
+        """Only the rows that were added since it had this size and digest; None if unsure."""
+        return None
+
+    def is_empty(self) -> bool:
+        """Whether it is a file of no bytes."""
+        return False
+
+    def mode(self) -> int | None:
+        """The permission bits of the local file that holds it, if one does."""
         return None
 
     @abstractmethod
@@ -62,16 +92,23 @@ class Reader(ABC):
     """Whether its values come without padding."""
     has_header = True
     """False where each record has its own keys, and `header` is only a sample of them."""
+    may_have_decimal_commas = False
+    """Whether its layout is usual where one and a half is written 1,5."""
+    keeps_empty_text = False
+    """Set this to tell an empty text from no value, where the source does."""
 
-    def __init__(self, source: Source, engine: Engine, header: Sequence[str]) -> None:
-        if self.has_header and len(header) > MAX_COLUMNS:
+    def __init__(self, source: Source, engine: Engine, columns: Sequence[str]) -> None:
+        if self.has_header and len(columns) > MAX_COLUMNS:
             raise refusal(source, f"has more columns than the limit of {MAX_COLUMNS:,}")
         self.source = source
         self.engine = engine
-        self.header = tuple(header)
+        self.columns = tuple(columns)
+        """The source's own, in their order."""
+        in_both = matching(source.partition, columns) if source.partition else {}
+        self.header = (*columns, *(name for name in source.partition if name not in in_both))
         self.bad_rows: list[Fault] = []
-        self.is_careful = False
-        """Whether a scan did not give its `rows`, so that the next must not be a quick one."""
+        self.notices: list[str] = []
+        """What the user should know of how it was read, such as the lines that were skipped."""
 
     def layout(self) -> Hashable:
         """Readers of one class and one layout can be scanned together."""
@@ -82,15 +119,19 @@ class Reader(ABC):
         """Read some fields of a batch that starts with this reader. Absent ones are left out."""
 
     def mend(self) -> bool:
-        """Make a copy that the engine accepts, noting `bad_rows`. False if that cannot help."""
+        """Read with more care from now on, since a scan failed. False if that cannot help."""
         return False
+
+    def top_rows(self) -> Sequence[Sequence[str]]:
+        """The first filled rows of a text or a sheet, with the header and what is above it."""
+        return ()
 
     def faults(self, messages: dict[int, str]) -> list[Fault]:
         """Place messages about rows, which count from 1."""
         return [Fault(text, f"{self.source.label}, row {row}") for row, text in messages.items()]
 
     def spellings(self, name: str) -> tuple[str, ...]:
-        """The keys that may hold a field in a nested record."""
+        """The keys that are known to hold a field in a nested record."""
         return (name,)
 
     def is_blank(self, name: str) -> bool:
@@ -98,66 +139,31 @@ class Reader(ABC):
         return False
 
     def positions(self, names: Collection[str]) -> dict[str, int]:
-        """Where in the header each of the names stands."""
-        found = matching(names, self.header)
+        """Where among the `columns` each of the names stands."""
+        found = matching(names, self.columns)
         for name, places in found.items():
             if len(places) > 1:
-                rivals = " and ".join(f"{self.header[i]!r} (column {i + 1})" for i in places)
+                rivals = " and ".join(f"{self.columns[i]!r} (column {i + 1})" for i in places)
                 raise refusal(self.source, f"{name!r} could be {rivals}; rename one of them")
         return {name: places[0] for name, places in found.items()}
 
     def without_nulls(self, text: str) -> str:
         """`text`, unless it is empty or one of the connector's `null_values`."""
-        empty = literals(("", *self.source.options.null_values))
-        return f"CASE WHEN {text} NOT IN ({empty}) THEN {text} END"
+        nulls = list(self.source.options.null_values)
+        if not self.keeps_empty_text:
+            nulls.append("")
+        return f"CASE WHEN {text} NOT IN ({literals(nulls)}) THEN {text} END" if nulls else text
 
 
 def refusal(source: Source, message: str, line: int | None = None) -> SourceError:
     return SourceError([Fault(message, source.label, line)])
 
 
+def option_needed(source: Source, message: str, line: int | None = None) -> OptionNeeded:
+    return OptionNeeded([Doubt(message, source.label, line)])
+
+
 def bad_rows_error(faults: Sequence[Fault], total: int, advice: str = "") -> SourceError:
     more = f"There are {total:,} bad rows in all. " if total > MOST_FAULTS else ""
-    return SourceError(faults[:MOST_FAULTS], more + advice)
-
-
-def load(batch: Sequence[Reader], names: Collection[str], query: Callable[[Scan], str]) -> str:
-    """Keep a query over a batch in a table, whose `rowid` counts the rows from 0."""
-    first = batch[0]
-    while True:
-        try:
-            scan = first.scan(batch, names)
-            if table := _kept(first.engine, query(scan), scan.rows):
-                return table
-            first.is_careful = True
-        except QueryError as error:
-            mended = [reader.mend() for reader in batch]
-            if not any(mended):
-                others = " or a file beside it" if len(batch) > 1 else ""
-                raise refusal(first.source, f"cannot read it{others}: {error}") from error
-
-
-def _kept(engine: Engine, sql: str, rows: int | None) -> str | None:
-    """A scan's table; None if it should have so many `rows`, and fails or has not."""
-    if rows is None:
-        return engine.scan(sql)
-    with suppress(QueryError):
-        if engine.count(table := engine.scan(sql)) == rows:
-            return table
-        engine.drop(table)
-    return None
-
-
-def load_text(reader: Reader, names: Sequence[str]) -> tuple[str, dict[str, str]]:
-    """Keep some fields as text. Gives the table, and the column of each field that is there."""
-    columns: dict[str, str] = {}
-
-    def query(scan: Scan) -> str:
-        columns.update({name: f"c{i}" for i, name in enumerate(names) if name in scan.values})
-        texts = {column: scan.values[name].text for name, column in columns.items()}
-        return scan.layers.query({"_file": "_file", **texts})
-
-    table = load([reader], names, query)
-    if reader.bad_rows:
-        raise bad_rows_error(reader.bad_rows, len(reader.bad_rows))
-    return table, columns
+    kind = OptionNeeded if any(isinstance(fault, Doubt) for fault in faults) else SourceError
+    return kind(faults[:MOST_FAULTS], more + advice)

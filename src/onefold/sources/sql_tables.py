@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from onefold.engine import Engine
 from onefold.engine.sql import identifier
-from onefold.errors import SourceError, nearest
+from onefold.errors import SourceError, nearest, unknown
+from onefold.sources.names import matching
 from onefold.sources.reader import Reader, Source, refusal
-from onefold.sources.typed import ArrowReader
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -35,49 +31,21 @@ class DeclaredKeys:
     foreign: tuple[ForeignKey, ...] = ()
 
 
-class TableReader(ArrowReader):
-    """`batches` gives the columns at some places of the header, in at least one batch."""
-
-    def __init__(
-        self,
-        source: Source,
-        engine: Engine,
-        header: Sequence[str],
-        batches: Callable[[list[int]], Iterator[pa.RecordBatch]],
-        decimal_texts: Collection[int] = (),
-    ) -> None:
-        super().__init__(source, engine, header, self._stream, decimal_texts)
-        self._batches = batches
-        self._failure: SourceError | ReadAgain | None = None
-
-    def mend(self) -> bool:
-        failure, self._failure = self._failure, None
-        if isinstance(failure, SourceError):
-            raise failure from None
-        return failure is not None
-
-    def _stream(self, places: list[int]) -> pa.RecordBatchReader:
-        import pyarrow as pa
-
-        def watched() -> Iterator[pa.RecordBatch]:
-            try:
-                yield from self._batches(places)
-            except (SourceError, ReadAgain) as failure:
-                self._failure = failure  # the engine passes on only a garbled text of it
-                raise
-
-        first = next(rest := watched())
-        return pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], rest))
-
-
-class ReadAgain(Exception):
-    """The rest of a table does not fit the types of its first batch, but a new stream's will."""
+@dataclass(frozen=True)
+class TableState:
+    rows: int
+    cursor: str | None
+    """The greatest value of the connector's `cursor`, as text; None if no row has one."""
 
 
 class SqlTable(ABC):
-    def __init__(self, source: Source, address: str) -> None:
+    """With a `least_cursor`, only the rows from that value on are read."""
+
+    def __init__(self, source: Source, address: str, least_cursor: str | None) -> None:
         self.source = source
         self.address = address
+        self.least_cursor = least_cursor
+        self.state_when_read: TableState | None = None
         names = (source.options.schema_name, source.options.table_name)
         self.quoted = ".".join(identifier(name) for name in names if name)
 
@@ -87,14 +55,46 @@ class SqlTable(ABC):
     @abstractmethod
     def declared_keys(self) -> DeclaredKeys: ...
 
+    @abstractmethod
+    def state(self) -> TableState: ...
+
+    def mode(self) -> int | None:
+        return None
+
+    def cursor_among(self, columns: Sequence[Sequence[Any]]) -> str | None:
+        """SQL for the connector's `cursor`, given rows that start with each column's name."""
+        if not (cursor := self.source.options.cursor):
+            return None
+        names = [column[0] for column in columns]
+        if not (places := matching([cursor], names).get(cursor)):
+            raise refusal(self.source, f"its 'cursor' is an {unknown('column', cursor, names)}")
+        return f"source.{identifier(names[places[0]])}"
+
+    def state_query(self, cursor: str | None, cast: str = "") -> str:
+        """Not by `max`, which some types lack."""
+        greatest = f"""
+            SELECT {cursor}{cast} FROM {self.quoted} AS source
+            WHERE {cursor} IS NOT NULL ORDER BY {cursor} DESC LIMIT 1"""
+        return f"SELECT count(*), ({greatest if cursor else f'NULL{cast}'}) FROM {self.quoted}"
+
     def mark(self, table: object) -> str:
         return hashlib.sha256(f"{table} {self.address}".encode()).hexdigest()
 
-    def select(self, cells: Iterable[str], key: Sequence[str], unordered: str = "") -> str:
-        """The last row wins, so rows come in the order of the key, else as `unordered` says."""
-        order = ", ".join(f"source.{identifier(name)}" for name in key)
-        sorting = f"ORDER BY {order}" if key else unordered
-        return f"SELECT {', '.join(cells)} FROM {self.quoted} AS source {sorting}"
+    def select(
+        self, cells: Iterable[str], columns: Sequence[Any], least: str, unordered: str = ""
+    ) -> str:
+        """The last row wins, so rows come in the order of the cursor and the key, if there are any.
+
+        `least` is SQL for the `least_cursor`.
+        """
+        order = [f"source.{identifier(name)}" for name in primary_key(columns)]
+        where = ""
+        if cursor := self.cursor_among(columns):
+            order.insert(0, f"{cursor} NULLS LAST")
+            if self.least_cursor is not None:
+                where = f"WHERE {cursor} >= {least} OR {cursor} IS NULL"
+        rest = f"{where} ORDER BY {', '.join(order)}" if order else unordered
+        return f"SELECT {', '.join(cells)} FROM {self.quoted} AS source {rest}"
 
     def unreadable(self, reason: str) -> SourceError:
         return refusal(self.source, f"cannot read the table: {reason}")

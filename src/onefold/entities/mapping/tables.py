@@ -19,9 +19,7 @@ from onefold.entities.mapping.model import Query
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector
 from onefold.passwords import shown_uri
-from onefold.sources import Reader, Scan, load, load_text
-from onefold.sources.database import TableSource
-from onefold.sources.files import FileSource, ScratchCopy
+from onefold.sources import FileSource, Reader, Scan, ScratchCopy, TableSource, load, load_text
 
 _CSV = Connector(format="csv")
 _GZIP_MARK = b"\x1f\x8b"
@@ -61,8 +59,6 @@ def _csv_table(
     except ValueError:
         raise OnefoldError(f"unknown encoding {encoding!r}; try windows-1252 or utf-16") from None
     source = replace(_as_source(engine, file), options=options, encoding_advice="give --encoding")
-    if source.is_gzipped:
-        source.digest()  # the engine would read a damaged file without testing its checksum
     reader = source.open(engine, names)
     found = reader.positions(names)
     _refuse_absent(source.label, [name for name in names if name not in found], reader.header)

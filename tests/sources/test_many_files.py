@@ -8,7 +8,7 @@ import pytest
 from onefold import Graph, SourceError
 from onefold.engine import Engine
 from onefold.sources import as_source, load
-from onefold.sources.bundles import FEWEST_FILES
+from onefold.sources.delimited.reader import FEWEST_BUNDLED
 from tests.core.builders import ingest, items, refusal, values, write
 
 MANIFEST = items("note")
@@ -26,9 +26,9 @@ ODD_FILES = {
 
 
 def write_usual_files(suffix="", pack=lambda text: text):
-    for i in range(FEWEST_FILES):
+    for i in range(FEWEST_BUNDLED):
         write(f"items-{i:02}.csv{suffix}", pack(f"id,note\n{i},n{i}\nall,from {i}\n"))
-    return {str(i): f"n{i}" for i in range(FEWEST_FILES)} | {"all": f"from {FEWEST_FILES - 1}"}
+    return {str(i): f"n{i}" for i in range(FEWEST_BUNDLED)} | {"all": f"from {FEWEST_BUNDLED - 1}"}
 
 
 @pytest.mark.parametrize("form", ODD_FILES)
@@ -46,7 +46,7 @@ def test_a_file_among_many_gives_its_own_rows(form):
 
 
 def test_stray_quotes_around_a_cell_of_two_lines_put_nothing_into_it():
-    for i in range(FEWEST_FILES):
+    for i in range(FEWEST_BUNDLED):
         write(f"items-{i:02}.csv", f"id,note,size\n{i},n,1\n")
     write("items-99.csv", 'id,note,size\n5","a\nb",7"\n')
 
@@ -85,7 +85,7 @@ def test_a_bad_row_among_many_files_is_named(bad):
     assert "items-99.csv, line 4" in refusal(MANIFEST)
 
 
-@pytest.mark.parametrize("others", [0, FEWEST_FILES - 2, FEWEST_FILES])
+@pytest.mark.parametrize("others", [0, FEWEST_BUNDLED - 2, FEWEST_BUNDLED])
 def test_the_engine_reads_any_scrap_of_csv_as_python_does(others):
     pieces = ["x", ",", ",", "\n", "\n", "\r\n", "\r", '"', '"', '""', " ", "é", "x,y\n", '" "']
     paths = [write(f"{i}.csv", "id,note\n1,a\n") for i in range(others)]

@@ -13,9 +13,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from onefold.errors import Fault, require
-from onefold.sources.files import FileSource
+from onefold.sources.contents import File
 from onefold.sources.frames import json_column
-from onefold.sources.sheet_marks import ERROR, marks_of
+from onefold.sources.sheets.marks import ERROR, marks_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,7 +30,7 @@ _EXACT = 10**15
 class Cells:
     """The rows of a loaded `sheet` from the one with the index `above`, bar the empty ones."""
 
-    def __init__(self, file: FileSource, book: Any, sheet: Any, above: int) -> None:
+    def __init__(self, file: File, book: Any, sheet: Any, above: int) -> None:
         import pyarrow as pa
         import pyarrow.compute as pc
 

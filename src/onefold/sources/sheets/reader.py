@@ -11,10 +11,10 @@ from zipfile import BadZipFile
 
 from onefold.engine import Engine
 from onefold.errors import Fault, listing, require, unknown
-from onefold.sources.files import FileSource
+from onefold.sources.contents import File
 from onefold.sources.names import HEADER_ROWS, header_row, matching, trimmed_header
 from onefold.sources.reader import Reader, refusal
-from onefold.sources.sheet_cells import Cells
+from onefold.sources.sheets.cells import Cells
 from onefold.sources.typed import ArrowReader
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class _Header(NamedTuple):
     cells: list[str]
 
 
-def open_sheet(file: FileSource, engine: Engine, wanted: Collection[str]) -> Reader:
+def open_sheet(file: File, engine: Engine, wanted: Collection[str]) -> Reader:
     """The sheet that the connector names, else the one whose header has most of `wanted`."""
     with _reporting(file):
         book = require("fastexcel", "excel").read_excel(file.path)
@@ -56,7 +56,7 @@ def open_sheet(file: FileSource, engine: Engine, wanted: Collection[str]) -> Rea
 
 
 class _SheetReader(ArrowReader):
-    def __init__(self, file: FileSource, engine: Engine, names: list[str], cells: Cells) -> None:
+    def __init__(self, file: File, engine: Engine, names: list[str], cells: Cells) -> None:
         super().__init__(file, engine, names, self._fetch)
         self.file = file
         self.cells = cells
@@ -72,7 +72,7 @@ class _SheetReader(ArrowReader):
         return [self.cells.fault_in_row(number - 1, text) for number, text in messages.items()]
 
 
-def _sheets(file: FileSource, book: Any) -> list[str]:
+def _sheets(file: File, book: Any) -> list[str]:
     sheets: list[str] = book.sheet_names
     if not (name := file.options.sheet):
         return sheets
@@ -81,7 +81,7 @@ def _sheets(file: FileSource, book: Any) -> list[str]:
     return [sheets[places[0]]]
 
 
-def _header_of(book: Any, name: str, file: FileSource, wanted: Collection[str]) -> _Header | None:
+def _header_of(book: Any, name: str, file: File, wanted: Collection[str]) -> _Header | None:
     # Rows are counted from the sheet's first, even if that is empty.
     sheet = book.load_sheet(
         name, header_row=None, skip_rows=0, dtypes="string", schema_sample_rows=1
@@ -95,7 +95,7 @@ def _header_of(book: Any, name: str, file: FileSource, wanted: Collection[str]) 
 
 
 @contextmanager
-def _reporting(file: FileSource) -> Iterator[None]:
+def _reporting(file: File) -> Iterator[None]:
     unreadable = require("fastexcel", "excel").FastExcelError
     damaged = (unreadable, BadZipFile, ParseError, ValueError, zlib.error)
     try:

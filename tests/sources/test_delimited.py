@@ -111,14 +111,13 @@ def test_a_file_with_one_column_keeps_its_other_separators():
         ('id,x\n1,a\n2,"open\n3,c\n', ["items.csv, line 3", "quote"]),
         (b"id,x\n1,a\n2,Zo\xeb\n", ["items.csv, line 3", "encoding"]),
         (b"id,x,y\n" + b"1,a,b\n" * 500 + b"2,b,Zo\xeb\n", ["items.csv, line 502", "encoding"]),
-        ("id,x\n1,a\n".encode("utf-16"), ["items.csv", "encoding"]),
         ("id,x\n1,a\n".encode("utf-16-le"), ["items.csv", "encoding"]),
         ("idd,x\n1,a\n", ["items.csv", "'id'", "'idd'"]),
         ("ID,Id,x\n1,2,a\n", ["items.csv", "'ID'", "'Id'"]),
     ],
     ids=[
         *["long row", "late long row", "open quote", "latin-1", "latin-1 in an unread column"],
-        *["utf-16", "utf-16 without a mark", "no key", "ambiguous name"],
+        *["utf-16 without a mark", "no key", "ambiguous name"],
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_its_place(content, words):

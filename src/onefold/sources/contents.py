@@ -1,0 +1,215 @@
+"""A file's content: its format, its fingerprints, and its bytes as UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import io
+import re
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any, Self
+from urllib.parse import unquote
+
+from onefold.engine import Engine
+from onefold.errors import SourceError
+from onefold.sources import packing
+from onefold.sources.reader import Source, refusal
+
+MAX_LINE = 64 * 2**20
+BLOCK = 2**18
+
+FORMATS = {
+    ".csv": "csv",
+    ".txt": "csv",
+    ".tsv": "tsv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+    ".xlsm": "excel",
+    ".xlsb": "excel",
+    ".xls": "excel",
+    ".ods": "excel",
+}
+
+# Undecodable bytes become a byte that UTF-8 never holds, so that their line can be named.
+codecs.register_error("onefold.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class File(Source):
+    """What readers need of a file. `FileSource` adds the choice of a reader."""
+
+    path: Path
+    encoding_advice: str = "set the connector's 'encoding'"
+    start: int = 0
+    """The byte at which the rows to read begin, if not all are read."""
+
+    @property
+    def label(self) -> str:
+        return str(self.path)
+
+    @cached_property
+    def partition(self) -> dict[str, str]:
+        return partition_of(self.label)
+
+    @cached_property
+    def is_packed(self) -> bool:
+        return self.path.suffix.lower() in packing.OPENERS
+
+    @cached_property
+    def format(self) -> str:
+        with self._unpacking():
+            name = packing.unpacked_name(self.path) if self.is_packed else self.path.name
+        if found := self.options.format or FORMATS.get(PurePath(name).suffix.lower()):
+            return found
+        raise refusal(self, "its name does not tell its format; set the connector's 'format'")
+
+    @cached_property
+    def encoding(self) -> str:
+        with self.binary() as file:
+            if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                return self.options.encoding or "utf-16"
+        return codecs.lookup(self.options.encoding or "utf-8").name.removesuffix("-sig")
+
+    @property
+    def is_utf8_file(self) -> bool:
+        """Whether the file's own bytes are its text in UTF-8."""
+        return not self.is_packed and self.encoding == "utf-8"
+
+    def stamp(self) -> str:
+        status = self.path.stat()
+        return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+    def digest(self) -> str:
+        with self.binary() as file:
+            return hashlib.file_digest(file, self._new_digest).hexdigest()
+
+    def size(self) -> int | None:
+        return None if self.is_packed else self.path.stat().st_size
+
+    def is_empty(self) -> bool:
+        return not self.path.stat().st_size
+
+    def mode(self) -> int:
+        return stat.S_IMODE(self.path.stat().st_mode)
+
+    def appended(self, size: int, digest: str) -> Self | None:
+        has_lines = self.format in ("csv", "tsv", "jsonl") and not self.options.skip_footer
+        if not has_lines or not self.is_utf8_file or not 0 < size < self.path.stat().st_size:
+            return None
+        earlier, block = self._new_digest(), b""
+        with self.binary() as file:
+            for at in range(0, size, BLOCK):
+                earlier.update(block := file.read(min(BLOCK, size - at)))
+        has_grown = earlier.hexdigest() == digest and block.endswith(b"\n")
+        return replace(self, start=size) if has_grown else None
+
+    @contextmanager
+    def binary(self) -> Iterator[Any]:
+        """The content, unpacked."""
+        opener = packing.OPENERS.get(self.path.suffix.lower(), lambda path: path.open("rb"))
+        with self._unpacking(), opener(self.path) as file:
+            yield file
+
+    def unpacked(self, engine: Engine) -> Path:
+        """The file itself or, if it is compressed, a copy that is not."""
+        if not self.is_packed:
+            return self.path
+        path = engine.scratch / engine.name("unpacked")
+        with self.binary() as packed, path.open("wb") as copy:
+            shutil.copyfileobj(packed, copy, BLOCK)
+        return path
+
+    def chunks(self, start: int = 0) -> Iterator[bytes]:
+        """The text as UTF-8 without a byte-order mark, cut anywhere. Pass it through `decoded`."""
+        with self.binary() as file:
+            if self.encoding == "utf-8":
+                if start:
+                    file.seek(start)
+                yield file.read(BLOCK).removeprefix(codecs.BOM_UTF8)
+                yield from iter(lambda: file.read(BLOCK), b"")
+                return
+            text = io.TextIOWrapper(file, self.encoding, "onefold.mark", newline="")
+            try:
+                while chunk := text.read(BLOCK):
+                    yield chunk.encode(errors="surrogateescape").removeprefix(codecs.BOM_UTF8)
+            except UnicodeError as error:
+                raise refusal(self, f"{error}; {self.encoding_advice}") from error
+
+    def blocks(self, start: int = 0) -> Iterator[bytes]:
+        """The `chunks`, cut at the ends of lines."""
+        begun: list[bytes] = []
+        for chunk in self.chunks(start):
+            # A last \r may be the first half of a line end.
+            if end := chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1:
+                yield b"".join([*begun, memoryview(chunk)[:end]])
+                begun.clear()
+            begun.append(chunk[end:])
+            if len(begun) * BLOCK > MAX_LINE:
+                raise refusal(self, "one of its lines is longer than the limit of 64 MiB")
+        if last := b"".join(begun):
+            yield last
+
+    def lines(self, start: int = 0) -> Iterator[str]:
+        """Each line with its ending."""
+        number = self.line_at(start)
+        for block in self.blocks(start):
+            for line in block.splitlines(keepends=True):
+                yield self.decoded(line, number)
+                number += 1
+
+    def line_at(self, byte: int) -> int:
+        """The number of the line that starts at a byte of a plain file."""
+        if not byte:
+            return 1
+        with self.binary() as file:
+            sizes = (min(BLOCK, byte - at) for at in range(0, byte, BLOCK))
+            return 1 + sum(file.read(size).count(b"\n") for size in sizes)
+
+    def decoded(self, block: bytes, first_line: int) -> str:
+        if first_line == 1 and b"\0" in block[:4]:  # UTF-16 without a mark
+            raise self._undecodable(1)
+        try:
+            return block.decode()
+        except UnicodeDecodeError as error:
+            raise self._undecodable(first_line + block.count(b"\n", 0, error.start)) from None
+
+    def _new_digest(self) -> Any:
+        """The same bytes in another partition are other rows."""
+        return hashlib.sha256(repr(self.partition).encode() if self.partition else b"")
+
+    def _undecodable(self, line: int) -> SourceError:
+        return refusal(
+            self,
+            f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}, "
+            "such as windows-1252 or utf-16-le, or save the file as UTF-8",
+            line,
+        )
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
+        try:
+            yield
+        except packing.DAMAGE as error:
+            if not self.is_packed or getattr(error, "errno", None):  # the system's, as a full disk
+                raise
+            raise refusal(self, f"cannot be unpacked ({error})") from error
+
+
+def partition_of(path: str) -> dict[str, str]:
+    """The columns that the folders right above a file name, as Spark and pandas write them."""
+    found: dict[str, str] = {}
+    for folder in reversed(PurePath(path).parts[:-1] if "=" in path else ()):
+        if not (named := re.fullmatch("([^=]+)=(.*)", folder)):
+            break
+        value = "" if named[2] == "__HIVE_DEFAULT_PARTITION__" else unquote(named[2]).strip()
+        found = {unquote(named[1]): value} | found
+    return found

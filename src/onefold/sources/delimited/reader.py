@@ -1,0 +1,153 @@
+"""Offer delimited files to the engine, as they are or as plain copies."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from onefold.engine import Engine, FileScan
+from onefold.engine.layers import Layers
+from onefold.engine.sql import literal, select
+from onefold.engine.values import Value
+from onefold.errors import Fault
+from onefold.sources.contents import File
+from onefold.sources.delimited.header import find_header, first_rows
+from onefold.sources.delimited.sifting import Piece, Sifting
+from onefold.sources.footers import skip_notice
+from onefold.sources.reader import Reader, Scan
+
+FEWEST_BUNDLED = 20
+"""Each file costs the engine 0.5 ms, so this many small ones are copied into one."""
+_MEAN_BUNDLED_BYTES = 100_000  # copying more takes longer than it saves
+_USUAL_ROW = 2_000_000
+_BUFFER = 8_000_000
+
+
+@dataclass
+class _Tally:
+    """What the engine is about to read."""
+
+    rows: int = 0
+    longest_row: int = _USUAL_ROW
+    has_row_per_line: bool = True
+    has_short_rows: bool = False
+
+
+class DelimitedReader(Reader):
+    trims = True
+
+    def __init__(self, file: File, engine: Engine, wanted: Collection[str]) -> None:
+        self.file = file
+        self.head = find_header(file, wanted)
+        super().__init__(file, engine, self.head.names)
+        self.may_have_decimal_commas = self.head.dialect.delimiter == ";"
+        self._parses_all = False
+
+    def layout(self) -> Hashable:
+        return (self.header, self.head, self.file.options.null_values)
+
+    def top_rows(self) -> Sequence[Sequence[str]]:
+        return [row.cells for row in first_rows(self.file, self.head.dialect)]
+
+    def scan(self, batch: Sequence[Self], names: Collection[str]) -> Scan:
+        cells = [f"c{place}" for place in range(self.head.width)]
+        if bundle := self._bundle(batch, tally := _Tally()):
+            files = self._file_scan([bundle], 0, ["place", *cells], tally)
+            kept = {"_file": "CAST(place AS INTEGER)"}
+        else:
+            tally, above = _Tally(), self.head.lines_above if self.head.is_plain else 0
+            paths = [reader._plain_file(above, tally) for reader in batch]
+            files = self._file_scan(paths, above, cells, tally)
+            kept = {"_file": "_file"}
+        places = self.positions(names)
+        kept |= {cells[place]: cells[place] for place in places.values()}
+        layers, values = Layers(f"SELECT\n  {select(kept)}\nFROM {FileScan.STEP}"), {}
+        for name, place in places.items():
+            trimmed = layers.let(f"strip({cells[place]})", f"trimmed {name}")
+            values[name] = Value(layers.let(self.without_nulls(trimmed), name))
+        return Scan(layers, values, files, tally.rows)
+
+    def mend(self) -> bool:
+        can_help, self._parses_all = not self._parses_all, True
+        return can_help
+
+    def faults(self, messages: dict[int, str]) -> list[Fault]:
+        sifting, before, faults = self._sifting(), 0, []
+        for piece in sifting:
+            rows = [row for row in messages if before < row <= before + piece.rows]
+            lines = sifting.lines_of(piece) if rows else ()
+            faults += [Fault(messages[r], self.file.label, lines[r - before - 1]) for r in rows]
+            before += piece.rows
+            if len(faults) == len(messages):
+                break
+        return faults
+
+    def _sifting(self) -> Sifting:
+        return Sifting(self.file, self.head, self._parses_all)
+
+    def _pieces(self, tally: _Tally) -> Iterator[Piece]:
+        """Only a pass that reaches the end is counted, and leaves its findings."""
+        sifting, rows = self._sifting(), 0
+        for piece in sifting:
+            yield piece
+            rows += piece.rows
+            tally.longest_row = max(tally.longest_row, len(piece.text) + 2)
+            tally.has_row_per_line &= piece.has_row_per_line
+        judge = sifting.judge
+        tally.rows += rows
+        tally.has_short_rows |= judge.is_ragged
+        self.bad_rows = judge.bad_rows
+        self.notices = [skip_notice(self.file, judge.skipped)] if judge.skipped else []
+
+    def _plain_file(self, lines_above: int, tally: _Tally) -> Path:
+        """The file itself if it is plain, else a copy with as many lines above its rows."""
+        file = self.file
+        may_be_plain = file.is_utf8_file and self.head.is_plain and not file.start
+        if may_be_plain and all(piece.is_verbatim for piece in self._pieces(tally)):
+            return file.path
+        path = self.engine.scratch / self.engine.name("copy")
+        with path.open("wb") as copy:
+            copy.write(f"-{self.head.line_end}".encode() * lines_above)
+            copy.writelines(piece.text for piece in self._pieces(tally))
+        return path
+
+    def _bundle(self, batch: Sequence[Self], tally: _Tally) -> Path | None:
+        """A file whose rows each start with the place of their own; None if that cannot help."""
+        if len(batch) < FEWEST_BUNDLED or not self.engine.is_local:
+            return None
+        if sum(each.file.path.stat().st_size for each in batch) > _MEAN_BUNDLED_BYTES * len(batch):
+            return None
+        path = self.engine.scratch / self.engine.name("bundle")
+        delimiter = self._sifting().form.dialect.delimiter
+        with path.open("wb") as copy:
+            for place, reader in enumerate(batch):
+                start = f"{place}{delimiter}".encode()
+                for piece in reader._pieces(tally):
+                    if not piece.has_row_per_line:
+                        return None
+                    if piece.rows:
+                        copy.write(start + piece.text.replace(b"\n", b"\n" + start, piece.rows - 1))
+        return path
+
+    def _file_scan(
+        self, paths: Sequence[Path], lines_above: int, cells: Sequence[str], tally: _Tally
+    ) -> FileScan:
+        dialect = self._sifting().form.dialect
+        options = {
+            "auto_detect": "false",
+            "header": "false",
+            "compression": "'none'",
+            "delim": literal(dialect.delimiter),
+            "quote": literal(dialect.quote),
+            "escape": literal(dialect.quote),
+            "new_line": r"'\r\n'" if self.head.line_end == "\r\n" else r"'\n'",
+            "null_padding": str(tally.has_short_rows).lower(),
+            # Threads guess where their rows start, and a cell of several lines can mislead them.
+            "parallel": str(tally.has_row_per_line).lower(),
+            "max_line_size": str(tally.longest_row),
+            "buffer_size": str(max(_BUFFER, 2 * tally.longest_row)),
+            "columns": "{" + ", ".join(f"{cell}: 'VARCHAR'" for cell in cells) + "}",
+        }
+        return FileScan("read_csv", tuple(paths), options, lines_above, tally.has_row_per_line)
