@@ -15,8 +15,11 @@ from onefold.manifest.pipeline import (
     EdgeStep,
     Resource,
     RouterStep,
+    Selector,
+    Step,
     TransformStep,
     VertexStep,
+    Weight,
     walk,
 )
 from onefold.manifest.signatures import BUILT_IN_MODULES, SIGNATURES, UNBUILT_FUNCTIONS
@@ -68,6 +71,7 @@ class _PipelineChecker:
     def __init__(self, manifest: Manifest, findings: Findings) -> None:
         self.model = manifest.ingestion_model
         self.vertices = manifest.vertices
+        self.edges = manifest.edge_config
         self.fault = findings.add
         self.relations: dict[tuple[str, str], list[str | None]] = defaultdict(list)
         for edge in manifest.edges:
@@ -76,6 +80,7 @@ class _PipelineChecker:
         self.made: set[str] = set()
         self.roles: dict[str, set[str]] = {}
         self.places: set[str] = set()
+        self.has_any_key = False
 
     def resource(self, resource: Resource) -> None:
         self.made, self.roles = set(), defaultdict(set)
@@ -91,6 +96,13 @@ class _PipelineChecker:
                 self.fault(step, None, "a descend step takes either 'key' or 'any_key: true'")
         keys = {step.key for step in steps if isinstance(step, DescendStep) and step.key}
         self.places = keys | set(self.roles)
+        self.has_any_key = any(isinstance(step, DescendStep) and step.any_key for step in steps)
+        inner = (step.pipeline for step in steps if isinstance(step, DescendStep))
+        for pipeline in (resource.pipeline, *inner):
+            self.key_calls_come_first(pipeline)
+        for entry in resource.extra_weights:
+            self.weights(entry.vertex_weights)
+            self.declared(entry, [(entry.edge.source, entry.edge.target)], entry.edge.relation)
         for step in steps:
             if isinstance(step, EdgeStep):
                 for written, link in zip(step.links or (step,), step.each(), strict=True):
@@ -100,6 +112,32 @@ class _PipelineChecker:
         for selector in (*resource.infer_edge_only, *resource.infer_edge_except):
             if self.types_exist(selector, None, (selector.source, selector.target)):
                 self.declared(selector, [(selector.source, selector.target)], selector.relation)
+
+    def key_calls_come_first(self, pipeline: Iterable[Step]) -> None:
+        is_early = True
+        for step in (step for step in pipeline if isinstance(step, TransformStep)):
+            if not step.call or self.model.resolved(step.call).target != "keys":
+                is_early = False
+            elif step.when or not is_early:
+                message = "put 'target: keys' before the other transforms, and without 'when'"
+                self.fault(step, "call", message)
+
+    def weights(self, weights: Iterable[Weight]) -> None:
+        for weight in weights:
+            if self.end_types(weight, "name", weight.name, None):
+                known = self.vertices[weight.name].fields
+                for name in (*weight.fields, *weight.map, *weight.filter):
+                    if name not in known:
+                        what = f"property of {weight.name!r}"
+                        self.fault(weight, None, unknown(what, name, known))
+
+    def end_matches(
+        self, at: Model, key: str, selector: Selector | dict[str, Selector] | None, types: set[str]
+    ) -> None:
+        by_type = selector if isinstance(selector, dict) else dict.fromkeys(types, selector)
+        for name, chosen in by_type.items():
+            if chosen and chosen != "identity" and self.types_exist(at, key, [name]):
+                self.secondary_exists(at, key, chosen, [name])
 
     def types_exist(self, model: Model, key: str | None, names: Iterable[str]) -> bool:
         missing = [name for name in names if name not in self.vertices]
@@ -141,6 +179,7 @@ class _PipelineChecker:
         self.made.update(types)
         self.roles[step.role or step.type_field].update(types)
         self.types_exist(step, "type_map", step.type_map.values())
+        self.types_exist(step, "vertex_types", step.vertex_types or ())
         if not isinstance(step.lookup_only, bool):
             self.types_exist(step, "lookup_only", step.lookup_only)
         self.fields_exist(step, "from", step.from_, types)
@@ -169,37 +208,42 @@ class _PipelineChecker:
     def edge(self, step: EdgeStep, at: Model) -> None:
         sources = self.end_types(at, "from", step.source, step.source_role)
         targets = self.end_types(at, "to", step.target, step.target_role)
-        for key, place in (
-            ("match_source", step.match_source),
-            ("match_target", step.match_target),
-        ):
-            if place and place not in self.places:
+        self.weights(step.vertex_weights)
+        for key in ("match", "match_source", "match_target", "exclude_source", "exclude_target"):
+            if (place := getattr(step, key)) and place not in self.places and not self.has_any_key:
                 self.fault(at, key, unknown("descend key or role", place, sorted(self.places)))
         if not sources or not targets:
             return
         pairs = [(source, target) for source in sorted(sources) for target in sorted(targets)]
-        if not self.declared(at, pairs, None if step.relation_field else step.relation):
+        wanted = None if step.reads_relation else step.relation
+        if not self.declared(at, pairs, wanted):
             return
-        wanted = None if step.relation_field else step.relation
         pairs = [p for p in pairs if (r := self.relations.get(p)) and (not wanted or wanted in r)]
-        if step.source_match:
-            self.secondary_exists(at, "source_match", step.source_match, {s for s, _ in pairs})
-        if step.target_match:
-            self.secondary_exists(at, "target_match", step.target_match, {t for _, t in pairs})
+        self.end_matches(at, "source_match", step.source_match, {s for s, _ in pairs})
+        self.end_matches(at, "target_match", step.target_match, {t for _, t in pairs})
+        if step.emit_inverse:
+            self.inverse(step, at, pairs)
         if step.relation_field:
             self.relation_field(step, at, pairs)
-        elif not step.relation:
+        elif not step.relation and not step.relation_from_key:
             for pair in pairs:
                 if len(relations := self.relations[pair]) > 1 and None not in relations:
                     choices = listing(filter(None, relations))
                     self.fault(at, None, f"set 'relation' to one of {choices}")
+
+    def inverse(self, step: EdgeStep, at: Model, pairs: list[tuple[str, str]]) -> None:
+        between = ([edge for edge in self.edges.edges if edge.key[:2] == pair] for pair in pairs)
+        made = [edge for declared in between for edge in step.among(declared)]
+        if not any(any(self.edges.mirrors(edge)) or not edge.directed for edge in made):
+            message = "pair its relation with another under 'inverses', and declare that edge too"
+            self.fault(at, "emit_inverse", f"'emit_inverse' has no edge to write; {message}")
 
     def relation_field(self, step: EdgeStep, at: Model, pairs: list[tuple[str, str]]) -> None:
         if any(None in self.relations[pair] for pair in pairs):
             return
         for relation in step.relation_map.values():
             self.declared(at, pairs, relation)
-        if step.source and step.target and not step.relation_map_only:
+        if step.source and step.target and not (step.relation_map_only or step.strict_edge_types):
             self.fault(
                 at,
                 "relation_field",
@@ -233,10 +277,23 @@ class _PipelineChecker:
 
 def call_faults(call: Call) -> list[str]:
     """What is wrong with a call whose `use` has been resolved."""
+    if call.target == "keys":
+        if call.input or call.output or call.groups or call.dress:
+            return ["'target: keys' takes no input or output; choose the names with 'keys'"]
+        return _single_call_faults(call.but(input=("name",)))
+    outputs = call.output_groups or call.output
+    if (call.groups and len(outputs) not in (0, len(call.groups))) or (
+        call.output_groups and not call.groups
+    ):
+        return ["each group of inputs needs one 'output', or one of 'output_groups'"]
+    return list(dict.fromkeys(f for single in call.each() for f in _single_call_faults(single)))
+
+
+def _single_call_faults(call: Call) -> list[str]:
     faults = []
     whole_record = call.foo == "coalesce_fields" and call.module in BUILT_IN_MODULES
-    if call.strategy == "each" or (call.strategy == "all" and not whole_record):
-        faults.append(f"'strategy: {call.strategy}' is not supported here")
+    if call.strategy == "all" and not whole_record:
+        faults.append("'strategy: all' is not supported here; name the fields under 'input'")
     if whole_record and call.strategy != "all":
         faults.append("'coalesce_fields' needs 'strategy: all'")
     if call.dress and len(call.input) != 1:
@@ -248,7 +305,7 @@ def call_faults(call: Call) -> list[str]:
     if call.module not in BUILT_IN_MODULES:
         return faults
     if call.foo in UNBUILT_FUNCTIONS:
-        return [*faults, f"the function {call.foo!r} is not supported"]
+        return [*faults, f"the function {call.foo!r} is not supported; write it in your own module"]
     if not (signature := SIGNATURES.get(call.foo)):
         return [*faults, unknown("function", call.foo, SIGNATURES)]
     if not whole_record and (len(call.input) or 1) != signature.inputs:

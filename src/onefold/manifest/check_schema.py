@@ -23,6 +23,8 @@ def check_schema(manifest: Manifest, findings: Findings) -> None:
             if name not in vertices:
                 findings.add(edge, end, unknown("vertex type", name, vertices))
         _check_properties(edge.properties, edge.fields, resources, findings)
+        if edge.directed and edge.relation in manifest.edge_config.symmetric:
+            findings.add(edge, "relation", "a 'symmetric' relation needs 'directed: false'")
         _check_no_list(edge, edge.identity_fields, edge.fields, findings)
 
 
@@ -40,6 +42,11 @@ def _check_identity(vertex: Vertex, findings: Findings) -> None:
 
     if vertex.identity_funnel and vertex.hash_identity_properties:
         fault("identity_funnel", "choose 'identity_funnel' or 'hash_identity_properties'")
+    if vertex.assigned and (vertex.mode != "natural" or len(vertex.identity) != 1):
+        fault("assigned", "an 'assigned' id is one field, and no digest")
+    for field in (name for test in vertex.filters for name in test.fields()):
+        if field not in vertex.fields:
+            fault("filters", unknown("property", field, vertex.fields))
     if not vertex.primary_fields:
         fault(None, "it needs an identity or properties")
     if digest := vertex.digest_field:

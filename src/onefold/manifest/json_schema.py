@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BeforeValidator
 
 from onefold.manifest import pipeline
+from onefold.manifest.filters import Filter
+from onefold.manifest.graflo_keys import UNSUPPORTED, WITHOUT_EFFECT
 from onefold.manifest.manifest import Manifest
 from onefold.manifest.model import Model
 from onefold.manifest.schema import Keep, KeepRule, Property, SecondaryIdentity
@@ -17,6 +19,7 @@ Schema = dict[str, Any]
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}  # a name may look like a number
 _SHORT_FORMS: dict[type[Model], Schema] = {
     Property: _TEXT,
+    Filter: {"type": ["array", "object"]},
     Keep: {"enum": list(get_args(KeepRule))},
     SecondaryIdentity: {"type": "array", "items": _TEXT},
 }
@@ -78,7 +81,13 @@ class _Builder:
             ):
                 required.append(key)
         keys |= {other: keys[key] for other, key in model.spellings.items()}
-        keys |= {key: {"const": value} for key, value in model.unbuilt.items()}
+        keys |= {key: {} for key in WITHOUT_EFFECT.get(model.__name__, ())}
+        for key, entry in UNSUPPORTED.get(model.__name__, {}).items():
+            keys[key] = {
+                "enum": [None, [], {}, *([] if entry.default is None else [entry.default])]
+            }
+        if model is Property:
+            keys["merge"] = {"enum": ["replace", "union"]}
         if model in pipeline.STEP_KINDS.values():
             keys["type"] = {"enum": [k for k, kind in pipeline.STEP_KINDS.items() if kind is model]}
         whole = {"type": "object", "properties": keys, "additionalProperties": False}

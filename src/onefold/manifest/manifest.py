@@ -8,9 +8,9 @@ from typing import ClassVar, Literal
 from pydantic import Field, PrivateAttr
 
 from onefold.manifest.bindings import Bindings
-from onefold.manifest.model import Model
+from onefold.manifest.model import Free, Model
 from onefold.manifest.pipeline import Call, NamedTransform, OnAmbiguous, Resource
-from onefold.manifest.schema import Edge, Schema, Vertex
+from onefold.manifest.schema import Edge, EdgeConfig, Schema, Vertex
 
 
 class IngestionModel(Model):
@@ -24,7 +24,10 @@ class IngestionModel(Model):
         named = next((entry for entry in self.transforms if entry.name == call.use), None)
         if named is None:
             return call
-        return call.but(**{k: getattr(named, k) for k, v in call if v is None or v == ()})
+        unset = [key for key, value in call if value in (None, (), {})]
+        if call.input or call.input_groups:  # either replaces the other
+            unset = [key for key in unset if key not in ("input", "input_groups")]
+        return call.but(**{key: getattr(named, key) for key in unset})
 
 
 class Manifest(Model):
@@ -32,6 +35,7 @@ class Manifest(Model):
 
     spellings: ClassVar = {"graph_schema": "schema"}
 
+    metadata: Free = None
     # Constructed, not validated, so that no validator is built for them alone.
     schema_: Schema = Field(default_factory=Schema.model_construct, alias="schema")
     ingestion_model: IngestionModel = Field(default_factory=IngestionModel.model_construct)
@@ -59,8 +63,12 @@ class Manifest(Model):
         return {vertex.name: vertex for vertex in self.schema_.graph.vertex_config.vertices}
 
     @property
+    def edge_config(self) -> EdgeConfig:
+        return self.schema_.graph.edge_config
+
+    @property
     def edges(self) -> tuple[Edge, ...]:
-        return self.schema_.graph.edge_config.edges
+        return self.edge_config.edges
 
     @property
     def resources(self) -> dict[str, Resource]:

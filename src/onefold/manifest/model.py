@@ -23,6 +23,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from onefold.errors import Fault, ManifestError, nearest, unknown
 from onefold.manifest.document import Located, plain
+from onefold.manifest.graflo_keys import UNSUPPORTED, WITHOUT_EFFECT
 
 M = TypeVar("M", bound="Model")
 
@@ -95,8 +96,6 @@ class Model(BaseModel):
 
     spellings: ClassVar[dict[str, str]] = {}
     """Other spellings of keys, each with the key that it means."""
-    unbuilt: ClassVar[dict[str, Any]] = {}
-    """Keys of the format that onefold refuses, each with the value that asks for nothing."""
 
     description: str | None = None
     semantics: Free = None
@@ -135,15 +134,26 @@ class Model(BaseModel):
                 return model
 
     @classmethod
+    def _without_graflo_keys(
+        cls, data: dict[str, Any], place: Located, findings: Findings
+    ) -> dict[str, Any]:
+        unsupported = UNSUPPORTED.get(cls.__name__, {})
+        for key, entry in unsupported.items():
+            if plain(data.get(key)) not in (None, [], {}, entry.default):
+                findings.faults.append(
+                    place.fault(f"{key!r} is not supported; {entry.instead}", key)
+                )
+                if entry.is_decisive:
+                    raise _noted()
+        dropped = (*unsupported, *WITHOUT_EFFECT.get(cls.__name__, ()))
+        return {key: value for key, value in data.items() if key not in dropped}
+
+    @classmethod
     def _known_keys(cls, data: dict[str, Any], place: Located, findings: Findings) -> Any:
         keys = [spec.alias or name for name, spec in cls.model_fields.items()]
         known: dict[str, Any] = {}
-        for written, value in data.items():
+        for written, value in cls._without_graflo_keys(data, place, findings).items():
             key = cls.spellings.get(written, written)
-            if key in cls.unbuilt:
-                if value is not None and plain(value) != cls.unbuilt[key]:
-                    findings.faults.append(place.fault(f"{key!r} is not supported", written))
-                continue
             if key not in keys:
                 choices = [*keys, *cls.spellings]
                 findings.faults.append(place.fault(unknown("key", str(key), choices), written))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
@@ -18,8 +18,11 @@ from onefold.errors import unknown
 from onefold.manifest.bindings import Encoding
 from onefold.manifest.document import Located
 from onefold.manifest.model import Model, Name, Names, Params, Texts, listed, refusal
+from onefold.manifest.schema import Edge, Property
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
+Selector = Name | tuple[Name, ...]
+"""A secondary identity by its name or its fields, or `identity` for the primary one."""
 NO_FIELD = "(none)"
 """In `from`, this says that nothing fills a property."""
 
@@ -46,18 +49,19 @@ class VertexStep(_Extraction):
 class RouterStep(_Extraction):
     """Let a field choose each record's vertex type."""
 
-    unbuilt: ClassVar = {"vertex_types": None}
-
     type_field: Name
     type_map: dict[str, Name] = Field(default={})
     type_map_only: bool = False
+    vertex_types: Names | None = None
     vertex_from_map: dict[Name, dict[Name, Name]] = Field(default={})
     lookup_only: bool | tuple[Name, ...] = Field(default=False, union_mode="left_to_right")
     find: dict[Name, Name] = Field(default={})
 
     def routes(self, types: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """For each of the types that it can reach, the values of `type_field` that do."""
-        values: dict[str, list[str]] = {name: [] for name in types}
+        values: dict[str, list[str]] = {
+            name: [] for name in types if self.vertex_types is None or name in self.vertex_types
+        }
         for value, name in self.type_map.items():
             values.get(name, []).append(value)
         for name in values:
@@ -79,6 +83,23 @@ class RouterStep(_Extraction):
         )
 
 
+class Weight(Model):
+    """Properties that an edge takes from a vertex of the type `name`."""
+
+    name: Name
+    fields: Names = ()
+    map: dict[Name, Name] = Field(default={})
+    keep_vertex_name: bool = True
+    filter: dict[Name, str] = Field(default={})
+
+    @property
+    def properties(self) -> dict[str, str]:
+        """For each of the edge's, the vertex's."""
+        prefix = f"{self.name}@" if self.keep_vertex_name else ""
+        mapped = {new: old for old, new in self.map.items()}
+        return {prefix + name: name for name in self.fields} | mapped
+
+
 class EdgeStep(Model):
     """Join vertices of the same record."""
 
@@ -87,14 +108,6 @@ class EdgeStep(Model):
         "target": "to",
         "source_type_field": "source_role",
         "target_type_field": "target_role",
-    }
-    unbuilt: ClassVar = {
-        "match": None,
-        "exclude_source": None,
-        "exclude_target": None,
-        "relation_from_key": False,
-        "emit_inverse": False,
-        "vertex_weights": [],
     }
 
     source: Name | None = Field(default=None, alias="from")
@@ -105,13 +118,32 @@ class EdgeStep(Model):
     relation_field: Name | None = None
     relation_map: dict[str, Name] = Field(default={})
     relation_map_only: bool = False
-    source_match: Name | tuple[Name, ...] | None = None
-    target_match: Name | tuple[Name, ...] | None = None
+    relation_from_key: bool = False
+    strict_edge_types: bool = False
+    source_match: Selector | dict[Name, Selector] | None = None
+    target_match: Selector | dict[Name, Selector] | None = None
     on_ambiguous: OnAmbiguous | None = None
     match_source: Name | None = None
     match_target: Name | None = None
+    match: Name | None = None
+    exclude_source: Name | None = None
+    exclude_target: Name | None = None
     keep_fields: Names | None = None
+    properties: tuple[Property, ...] = ()
+    vertex_weights: tuple[Weight, ...] = ()
+    emit_inverse: bool = False
     links: tuple[EdgeStep, ...] = ()
+
+    @property
+    def reads_relation(self) -> bool:
+        """Whether each record says which relation it has."""
+        return bool(self.relation_field) or self.relation_from_key
+
+    def among(self, declared: Sequence[Edge]) -> list[Edge]:
+        """Which of the edges between two types it makes."""
+        if self.reads_relation or (not self.relation and len(declared) == 1):
+            return list(declared)
+        return [edge for edge in declared if edge.relation == self.relation]
 
     def each(self) -> tuple[EdgeStep, ...]:
         """The step itself, or its links with what the step sets for all of them."""
@@ -130,10 +162,15 @@ class Dress(Model):
     value: Name
 
 
+class KeySelection(Model):
+    """Which of a record's field names a call rewrites."""
+
+    mode: Literal["all", "include", "exclude"] = "all"
+    names: Names = ()
+
+
 class Call(Model):
     """A function from fields to fields."""
-
-    unbuilt: ClassVar = {"input_groups": [], "output_groups": [], "target": "values", "keys": None}
 
     use: Name | None = None
     module: Name | None = None
@@ -143,6 +180,24 @@ class Call(Model):
     output: Names = ()
     dress: Dress | None = None
     strategy: Literal["single", "each", "all"] | None = None
+    input_groups: tuple[Names, ...] = ()
+    output_groups: tuple[Names, ...] = ()
+    target: Literal["values", "keys"] | None = None
+    keys: KeySelection | None = None
+
+    @property
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        """The inputs of each time that it calls the function, if it says to do so several times."""
+        if self.strategy == "each":
+            return self.input_groups or tuple((name,) for name in self.input)
+        return self.input_groups
+
+    def each(self) -> list[Call]:
+        """The call itself, or one for each of its groups."""
+        outputs = self.output_groups or [(name,) for name in self.output] or self.groups
+        single = self.but(strategy=None, input_groups=(), output_groups=())
+        paired = zip(self.groups, outputs, strict=False)
+        return [single.but(input=given, output=made) for given, made in paired] or [self]
 
 
 class NamedTransform(Call):
@@ -277,11 +332,17 @@ class Condition(Model):
         return self.tests[self.test]
 
 
+class ExtraWeights(Model):
+    """Weights for one edge, whichever step of the resource makes it."""
+
+    edge: Edge
+    vertex_weights: tuple[Weight, ...] = ()
+
+
 class Resource(Model):
     """One kind of record, and the pipeline that maps it."""
 
     spellings: ClassVar = {"apply": "pipeline"}
-    unbuilt: ClassVar = {"fail_fast": False, "tolerate_transform_errors": True}
 
     name: Name
     infer_edges: bool = True
@@ -294,4 +355,13 @@ class Resource(Model):
     sequence: Name | None = None
     deleted_when: Condition | None = None
     where: Annotated[tuple[Condition, ...], BeforeValidator(listed)] = ()
+    extra_weights: tuple[ExtraWeights, ...] = ()
     pipeline: Pipeline
+
+    def weights_of(self, edge: Edge) -> tuple[Weight, ...]:
+        entries = (
+            entry
+            for entry in self.extra_weights
+            if entry.edge.key in (edge.key, (edge.source, edge.target, None))
+        )
+        return tuple(weight for entry in entries for weight in entry.vertex_weights)

@@ -10,6 +10,7 @@ from onefold.files import StrPath
 from onefold.manifest.check_ingestion import check_ingestion
 from onefold.manifest.check_schema import check_schema
 from onefold.manifest.document import dump_yaml, read_yaml
+from onefold.manifest.implied import with_implied_properties
 from onefold.manifest.manifest import Manifest
 from onefold.manifest.model import Findings
 
@@ -29,7 +30,7 @@ def load_manifest(source: ManifestLike) -> Manifest:
     check_schema(manifest, findings)
     check_ingestion(manifest, findings)
     findings.refuse_if_any()
-    return manifest
+    return with_implied_properties(manifest)
 
 
 def dump_manifest(manifest: Manifest) -> str:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from copy import copy
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_serializer
 
 from onefold.errors import unknown
-from onefold.manifest.model import Free, Model, Name, Names, Texts
+from onefold.manifest.document import plain
+from onefold.manifest.filters import Filter
+from onefold.manifest.model import Free, Model, Name, Names, Texts, listed
 from onefold.manifest.patterns import case_folded
 
 GENERAL_PLACEHOLDERS = ("null", "\\n", "n/a", "#n/a")
@@ -59,6 +63,10 @@ class Property(Model):
 
     @classmethod
     def expand(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("merge") in ("replace", "union"):
+            data = copy(data)
+            if data.pop("merge") == "union":  # GraFlo's word for it
+                data.setdefault("keep", "all")
         return {"name": data} if isinstance(data, str) else data
 
     @model_serializer(mode="wrap")
@@ -101,8 +109,6 @@ class SecondaryIdentity(Model):
 class Vertex(Model):
     """A vertex type."""
 
-    unbuilt: ClassVar = {"assigned": False, "blank": False, "filters": []}
-
     name: Name
     properties: tuple[Property, ...] = ()
     identity: Names = ()
@@ -111,6 +117,15 @@ class Vertex(Model):
     secondary_identities: tuple[SecondaryIdentity, ...] = ()
     placeholders: Texts | None = None
     stable_ids: bool = False
+    assigned: bool = False
+    filters: Annotated[tuple[Filter, ...], BeforeValidator(listed)] = ()
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        if isinstance(data, dict) and plain(data.get("assigned")) and not data.get("identity"):
+            data = copy(data)
+            data["identity"] = ["id"]
+        return data
 
     @field_validator("secondary_identities", mode="before")
     @classmethod
@@ -121,7 +136,7 @@ class Vertex(Model):
         for index, entry in enumerate(entries):
             entry = {"fields": entry} if isinstance(entry, list) else entry
             if isinstance(entry, dict):
-                entry.setdefault("name", f"secondary_{index}")
+                entry["name"] = entry.get("name") or f"secondary_{index}"
             named.append(entry)
         return named
 
@@ -198,13 +213,12 @@ class Vertex(Model):
 class Edge(Model):
     """An edge type."""
 
-    unbuilt: ClassVar = {"directed": True}
-
     source: Name
     target: Name
     relation: Name | None = None
     properties: tuple[Property, ...] = ()
     identities: tuple[Names, ...] = ()
+    directed: bool = True
 
     @property
     def key(self) -> tuple[str, str, str | None]:
@@ -230,10 +244,30 @@ class VertexConfig(Model):
     vertices: tuple[Vertex, ...] = ()
 
 
-class EdgeConfig(Model):
-    unbuilt: ClassVar = {"inverses": []}
+class Inverse(Model):
+    """Two relations that state one fact, each from another end."""
 
+    relation: Name
+    inverse: Name
+
+
+class EdgeConfig(Model):
     edges: tuple[Edge, ...] = ()
+    inverses: tuple[Inverse, ...] = ()
+    symmetric: Names = ()
+
+    def mirrors(self, edge: Edge) -> Iterator[tuple[str, Edge]]:
+        """The relations of an edge whose inverse is a declared edge, each with that edge.
+
+        An edge without a relation has all that no other edge between its types has.
+        """
+        declared = {other.key: other for other in self.edges}
+        for pair in self.inverses:
+            for own, other in ((pair.relation, pair.inverse), (pair.inverse, pair.relation)):
+                mirror = declared.get((edge.target, edge.source, other))
+                is_unclaimed = not edge.relation and (edge.source, edge.target, own) not in declared
+                if mirror and (own == edge.relation or is_unclaimed):
+                    yield own, mirror
 
 
 class GraphSchema(Model):

@@ -36,12 +36,12 @@ def as_pipelines_spell(
     ]
     chains = [chain for slot in slots for chain in _chains(slot.fields[key_field])]
     ways = {tuple((call.function, call.params, call.output) for call in chain) for chain in chains}
-    if len(ways) != 1 or any(call.module or len(call.arguments) > 1 for call in chains[0]):
+    if len(ways) != 1 or any(not call.built_in or len(call.arguments) > 1 for call in chains[0]):
         return None
     screen = Screen.of_key(manifest.vertices[type_name], key_field, bool(chains[0]))
     value = Value(layers.let(screen.passed(layers.let(f"strip_marks({text})", key_field))))
     for call in chains[0]:
-        outputs, _ = compile_call(layers, call.function, [value], json.loads(call.params))
+        outputs, _ = compile_call(layers, call.built_in or "", [value], json.loads(call.params))
         value = outputs[call.output]
     return value.text
 

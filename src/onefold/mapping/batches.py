@@ -16,7 +16,7 @@ from onefold.mapping.fragments import FragmentQueries
 from onefold.mapping.headers import header_faults, obtainable
 from onefold.mapping.plan import ROOT, Plan, plan_resource
 from onefold.mapping.staging import Stage
-from onefold.mapping.survey import Survey, bad_rows, respell, survey, unrouted
+from onefold.mapping.survey import Survey, bad_rows, filtered_vertices, respell, survey, unrouted
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Source
 from onefold.sources.reader import MOST_FAULTS, bad_rows_error
@@ -75,7 +75,7 @@ class Mapper:
             found = survey(stage, spread)
         before = [0, *accumulate(seen.rows.get(ROOT, 0) for seen in first.files)]
         bad_table, skipped = self._set_aside(stage, spread, found, before, mapped)
-        mapped.notices += unrouted(stage, spread)
+        mapped.notices += unrouted(stage, spread) + filtered_vertices(stage, spread)
 
         queries = FragmentQueries(
             stage, spread, dict(zip(origins, before, strict=False)), bad_table
@@ -87,7 +87,8 @@ class Mapper:
 
         cells = sum(sum(seen.rows.values()) for seen in found.files) * len(stage.values)
         mapped.parts += [part for part in self.engine.each(write, queries, cells) if part.rows]
-        for origin, seen, able, count in zip(origins, first.files, ables, skipped, strict=True):
+        each_file = zip(origins, stage.batch, first.files, ables, skipped, strict=True)
+        for origin, reader, seen, able, count in each_file:
             judged = [f for f in plan.expected if f in able or seen.mapped(f.level)]
             named = [name for own, name in plan.source_names.items() if own in seen.found]
             mapped.contents[origin] = Content(
@@ -97,6 +98,8 @@ class Mapper:
                 stride=queries.stride,
                 has={f.recipe: f in able for f in judged},
                 respelt=sorted(stage.respelt),
+                faulty=count - len(reader.bad_rows),
+                has_header=reader.has_header,
                 filtered=seen.filtered,
                 columns=list(dict.fromkeys(named)),
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 
 from onefold.engine.layers import Layers
@@ -20,11 +19,11 @@ from onefold.mapping.fields import (
     Filled,
     First,
     Item,
+    KeyOf,
     Member,
     Screened,
     Typed,
 )
-from onefold.mapping.functions import compile_call
 from onefold.mapping.lists import on_each_item
 from onefold.mapping.placeholders import Screen
 from onefold.mapping.user_functions import UserFunctions
@@ -48,7 +47,10 @@ class Compiler:
         record: str | None,
         reader: Reader,
         functions: UserFunctions,
+        keeps_keys: bool,
     ) -> None:
+        self.keeps_keys = keeps_keys
+        """Whether each item of `Contents` is a pair of its key and itself."""
         self.layers = layers
         self.columns = columns
         self.record = record
@@ -56,6 +58,8 @@ class Compiler:
         self.functions = functions
         self.values: dict[Field, Value] = {}
         self.failures: list[tuple[str, str]] = []
+        self.is_there: dict[Field, str] = {}
+        """For a path, whether the row has it, be it without a value."""
         self._calls: dict[object, list[Value]] = {}
 
     def add(self, field: Field) -> None:
@@ -76,6 +80,8 @@ class Compiler:
                 return first_value(values[option] for option in field.options)
             case Screened():
                 return self._screened(values[field.value], field.screen)
+            case KeyOf():
+                return Value("_key")
             case Filled():
                 return Value(case([(f"""{self.record} NOT IN ('{{}}', '[]', '""')""", "'true'")]))
             case Choice() if field.asks_if_called and values[field.otherwise] == NO_VALUE:
@@ -87,7 +93,7 @@ class Compiler:
                 is_item = "TRUE" if field.level.spreads else f"NOT starts_with({self.record}, '{{')"
                 return either(is_item, json_value(self.record or NO_TEXT))
             case Member():
-                return self._member(values[field.of], field.path)
+                return self._member(field)
             case Contents():
                 return self._contents()
             case Applied():
@@ -105,17 +111,26 @@ class Compiler:
             return on_each_item(self.layers, value, passed)
         return passed(self.layers, value)
 
-    def _member(self, parent: Value, path: tuple[str, ...]) -> Value:
+    def _member(self, member: Member) -> Value:
+        parent, path = self.values[member.of], member.path
         if not parent.may_be(NESTED):
             return NO_VALUE
-        found = f"json_members({parent.text}, [{literal(pointer(*path))}])[1]"
-        return json_value(self.layers.let(case([(parent.is_a(NESTED), found)])))
+        pointers = [pointer(*path[:end]) for end in range(len(path), 0, -1)]
+        looked_up = f"json_members({parent.text}, [{literals(pointers)}])"
+        found = self.layers.let(case([(parent.is_a(NESTED), looked_up)]), " ".join(path))
+        self.is_there[member] = f"{found}[1] IS NOT NULL OR list_contains({found}, 'null')"
+        return json_value(self.layers.let(f"{found}[1]"))
 
     def _contents(self) -> Value:
         listed = f"[{', '.join(map(as_json, self.columns.values())) or NO_TEXT}]"
         found = f"json_values({self.record})" if self.record else listed
         items = "CASE WHEN starts_with(j, '[') THEN json_items(j) ELSE [j] END"
-        flat = f"flatten(list_transform({found}, lambda j: {items}))"
+        if self.keeps_keys:
+            names = f"[{literals(self.columns) or NO_TEXT}]"
+            keys = self.layers.let(f"json_keys({self.record})" if self.record else names, "keys")
+            keyed = f"'[' || json_quote({keys}[place]) || ',' || entry || ']'"
+            items = f"list_transform({items}, lambda entry: {keyed})"
+        flat = f"flatten(list_transform({found}, lambda j, place: {items}))"
         return Value(f"'[' || array_to_string({flat}, ',') || ']'", Kind.LIST)
 
     def _outputs(self, call: Applied) -> list[Value]:
@@ -124,12 +139,8 @@ class Compiler:
             arguments = [self.values[argument] for argument in call.arguments]
             if all(argument.text == NO_TEXT for argument in arguments):
                 return [NO_VALUE] * call.outputs
-            if call.module:
-                compiled = self.functions.compile(self.reader.engine, self.layers, call, arguments)
-            else:
-                compiled = compile_call(
-                    self.layers, call.function, arguments, json.loads(call.params)
-                )
-            self._calls[key], failures = compiled
+            self._calls[key], failures = self.functions.compile(
+                self.reader.engine, self.layers, call, arguments
+            )
             self.failures += failures
         return self._calls[key]

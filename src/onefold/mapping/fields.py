@@ -149,8 +149,15 @@ class Applied(Field):
     output: int = 0
     outputs: int = 1
 
+    @property
+    def built_in(self) -> str | None:
+        """The built-in that computes it. Three of Python's own conversions have one too."""
+        if self.module == "builtins" and self.params == "{}" and len(self.arguments) == 1:
+            return {"int": "whole_number", "float": "as_float", "str": "as_str"}.get(self.function)
+        return None if self.module else self.function
+
     def is_built_in(self, *functions: str) -> bool:
-        return self.module is None and self.function in functions
+        return self.built_in in functions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,6 +166,11 @@ class Screened(Field):
 
     value: Field
     screen: Screen
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KeyOf(Field):
+    """The key that an item of `Contents` was found under."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

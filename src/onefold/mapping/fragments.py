@@ -103,15 +103,18 @@ class FragmentQueries:
 
     def _pair_position(self, pair: Pair) -> tuple[str, int]:
         """Where an edge stands among its row's, and a number above any such place."""
-        levels = [pair.source.level, pair.target.level, *(g.field.level for g in pair.own_guards)]
-        first, *others = innermost(levels)
-        position, width = self.stage.position(first), self.stage.levels[first].width
-        for level in others:
-            across = self.stage.levels[level].width
-            position, width = (
-                f"({position}) * {across} + {self.stage.position(level)}",
-                width * across,
-            )
+        stage = self.stage
+        ends = [pair.source.level, pair.target.level, *(g.field.level for g in pair.own_guards)]
+        places = {level: stage.position(level) for level in innermost(ends)}
+        for field in (field for found in pair.fields.values() for field in found):
+            if stage.is_filled(field) and not any(field.level in end.lineage for end in ends):
+                # A weight from another list, which may be empty.
+                places[field.level] = f"coalesce({stage.position(field.level)}, 0)"
+        position, width = "0", 1
+        for level, place in places.items():
+            across = stage.levels[level].width
+            position = place if width == 1 else f"({position}) * {across} + {place}"
+            width *= across
         return position, width
 
     def _keyed_rows(self) -> _Rows:
@@ -130,14 +133,16 @@ class FragmentQueries:
             {"_at": self._slot_at(slot)},
             {name: self.stage.values[field] for name, field in slot.stored.items()},
             self.stage.joined([slot.level], read),
-            self.stage.holds(slot.guards),
+            all_of([self.stage.holds(slot.guards), *self.stage.passes(slot)]),
             {name for name, field in slot.stored.items() if self.stage.is_trimmed(field)},
         )
 
     def _edge(self, pair: Pair) -> _Rows:
         stage, guards, fields = self.stage, pair.guards, pair.fields
         read = [*(f for found in fields.values() for f in found), *(g.field for g in guards)]
-        conditions, relation = [stage.holds(guards)], literal(pair.edge.relation)
+        read += [*pair.source.filtered_by, *pair.target.filtered_by]
+        conditions = [stage.holds(guards), *stage.passes(pair.source), *stage.passes(pair.target)]
+        relation = literal(pair.edge.relation)
         if pair.relation:
             read += pair.relation.candidates
             relation = _relation(pair.relation, stage.values)

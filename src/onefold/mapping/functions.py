@@ -219,6 +219,13 @@ def try_int(q: Layers, value: Value) -> Value:
     )
 
 
+@built_in("a whole number")
+def whole_number(q: Layers, value: Value) -> Value:
+    """Python's `int`."""
+    parsed = try_int(q, value)
+    return Value(case([(parsed.is_a(Kind.INT), parsed.text)]), Kind.INT)
+
+
 @built_in("a number")
 def round_str(q: Layers, value: Value, ndigits: int | None = None) -> Value:
     number = q.let(to_double(_numeral(q, value)))
@@ -291,6 +298,10 @@ def unless_missing(q: Layers, value: Value) -> Value:
     return Value(unless_placeholder(value.text, GENERAL_PLACEHOLDERS), value.kind)
 
 
+_SUBJECTS = {f"as_{name}": f"'types: {name}'" for name in ("int", "float", "bool", "str")}
+_SUBJECTS["whole_number"] = "int"
+
+
 def compile_call(
     q: Layers, name: str, arguments: Sequence[Value], params: dict[str, object]
 ) -> tuple[list[Value], list[tuple[str, str]]]:
@@ -309,7 +320,7 @@ def compile_call(
         result = function.compile(q, *arguments, **params)
     outputs = [result] if isinstance(result, Value) else list(result)
     outputs = [Value(q.let(output.text), output.kind) for output in outputs]
-    subject = f"'types: {name[3:]}'" if name.startswith("as_") else name
+    subject = _SUBJECTS.get(name, name)
     failures = []
     for value in arguments:
         if function.lists == "whole" or not value.may_be(NESTED):

@@ -7,7 +7,16 @@ from collections.abc import Collection, Iterable
 
 from onefold.errors import Fault, listing, nearest
 from onefold.manifest import Vertex
-from onefold.mapping.fields import Applied, Column, Constant, Field, Item, Member, with_inputs
+from onefold.mapping.fields import (
+    Applied,
+    Column,
+    Constant,
+    Field,
+    Item,
+    KeyOf,
+    Member,
+    with_inputs,
+)
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.slots import Slot
 from onefold.mapping.survey import FileSurvey
@@ -18,7 +27,9 @@ def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
     """The fields that can have a value, given the source's own."""
     able: set[Field] = set()
     for field in plan.fields:
-        if isinstance(field, Column | Member | Item):
+        if isinstance(field, KeyOf):
+            is_able = True
+        elif isinstance(field, Column | Member | Item):
             is_able = field in found
         elif isinstance(field, Constant):
             is_able = field.text is not None

@@ -10,23 +10,21 @@ from onefold.engine.values import Kind, Value, either
 
 
 class ItemLayers(Layers):
-    """Layers in which each name holds a list, with an entry for each item of a value's list."""
+    """Layers in which each name holds a list, with an entry for each `item` of a list."""
 
-    def __init__(self, layers: Layers, value: Value) -> None:
+    def __init__(self, layers: Layers, items: str) -> None:
         self._outer = layers
-        listed = case([(value.is_a(Kind.LIST), f"json_items({value.text})")])
-        self._items = layers.let(listed)
+        self._items = layers.let(items)
 
     def let(self, sql: str, hint: str = "") -> str:
-        """`sql` may use `item`, which is the item's JSON text."""
-        return f"{self._outer.let(self._each(sql), hint)}[place]"
+        return f"{self._outer.let(self.each(sql), hint)}[place]"
 
     def joined(self, json_text: str) -> str:
         """A JSON list of what an expression gives for the items; NULL if it gives nothing."""
-        filled = f"list_filter({self._each(json_text)}, lambda entry: entry IS NOT NULL)"
+        filled = f"list_filter({self.each(json_text)}, lambda entry: entry IS NOT NULL)"
         return self._outer.let(json_list(filled))
 
-    def _each(self, sql: str) -> str:
+    def each(self, sql: str) -> str:
         return f"list_transform({self._items}, lambda item, place: {sql})"
 
 
@@ -41,7 +39,7 @@ def on_each_item(layers: Layers, value: Value, compute: Callable[[Layers, Value]
     """
     if not value.may_be(Kind.LIST):
         return compute(layers, value)
-    items = ItemLayers(layers, value)
+    items = ItemLayers(layers, case([(value.is_a(Kind.LIST), f"json_items({value.text})")]))
     text = items.let("json_text(item)")
     result = items.let(compute(items, Value(text)).text)
     stays = f"{_IS_NESTED} OR {result} = {text}"

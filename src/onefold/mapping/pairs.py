@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from onefold.manifest import Edge, EdgeStep, Resource
-from onefold.manifest.pipeline import OnAmbiguous
-from onefold.mapping.fields import Field, Filled
+from onefold.manifest.pipeline import OnAmbiguous, Selector, Weight
+from onefold.manifest.schema import EdgeConfig
+from onefold.mapping.ends import Ends, between, ends_of
+from onefold.mapping.fields import Choice, Constant, Field, Filled
 from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Guard, Slot, typed
 
@@ -24,6 +26,12 @@ class Relation:
     mapped_only: bool
     default: str | None
     declared: tuple[str, ...]
+
+    def renamed(self, old: str, new: str) -> Relation:
+        """Gives `new` where this gives `old`, and otherwise nothing."""
+        named = self.mapping if self.mapped_only else {old: old} | self.mapping
+        mapping = {value: new for value, relation in named.items() if relation == old}
+        return Relation(self.candidates, mapping, True, new if self.default == old else None, ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,31 +56,39 @@ class Pair:
 
 def edge_pairs(
     resource: Resource,
-    edges: Sequence[Edge],
+    config: EdgeConfig | Sequence[Edge],
     slots: Sequence[Slot],
     steps: Sequence[tuple[Scope, EdgeStep]],
 ) -> list[Pair]:
+    if not isinstance(config, EdgeConfig):
+        config = EdgeConfig.model_construct(edges=tuple(config))
     declared: dict[tuple[str, str], list[Edge]] = defaultdict(list)
-    for edge in edges:
+    for edge in config.edges:
         declared[edge.source, edge.target].append(edge)
     pairs: list[Pair] = []
     stepped: set[tuple[str, str]] = set()
     for scope, step in steps:
-        for source, target in _ends(scope, step, slots):
-            types = (source.vertex.name, target.vertex.name)
+        for ends in ends_of(scope, step, slots):
+            types = (ends.source.vertex.name, ends.target.vertex.name)
             stepped.add(types)
-            for edge in _edges_of(step, declared.get(types, [])):
-                pairs.append(_pair(edge, source, target, step, scope, declared[types]))
+            for edge in step.among(declared[types]):
+                weights = (*step.vertex_weights, *resource.weights_of(edge))
+                pair = _pair(edge, ends, step, scope, _weighed(weights, ends, slots))
+                pairs.append(replace(pair, relation=_relation(ends, step, scope, declared[types])))
+                if step.emit_inverse and (inverses := list(_inverses(pairs[-1], config))):
+                    pairs += inverses
+                    stepped.add(types[::-1])
         if step.source and step.target:
             stepped.add((step.source, step.target))
     by_type: dict[str, list[Slot]] = defaultdict(list)
     for slot in slots:
         by_type[slot.vertex.name].append(slot)
-    for edge in edges:
+    for edge in config.edges:
         if (edge.source, edge.target) not in stepped and _is_inferred(resource, edge):
-            sources, targets = by_type.get(edge.source, []), by_type.get(edge.target, [])
-            for source, target in _combined(sources, targets, edge.source == edge.target):
-                pairs.append(_pair(edge, source, target, _INFERRED, source.scope, []))
+            sources, targets = by_type[edge.source], by_type[edge.target]
+            for ends in between(sources, targets, from_first=edge.source == edge.target):
+                weights_found = _weighed(resource.weights_of(edge), ends, slots)
+                pairs.append(_pair(edge, ends, _INFERRED, ends.source.scope, weights_found))
     return [pair for pair in pairs if _can_meet(pair.source, pair.target)]
 
 
@@ -93,85 +109,95 @@ def _can_meet(source: Slot, target: Slot) -> bool:
     )
 
 
-def _ends(scope: Scope, step: EdgeStep, slots: Sequence[Slot]) -> list[tuple[Slot, Slot]]:
-    def fitting(name: str | None, role: str | None, place: str | None) -> list[Slot]:
-        return [
-            slot
-            for slot in slots
-            if name in (None, slot.vertex.name)
-            and role in (None, slot.step.role)
-            and place in (None, slot.step.role, *(outer.key for outer in slot.scope.lineage))
-        ]
-
-    sources = fitting(step.source, step.source_role, step.match_source)
-    targets = fitting(step.target, step.target_role, step.match_target)
-    tells_source = bool(step.source_role or step.match_source)
-    tells_target = bool(step.target_role or step.match_target)
-    if step.source != step.target or not step.source or (tells_source and tells_target):
-        return _combined(_visible(scope, sources, 1), _visible(scope, targets, 1), False)
-    if tells_source:
-        sources = _visible(scope, sources, 1)
-        return _combined(
-            sources, _visible(scope, [t for t in targets if t not in sources], 1), False
-        )
-    if tells_target:
-        targets = _visible(scope, targets, 1)
-        others = _visible(scope, [s for s in sources if s not in targets], 1)
-        return _combined(others, targets, False)
-    both = _visible(scope, sources, 2)
-    return _combined(both, both, True)
-
-
-def _visible(scope: Scope, slots: list[Slot], enough: int) -> list[Slot]:
-    """The slots at or below a scope, and those of its nearest ancestors if these are too few."""
-    seen = [slot for slot in slots if scope in slot.scope.lineage]
-    for ancestor in scope.lineage[1:]:
-        if len(seen) < enough:
-            seen = [slot for slot in slots if slot.scope is ancestor] + seen
-    return seen
-
-
-def _combined(
-    sources: list[Slot], targets: list[Slot], from_first: bool
-) -> list[tuple[Slot, Slot]]:
-    if from_first:  # nothing tells the ends apart, so the shallowest points to the rest
-        sources = sorted(sources, key=lambda slot: len(slot.scope.lineage))[:1]
-    return [(source, target) for source in sources for target in targets if source is not target]
-
-
-def _edges_of(step: EdgeStep, declared: list[Edge]) -> list[Edge]:
-    if step.relation_field or (not step.relation and len(declared) == 1):
-        return declared
-    return [edge for edge in declared if edge.relation == step.relation]
+def _records(ends: Ends, scope: Scope) -> list[Scope]:
+    """Where an edge's own fields are looked for, in turn."""
+    return list(dict.fromkeys([*ends.source.scope.lineage, *ends.target.scope.lineage, scope]))
 
 
 def _pair(
-    edge: Edge, source: Slot, target: Slot, step: EdgeStep, scope: Scope, declared: list[Edge]
+    edge: Edge, ends: Ends, step: EdgeStep, scope: Scope, weights: dict[str, list[Field]]
 ) -> Pair:
-    records = dict.fromkeys([*source.scope.lineage, *target.scope.lineage, scope])
+    source, target, guards = ends.source, ends.target, ends.guards
     fields = {}
     for name, prop in edge.fields.items():
-        if step.keep_fields is not None and name not in step.keep_fields:
+        if step.keep_fields is not None and name not in (*step.keep_fields, *weights):
             continue
         on_vertices = [slot.fields[name] for slot in (target, source) if name in slot.fields]
-        candidates = [*on_vertices, *(record.named(name) for record in records)]
-        fields[name] = tuple(dict.fromkeys(typed(value, prop) for value in candidates))
-    relation = None
-    if step.relation_field:
-        relation = Relation(
-            tuple(dict.fromkeys(s.at_path(step.relation_field) for s in (scope, *records))),
-            step.relation_map,
-            step.relation_map_only,
-            step.relation,
-            tuple(other.relation for other in declared if other.relation),
-        )
-    matches = _match(source, step.source_match), _match(target, step.target_match)
+        by_name = [*on_vertices, *(record.named(name) for record in _records(ends, scope))]
+        fields[name] = tuple(dict.fromkeys(typed(f, prop) for f in weights.get(name, by_name)))
     # A step whose ends both lie above it still needs something under its own key.
-    is_above = scope not in (*source.scope.lineage, *target.scope.lineage)
-    guards = (Guard(Filled(scope.level)),) if is_above else ()
-    return Pair(edge, source, target, *matches, step.on_ambiguous, relation, fields, guards)
+    if scope not in (*source.scope.lineage, *target.scope.lineage):
+        guards += (Guard(Filled(scope.level)),)
+    matches = _match(source, step.source_match), _match(target, step.target_match)
+    return Pair(edge, source, target, *matches, step.on_ambiguous, None, fields, guards)
 
 
-def _match(slot: Slot, selector: str | tuple[str, ...] | None) -> tuple[str, ...]:
-    found = slot.vertex.secondary(selector) if selector else None
+def _relation(ends: Ends, step: EdgeStep, scope: Scope, declared: list[Edge]) -> Relation | None:
+    if not step.reads_relation:
+        return None
+    candidates = []
+    if step.relation_field:
+        candidates += [s.at_path(step.relation_field) for s in (scope, *_records(ends, scope))]
+    if step.relation_from_key:
+        deeper = max(ends.target.scope, ends.source.scope, key=lambda end: len(end.lineage))
+        candidates += [deeper.key_as_relation()] if deeper.parent else []
+    return Relation(
+        tuple(dict.fromkeys(candidates)),
+        step.relation_map,
+        step.relation_map_only,
+        step.relation,
+        tuple(other.relation for other in declared if other.relation),
+    )
+
+
+def _inverses(pair: Pair, config: EdgeConfig) -> Iterator[Pair]:
+    for relation, inverse in config.mirrors(pair.edge):
+        if pair.relation is None and relation != pair.edge.relation:
+            continue
+        fields = {
+            name: tuple(typed(value, prop) for value in pair.fields[name])
+            for name, prop in inverse.fields.items()
+            if name in pair.fields
+        }
+        yield replace(
+            pair,
+            edge=inverse,
+            source=pair.target,
+            target=pair.source,
+            source_match=pair.target_match,
+            target_match=pair.source_match,
+            relation=pair.relation and pair.relation.renamed(relation, inverse.relation or ""),
+            fields=fields,
+        )
+
+
+def _weighed(
+    weights: Sequence[Weight], ends: Ends, slots: Sequence[Slot]
+) -> dict[str, list[Field]]:
+    """The fields behind each property that an edge takes from a vertex: its own end, if it can."""
+    found: dict[str, list[Field]] = defaultdict(list)
+    for weight in weights:
+        own = [end for end in (ends.source, ends.target) if end.vertex.name == weight.name]
+        for slot in own[:1] or [slot for slot in slots if slot.vertex.name == weight.name]:
+            guards = [] if own else list(slot.guards)
+            for name, text in weight.filter.items():
+                guards.append(Guard(slot.fields.get(name, slot.scope.nothing), (text,)))
+            for name, written in weight.properties.items():
+                found[name] += (
+                    [_gated(slot.fields[written], guards)] if written in slot.fields else []
+                )
+    return found
+
+
+def _gated(value: Field, guards: Sequence[Guard]) -> Field:
+    for guard in guards:
+        if guard.field.level == value.level:
+            nothing = Constant(value.level, None)
+            value = Choice(value.level, (guard.field,), guard.values, value, nothing)
+    return value
+
+
+def _match(slot: Slot, selector: Selector | dict[str, Selector] | None) -> tuple[str, ...]:
+    chosen = selector.get(slot.vertex.name) if isinstance(selector, dict) else selector
+    found = slot.vertex.secondary(chosen) if chosen else None
     return found.fields if found else slot.match

@@ -32,7 +32,7 @@ from onefold.mapping.fields import (
 )
 from onefold.mapping.pairs import Pair, edge_pairs
 from onefold.mapping.row_rules import RowRules
-from onefold.mapping.scope import Scope
+from onefold.mapping.scope import Scope, applied
 from onefold.mapping.slots import Slot, level_slots, raw
 
 ROOT = Level()
@@ -94,7 +94,7 @@ class Plan:
             argument: prop
             for key, prop in keys.items()
             for call in with_inputs([key])
-            if isinstance(call, Applied) and call.module is None
+            if isinstance(call, Applied) and call.built_in
             for argument in call.arguments
         }
 
@@ -134,6 +134,17 @@ class Plan:
                 names[field] = ".".join([names[field.of], *field.path])
         return names
 
+    def label(self, field: Field) -> str:
+        """What to call the column that holds a field."""
+        if field not in self._labels:
+            own = (each for each in with_inputs([field]) if isinstance(each, Column))
+            return next((column.name for column in own), "value")
+        return self._labels[field]
+
+    @cached_property
+    def _labels(self) -> dict[Field, str]:
+        return {field: name for slot in self.slots for name, field in slot.stored.items()}
+
     @cached_property
     def key_columns(self) -> list[str]:
         """Those of the `source_names` that keys are made from."""
@@ -145,7 +156,10 @@ class Plan:
 
     @cached_property
     def modules(self) -> set[str]:
-        return {f.module for f in self.fields if isinstance(f, Applied) and f.module}
+        """The user's own that it calls."""
+        calls = [field for field in self.fields if isinstance(field, Applied)]
+        calls += [applied(s.level, call, (s.nothing,)) for s in self.scopes for call in s.key_calls]
+        return {call.module for call in calls if call.module and not call.built_in}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -169,7 +183,9 @@ class Plan:
             for p in self.pairs
         ]
         required = sorted(map(repr, self.required))
-        return digest((slots, pairs, required, self.row_rules.declared))
+        checks = [(s.vertex.assigned, [test.to_data() for test in s.filters]) for s in self.slots]
+        renamings = [[call.to_data() for call in scope.key_calls] for scope in self.scopes]
+        return digest((slots, pairs, required, checks, renamings, self.row_rules.declared))
 
     def recipes(self) -> dict[str, dict[str, str]]:
         """For each type and property, a digest of how this resource fills it."""
@@ -215,7 +231,7 @@ def plan_resource(manifest: Manifest, resource: Resource, lists: Collection[Fiel
     for place, slot in enumerate(slots):
         slots[place] = replace(slot, number=counts[slot.vertex.name])
         counts[slot.vertex.name] += 1
-    pairs = edge_pairs(resource, manifest.edges, slots, edge_steps)
+    pairs = edge_pairs(resource, manifest.edge_config, slots, edge_steps)
     return Plan(resource, tuple(slots), tuple(pairs), tuple(scopes), row_rules)
 
 

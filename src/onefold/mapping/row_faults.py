@@ -17,6 +17,7 @@ Failure = tuple[str, str]
 
 MAX_NESTING = 200
 MAX_COMBINATIONS = 1000
+_UUID = "(?i)([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})?"
 _NO_BRACKET = literal(r'"([^"\\]|\\.)*"|[^][{}"]+')
 _ROUNDED = literal(rf'( *|\[(.*,)?" *){ROUNDED_NUMBER} *(".*)?')  # alone, or in a list
 
@@ -34,6 +35,13 @@ def key_faults(value: Value, prop: Property, takes_list: bool = False) -> list[F
             "'link: true' takes a list"
         )
     return [*faults, (is_unfit, literal(f"the key {prop.name!r} is {problem}"))]
+
+
+def assigned_faults(value: Value, prop: Property) -> list[Failure]:
+    is_uuid = f"regexp_full_match(strip({value.text}), {literal(_UUID)})"
+    subject = literal(f"{prop.name!r} is 'assigned', so it must be a UUID, not ")
+    advice = literal("; for other ids, write 'identity' in place of 'assigned'")
+    return [(f"NOT {is_uuid}", f"{subject} || {shown(value.text)} || {advice}")]
 
 
 def combination_faults(branch: str, values: Sequence[Value]) -> list[Failure]:

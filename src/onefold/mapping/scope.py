@@ -15,6 +15,7 @@ from onefold.mapping.fields import (
     Field,
     First,
     Item,
+    KeyOf,
     Level,
     Member,
 )
@@ -29,6 +30,14 @@ class Dressing:
     outputs: dict[str, Field]
 
 
+def applied(
+    level: Level, call: Call, arguments: tuple[Field, ...], output: int = 0, outputs: int = 1
+) -> Applied:
+    module = None if call.module in BUILT_IN_MODULES else call.module
+    params = json.dumps(call.params or {}, sort_keys=True, default=str)
+    return Applied(level, module, call.foo or "", params, arguments, output, outputs)
+
+
 @dataclass(eq=False)
 class Scope:
     level: Level
@@ -41,6 +50,8 @@ class Scope:
     dressings: list[Dressing] = field(default_factory=list)
     required: dict[Field, str] = field(default_factory=dict)
     """The fields that calls and gates read, under their written names."""
+    key_calls: list[Call] = field(default_factory=list)
+    """Those that rewrite the names of the source's fields."""
 
     @property
     def lineage(self) -> list[Scope]:
@@ -63,24 +74,31 @@ class Scope:
             self.level, (self.named(name), Member(self.level, self.named(head), tuple(path)))
         )
 
+    def key_as_relation(self) -> Field:
+        """The key that leads here, with `_` for `-`."""
+        if self.key:
+            return Constant(self.level, self.key.replace("-", "_"))
+        params = json.dumps({"pattern": "-", "replacement": "_"})
+        return Applied(self.level, None, "regex_replace", params, (KeyOf(self.level),))
+
     def needed(self, name: str) -> Field:
         found = self.at_path(name)
         self.required[found] = name
         return found
 
     def transform(self, step: TransformStep, call: Call | None) -> None:
+        if call and call.target == "keys":
+            self.key_calls.append(call)
+            return
         gate = (self.needed(step.when.field), step.when.in_) if step.when else None
 
         def gated(then: Field, otherwise: Field) -> Field:
             return Choice(self.level, gate[:1], gate[1], then, otherwise) if gate else then
 
-        if call is None:
-            changes = self._renamed(step.rename)
-        else:
-            arguments = tuple(gated(argument, self.nothing) for argument in self._arguments(call))
-            changes = (
-                self._dressed(call, arguments) if call.dress else self._called(call, arguments)
-            )
+        changes = self._renamed(step.rename)
+        for single in call.each() if call else ():
+            arguments = tuple(gated(argument, self.nothing) for argument in self._arguments(single))
+            changes |= (self._dressed if single.dress else self._called)(single, arguments)
         self.outputs |= {name: gated(new, self.named(name)) for name, new in changes.items()}
 
     def _renamed(self, renames: dict[str, str]) -> dict[str, Field]:
@@ -102,12 +120,12 @@ class Scope:
     def _applied(
         self, call: Call, arguments: tuple[Field, ...], output: int, outputs: int
     ) -> Field:
-        module = None if call.module in BUILT_IN_MODULES else call.module
-        params, fills = dict(call.params or {}), (call.output or call.input)[0]
-        if module is None and call.foo == "tagged_key" and fills in self.placeholders:
-            params["placeholders"] = sorted(self.placeholders[fills])  # the tag would hide them
-        written = json.dumps(params, sort_keys=True, default=str)
-        return Applied(self.level, module, call.foo or "", written, arguments, output, outputs)
+        fills = (call.output or call.input)[0]
+        is_tagging = call.module in BUILT_IN_MODULES and call.foo == "tagged_key"
+        if is_tagging and fills in self.placeholders:  # the tag would hide them
+            hidden = {"placeholders": sorted(self.placeholders[fills])}
+            call = call.but(params=(call.params or {}) | hidden)
+        return applied(self.level, call, arguments, output, outputs)
 
     def _called(self, call: Call, arguments: tuple[Field, ...]) -> dict[str, Field]:
         names, changes = call.output or call.input, {}

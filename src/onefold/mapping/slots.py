@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
+from onefold.manifest.filters import Filter
 from onefold.manifest.pipeline import NO_FIELD
 from onefold.mapping.fields import Applied, Field, Item, Level, Typed, with_inputs
 from onefold.mapping.scope import Scope
@@ -50,6 +51,16 @@ class Slot:
         keys = [name for name in self.vertex.key_fields if name in self.fields]
         keys = [name for name in keys if name not in self.screened]
         return self.fields | {n: screened_key(self.fields[n], self.vertex, n) for n in keys}
+
+    @property
+    def filters(self) -> tuple[Filter, ...]:
+        """A lookup has only a key, and finds nothing that the filters left out."""
+        return self.vertex.filters if self.use == "write" else ()
+
+    @property
+    def filtered_by(self) -> list[Field]:
+        names = (name for test in self.filters for name in test.fields())
+        return [self.stored[name] for name in names if name in self.stored]
 
     @property
     def use(self) -> Use:

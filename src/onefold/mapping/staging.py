@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from onefold.engine.layers import Layers
-from onefold.engine.sql import NO_TEXT, all_of, case
-from onefold.engine.values import NO_VALUE, Kind, Value
+from onefold.engine.sql import NO_TEXT, all_of, case, with_steps
+from onefold.engine.values import NO_VALUE, Kind, Value, first_value
+from onefold.manifest import Call
 from onefold.mapping.compiler import Compiler, has_value
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import (
@@ -15,16 +17,20 @@ from onefold.mapping.fields import (
     Contents,
     Field,
     Item,
+    KeyOf,
     Level,
     Member,
     Screened,
     innermost,
     with_inputs,
 )
+from onefold.mapping.filtering import passes
+from onefold.mapping.key_calls import renamed_columns, renamed_members
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.row_faults import rounding_faults
 from onefold.mapping.row_rules import RowValues
-from onefold.mapping.slots import Guard
+from onefold.mapping.scope import applied
+from onefold.mapping.slots import Guard, Slot
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Scan, load
 from onefold.sources.json_records import members
@@ -34,7 +40,8 @@ from onefold.sources.json_records import members
 class Staged:
     """One level's rows: `_file`, `_row` within the batch, a position for each list, and fields."""
 
-    number: int
+    name: str
+    """Starts the name of each of its columns, so that levels can be joined."""
     relation: str = ""
     fault: str = NO_TEXT
     """Why a call failed on the row."""
@@ -61,15 +68,21 @@ class Stage:
         """Stage the levels of a plan that are not staged yet."""
         for level in plan.levels:
             if level not in self.levels:
-                self.levels[level] = Staged(len(self.levels))
-                self._load_items(plan, level) if level.parent else self._load_root(plan)
+                self.levels[level] = Staged(self._name(plan, level))
+                if level.parent:
+                    self._load_items(plan, level)
+                else:
+                    self._load_root(plan)
 
     def position(self, level: Level) -> str:
-        return f"_position{self.levels[level].number}" if level.parent else "0"
+        return f"_at_{self.levels[level].name}" if level.parent else "0"
 
     def path(self, level: Level) -> list[str]:
         """The columns that tell a level's rows apart."""
         return ["_file", "_row", *map(self.position, level.lineage[1:])]
+
+    def is_filled(self, field: Field) -> bool:
+        return self.values[field].text != NO_TEXT
 
     def is_trimmed(self, field: Field) -> bool:
         field = field.value if isinstance(field, Screened) else field
@@ -78,103 +91,171 @@ class Stage:
     def holds(self, guards: Iterable[Guard]) -> str:
         return all_of(has_value(self.values[guard.field], guard.values) for guard in guards)
 
+    def passes(self, slot: Slot) -> list[str]:
+        """A condition for each of a slot's filters."""
+        values = {name: self.values[stored] for name, stored in slot.stored.items()}
+        return [passes(test, values) for test in slot.filters]
+
     def joined(self, levels: Iterable[Level], fields: Iterable[Field]) -> str:
-        """Each combination of rows that share their lists' items, with the fields at hand."""
-        read = {field.level for field in fields if self.values[field].text != NO_TEXT}
+        """Each combination of rows that share their lists' items, with the fields at hand.
+
+        A field from another list is empty where that list is.
+        """
         leaves = innermost(list(levels))
-        ancestors = [level for level in self.levels if level in read]
-        first, *others = dict.fromkeys([*leaves, *ancestors])
-        relation, known = f"{self.levels[first].relation} AS level_a", set(self.path(first))
-        for place, level in enumerate(others):
+        above = {level for leaf in leaves for level in leaf.lineage}
+        read = {field.level for field in fields if self.is_filled(field)}
+        first, *others = dict.fromkeys([*leaves, *(each for each in self.levels if each in read)])
+        relation, known = self._aliased(first), set(self.path(first))
+        for level in others:
+            join = "JOIN" if level in above else "LEFT JOIN"
             shared = ", ".join(column for column in self.path(level) if column in known)
-            relation += f"\nJOIN {self.levels[level].relation} AS level_{place} USING ({shared})"
+            relation += f"\n{join} {self._aliased(level)} USING ({shared})"
             known.update(self.path(level))
         return relation
+
+    def _aliased(self, level: Level) -> str:
+        return f"{self.levels[level].relation} AS {self.levels[level].name}_rows"
+
+    def _name(self, plan: Plan, level: Level) -> str:
+        keys = (scope.key for scope in plan.scopes if scope.level == level)
+        key = next(keys, None) or ("item" if level.parent else "record")
+        name = re.sub("[^a-z]", "", key.lower())[:20] or "item"
+        is_taken = name == "the" or any(name == staged.name for staged in self.levels.values())
+        return f"{name}{len(self.levels)}" if is_taken else name
+
+    def _apply(self, layers: Layers, call: Call, value: Value) -> Value:
+        single = applied(ROOT, call, (Item(ROOT),))
+        outputs, _ = self.functions.compile(self.engine, layers, single, [value])
+        return outputs[0]
 
     def _load_root(self, plan: Plan) -> None:
         reader, staged = self.batch[0], self.levels[ROOT]
         names = plan.columns(ROOT)
+        renamed: dict[str, str] = {}
+        if reader.has_header and reader.header and (calls := plan.scopes[0].key_calls):
+            found = renamed_columns(reader, calls, self._apply)
+            renamed = {name: found[name] for name in names if name in found}
         if reader.has_header and Contents(ROOT) in plan.fields:
-            names = list(dict.fromkeys([*names, *reader.header]))
+            names = [*names, *reader.header]
 
         def query(scan: Scan) -> str:
-            record = None if reader.has_header else "_record"
+            values = scan.values
             if reader.has_header:
-                self.in_header = {Column(ROOT, name) for name in scan.values}
-            compiler = Compiler(scan.layers, scan.values, record, reader, self.functions)
-            return self._query(plan, ROOT, compiler, {"_file": "_file"})
+                values = values | {new: values[old] for new, old in renamed.items()}
+                self.in_header = {Column(ROOT, name) for name in values}
+            record = None if reader.has_header else "_record"
+            return self._query(plan, ROOT, scan.layers, values, record, {"_file": "_file"})
 
-        table = load(self.batch, names, query)
-        staged.relation = self.all_rows = f"(SELECT rowid AS _row, * FROM {table})"
+        table = load(self.batch, list(dict.fromkeys([*names, *renamed.values()])), query)
+        rows = f"SELECT rowid AS _row, * FROM {table}"
+        staged.relation = self.all_rows = f"({rows})"
         if self.row.out != NO_VALUE:
-            staged.relation = f"{self.all_rows[:-1]} WHERE {self.row.out.text} IS NULL)"
+            staged.relation = f"({rows} WHERE {self.row.out.text} IS NULL)"
 
     def _load_items(self, plan: Plan, level: Level) -> None:
-        assert level.parent and level.under
-        staged, parent, holder = (
-            self.levels[level],
-            self.levels[level.parent],
-            self.values[level.under],
-        )
-        lone = f"coalesce({as_json(holder)}, 'null')"
-        is_list = f"{holder.is_a(Kind.LIST)} AND {holder.text} IS NOT NULL"
-        items = case([(is_list, f"json_items({holder.text})")], f"[{lone}]")
-        carried = self.path(level.parent)
-        rows = self.engine.items(parent.relation, carried, items)
-        if isinstance(level.under, Contents) and Item(level) not in plan.fields:
-            rows = f"SELECT * FROM ({rows}) WHERE starts_with(_item, '{{')"
-        elif not level.spreads:
-            rows = f"SELECT * FROM ({rows}) WHERE _item <> 'null'"
+        assert level.parent
+        staged, carried = self.levels[level], self.path(level.parent)
         position = "_index"
-        if parent.width > 1:
+        if self.levels[level.parent].width > 1:
             order = f"{self.position(level.parent)}, _index"
             position = f"row_number() OVER (PARTITION BY _row ORDER BY {order}) - 1"
-        layers, reader = Layers(rows), self.batch[0]
-        columns = members(layers, "_item", plan.columns(level), reader)
-        compiler = Compiler(layers, columns, "_item", reader, self.functions)
+        layers = Layers(self._items(plan, level))
+        columns = members(layers, "_item", plan.columns(level), self.batch[0])
         path = {name: name for name in carried} | {self.position(level): position}
-        staged.relation = self.engine.table("items", self._query(plan, level, compiler, path))
+        query = self._query(plan, level, layers, columns, "_item", path)
+        staged.relation = self.engine.table("items", query)
         (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.relation}")
         staged.width = (last or 0) + 1
 
-    def _query(self, plan: Plan, level: Level, compiler: Compiler, path: dict[str, str]) -> str:
-        staged, columns = self.levels[level], dict(path)
-        names: dict[str, str] = {}
+    def _items(self, plan: Plan, level: Level) -> str:
+        """A row for each `_item` of a level, with its `_index` in its list."""
+        assert level.parent and level.under
+        holder, carried = self.values[level.under], self.path(level.parent)
+        lone = f"coalesce({as_json(holder)}, 'null')"
+        is_list = f"{holder.is_a(Kind.LIST)} AND {holder.text} IS NOT NULL"
+        items = case([(is_list, f"json_items({holder.text})")], f"[{lone}]")
+        steps = {"spread": self.engine.items(self.levels[level.parent].relation, carried, items)}
+        if KeyOf(level) in plan.fields:
+            kept = ", ".join([*carried, "_index"])
+            steps["paired"] = f"SELECT {kept}, json_items(_item) AS _pair FROM spread"
+            steps["keyed"] = (
+                f"SELECT {kept}, json_text(_pair[1]) AS _key, _pair[2] AS _item FROM paired"
+            )
+        if isinstance(level.under, Contents) and Item(level) not in plan.fields:
+            counts = "starts_with(_item, '{')"
+        else:
+            counts = "TRUE" if level.spreads else "_item <> 'null'"
+        return with_steps(steps, f"SELECT * FROM {list(steps)[-1]} WHERE {counts}")
 
-        def kept(sql: str) -> str:
-            if sql != NO_TEXT and sql not in names:
-                names[sql] = f"l{staged.number}_{compiler.layers.let(sql)}"
-                columns[names[sql]] = compiler.layers.let(sql)
-            return names.get(sql, sql)
+    def _query(
+        self,
+        plan: Plan,
+        level: Level,
+        layers: Layers,
+        values: dict[str, Value],
+        record: str | None,
+        path: dict[str, str],
+    ) -> str:
+        """The query for a level's table, given the source's `values` and the record's JSON."""
+        for scope in plan.scopes:
+            if record and scope.level == level and scope.key_calls:
+                new = renamed_members(layers, record, list(values), scope.key_calls, self._apply)
+                values = {name: first_value([new[name], values[name]]) for name in values}
+        keeps_keys = KeyOf(Level(level, Contents(level))) in plan.fields
+        compiler = Compiler(layers, values, record, self.batch[0], self.functions, keeps_keys)
+        staged, table = self.levels[level], _Columns(layers, self.levels[level].name, dict(path))
 
-        fields = [field for field in plan.fields if field.level == level]
         outputs = [field for field in (*plan.outputs, *plan.withheld) if field.level == level]
-        own = [field for field in fields if isinstance(field, Column | Member | Item)]
+        own = [f for f in plan.fields if f.level == level and isinstance(f, Column | Member | Item)]
         ruled = plan.row_rules.fields.values() if level == ROOT else ()
         for each in with_inputs([*outputs, *own, *ruled]):
             compiler.add(each)
-
-        def kept_value(value: Value) -> Value:
-            kind = kept(value.kind) if isinstance(value.kind, str) else value.kind
-            return Value(kept(value.text), kind)
-
         for output in outputs:
-            self.values[output] = kept_value(compiler.values[output])
+            self.values[output] = table.value(compiler.values[output], plan.label(output))
         if level == ROOT:
-            row = plan.row_rules.compile(compiler.layers, compiler.values)
+            row = plan.row_rules.compile(layers, compiler.values)
             self.row = RowValues(
-                *map(kept_value, (row.key, row.sequence, row.out)), kept(row.fault)
+                table.value(row.key, "primary key"),
+                table.value(row.sequence, "sequence"),
+                table.value(row.out, "left out"),
+                table.keep(row.fault, "unfit"),
             )
         staged.probes = {}
-        for each in fields:
-            is_vouched = isinstance(each, Column) and compiler.record is None
-            if isinstance(each, Column | Member | Item) and not is_vouched:
-                text = compiler.values[each].text
-                staged.probes[each] = (
-                    f"{names[text]} IS NOT NULL" if text in names else kept(f"{text} IS NOT NULL")
-                )
+        for each in own:
+            if record or not isinstance(each, Column):
+                is_there = compiler.is_there.get(each)
+                staged.probes[each] = table.probe(compiler.values[each], is_there, plan.label(each))
         for argument, key in plan.key_arguments.items():
             if argument.level == level:
                 compiler.failures += rounding_faults(compiler.values[argument], key)
-        staged.fault = kept(case(compiler.failures, NO_TEXT))
-        return compiler.layers.query(columns)
+        staged.fault = table.keep(case(compiler.failures, NO_TEXT), "fault")
+        return layers.query(table.columns)
+
+
+@dataclass
+class _Columns:
+    """The columns of a level's table. Each expression is kept once."""
+
+    layers: Layers
+    prefix: str
+    columns: dict[str, str]
+    names: dict[str, str] = field(default_factory=dict)
+
+    def keep(self, sql: str, label: str) -> str:
+        if sql != NO_TEXT and sql not in self.names:
+            name = f"{self.prefix}_{re.sub('[^a-z0-9]+', '_', label.lower())[:30].strip('_')}"
+            while name in self.columns:
+                name += f"_{len(self.columns)}"
+            self.names[sql], self.columns[name] = name, sql
+        return self.names.get(sql, sql)
+
+    def value(self, value: Value, label: str) -> Value:
+        text = self.keep(value.text, label)
+        kind = self.keep(value.kind, f"kind {label}") if isinstance(value.kind, str) else value.kind
+        return Value(text, kind)
+
+    def probe(self, value: Value, is_there: str | None, label: str) -> str:
+        """Whether a row has a field."""
+        if not is_there and value.text in self.names:
+            return f"{self.names[value.text]} IS NOT NULL"
+        return self.keep(is_there or f"{value.text} IS NOT NULL", f"has {label}")

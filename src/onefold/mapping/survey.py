@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from onefold.engine.sql import NO_TEXT, case, coalesce, literals, union_all
+from onefold.engine.sql import NO_TEXT, all_of, case, coalesce, literals, union_all
 from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
@@ -14,6 +14,7 @@ from onefold.mapping.fields import Column, Field, Level, Typed
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.row_faults import (
     Failure,
+    assigned_faults,
     combination_faults,
     key_faults,
     nesting_faults,
@@ -122,7 +123,7 @@ def unrouted(stage: Stage, plan: Plan) -> list[str]:
     for relation in (pair.relation for pair in plan.pairs if pair.relation):
         if not relation.mapped_only and relation.candidates not in takes_any:
             for chosen in [f for f in relation.candidates if stage.values[f] != NO_VALUE][:1]:
-                names = known[chosen, "the 'relation_field' names no declared edge"]
+                names = known[chosen, "the record's relation names no declared edge"]
                 names.update(relation.declared, relation.mapping, [""])
     notices = []
     for (chosen, what), values in known.items():
@@ -137,6 +138,20 @@ def unrouted(stage: Stage, plan: Plan) -> list[str]:
             rows, examples = counted(top[0][1], "row"), listing(name for name, _ in top)
             notices.append(f"resource {plan.resource.name!r}: {what} in {rows}, such as {examples}")
     return notices
+
+
+def filtered_vertices(stage: Stage, plan: Plan) -> list[str]:
+    """A notice for each type whose `filters` leave records out."""
+    counts: Counter[str] = Counter()
+    for slot in (slot for slot in plan.slots if slot.filters):
+        rows = stage.joined([slot.level], [*slot.filtered_by, *(g.field for g in slot.guards)])
+        fails = f"{stage.holds(slot.guards)} AND NOT {all_of(stage.passes(slot))}"
+        counts[slot.vertex.name] += stage.engine.count(f"{rows} WHERE {fails}")
+    return [
+        f"resource {plan.resource.name!r}: the filters of {name!r} leave out {counted(n, 'record')}"
+        for name, n in counts.items()
+        if n
+    ]
 
 
 def _checked_rows(stage: Stage, level: Level) -> str:
@@ -168,6 +183,8 @@ def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
         lists = slot.vertex.list_fields if slot.use == "write" else ()
         for name, value in slot.stored.items():
             found = unfit(value, properties[name], name in keys, name in lists)
+            if slot.vertex.assigned and name in slot.vertex.identity:
+                found += assigned_faults(stage.values[value], properties[name])
             note(value.level, found, slot.guards)
         for branch in slot.vertex.branches if lists else ():
             values = [stage.values[slot.stored[n]] for n in branch.fields if n in slot.stored]

@@ -19,6 +19,7 @@ from onefold.engine.sql import all_of, case, literal
 from onefold.engine.values import Kind, Value, either, json_value
 from onefold.errors import OnefoldError, unknown
 from onefold.mapping.fields import Applied
+from onefold.mapping.functions import compile_call
 from onefold.sources.frames import to_json
 
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ class UserFunctions:
     def compile(
         self, engine: Engine, q: Layers, call: Applied, arguments: Sequence[Value]
     ) -> tuple[list[Value], list[tuple[str, str]]]:
-        """The call's outputs and its failure, as `compile_call` gives them for a built-in."""
+        """The outputs and failures of any call, as `compile_call` gives them for a built-in."""
+        if call.built_in:
+            return compile_call(q, call.built_in, arguments, json.loads(call.params))
         module = self.module(call.module or "")
         function = getattr(module, call.function, None)
         if not callable(function):
