@@ -66,6 +66,10 @@ class Origin:
         return self.mapping.partition(":")[2]
 
     @property
+    def is_file(self) -> bool:
+        return not self.is_frame and (self.digest is not None or "://" in self.source)
+
+    @property
     def name(self) -> str:
         return f"{self.resource}:{self.source}"
 
