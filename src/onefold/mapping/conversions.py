@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from onefold.engine.sql import case
+from onefold.engine.sql import case, literal
 from onefold.engine.values import NESTED, Kind, Value
 from onefold.manifest.schema import GENERAL_PLACEHOLDERS
 from onefold.mapping.placeholders import unless_placeholder
@@ -12,6 +12,7 @@ from onefold.mapping.placeholders import unless_placeholder
 _WHOLE = r"[+-]?\d+(\.00?)?"  # not 1.000, which may be a thousand
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?)?"
+_NOT_FINITE = "-?(?i:nan|infinity|inf)"
 _UUID = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 
@@ -32,8 +33,9 @@ def to_bool(text: str) -> str:
 
 
 def _to_time(text: str) -> str:
-    # ISO 8601 allows a zone after the minutes; the engine wants seconds there.
-    whole = rf"regexp_replace({text}, '([T ]\d\d:\d\d)(Z|[+-])', '\1:00\2')"
+    # The engine wants seconds before a zone, and no space before an offset.
+    joined = rf"regexp_replace({text}, '(:[\d.]+) ([+-]\d|Z)', '\1\2')"
+    whole = rf"regexp_replace({joined}, '([T ]\d\d:\d\d)(Z|[+-]| UTC)', '\1:00\2')"
     return f"CAST({_cast(whole, _TIME, 'TIMESTAMPTZ')} AS TIMESTAMP)"
 
 
@@ -80,3 +82,21 @@ def as_json(value: Value) -> str:
     is_bare = value.is_a(NESTED | Kind.INT | Kind.BOOL | Kind.FLOAT)
     is_finite = f"{value.text} NOT IN ('inf', '-inf')"
     return case([(f"{is_bare} AND {is_finite}", value.text)], f"json_quote({value.text})")
+
+
+def valid_json(value: Value) -> str:
+    """A value's text, with null for a nested NaN and "inf" for Infinity: JSON has neither."""
+    if not value.may_be(NESTED):
+        return value.text
+    # Each such word is put between two control characters, which valid JSON cannot hold.
+    opens, closes = "\x01", "\x02"
+    text = value.text
+    for pattern, replacement in (
+        (rf'("(?:[^"\\]|\\.)*")|({_NOT_FINITE})', rf"\1{opens}\2{closes}"),
+        (f"{opens}{closes}", ""),
+        (f"{opens}-?(?i:nan){closes}", "null"),
+        (f"{opens}(-?)[A-Za-z]+{closes}", r'"\1inf"'),
+    ):
+        text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)}, 'g')"
+    may_have_one = f"regexp_matches({value.text}, {literal(f'[:,[] ?{_NOT_FINITE}')})"
+    return case([(f"{value.is_a(NESTED)} AND {may_have_one}", text)], value.text)

@@ -20,7 +20,7 @@ from onefold.mapping.fields import (
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.slots import Slot
 from onefold.mapping.survey import FileSurvey
-from onefold.sources import Reader
+from onefold.sources import Reader, folded
 
 
 def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
@@ -73,12 +73,19 @@ def header_faults(plan: Plan, reader: Reader, seen: FileSurvey, able: set[Field]
 def absent(names: Iterable[str], header: Collection[str]) -> str:
     """Name missing columns, each with the nearest that is there."""
     hints = [(name, nearest(name, header)) for name in dict.fromkeys(names)]
-    text = ", ".join(
-        f"{name!r} (nearest: {hint!r})" if hint else repr(name) for name, hint in hints
-    )
+    text = ", ".join(_with_hint(name, hint) for name, hint in hints)
     return (
         text if all(hint for _, hint in hints) else f"{text}; there are {listing(header) or 'none'}"
     )
+
+
+def _with_hint(name: str, hint: str | None) -> str:
+    if hint and folded(hint) == folded(name):  # JSON has it, but not in the record itself
+        return (
+            f"{name!r} (it stands only at another depth; 'descend' to it, or set the connector's "
+            "'records' to the key of the list of records)"
+        )
+    return f"{name!r} (nearest: {hint!r})" if hint else repr(name)
 
 
 def _keys(vertex: Vertex) -> list[tuple[str, ...]]:
