@@ -95,3 +95,61 @@ def write_seats(path: Path, count: int) -> None:
             role = chance.choice(["Director", "Chair", "Secretary"])
             about_person = [f"P{person}", _name(person), _day(person), country]
             table.writerow([*about_person, f"C{company}", f"{_name(company)} Ltd", role])
+
+
+def write_registers(path: Path, count: int, seed: int = 3) -> dict[str, int]:
+    """Entities of three sources, which know some things under several ids and spellings.
+
+    Half are companies, a quarter people and a quarter directorships. Names repeat, numbers recur
+    in other countries, and some are junk. Returns the thing that each company or person id means.
+    """
+    chance, things = random.Random(seed), {}
+    with path.open("w", encoding="utf-8") as file:
+
+        def write(entity_id, schema, source, properties):
+            filled = {name: [value] for name, value in properties.items() if value}
+            entity = {"id": entity_id, "schema": schema, "properties": filled, "datasets": [source]}
+            file.write(json.dumps(entity) + "\n")
+
+        def sometimes(share, value):
+            return value if chance.random() < share else None
+
+        thing = written = 0
+        while written < count:
+            thing += 1
+            own = random.Random(f"{seed} {thing}")
+            name, country = _name(own.randrange(20 * count)), _COUNTRIES[thing % len(_COUNTRIES)]
+            for source in chance.sample(["north", "south", "west"], own.choice([1, 1, 1, 2, 3])):
+                entity_id = f"{source}-{thing}"
+                spelt = chance.choice([name, name, name.upper(), name[:-1]])
+                if thing % 3:
+                    number = f"{10_000_000 + thing // len(_COUNTRIES)}"
+                    number = chance.choice([number, number, f"{number[:4]} {number[4:]}"])
+                    properties = {
+                        "name": f"{spelt} {chance.choice(['Ltd', 'Limited'])}",
+                        "jurisdiction": country,
+                        "registrationNumber": sometimes(0.02, "99999") or sometimes(0.8, number),
+                        "leiCode": sometimes(0.3, _lei(thing)),
+                    }
+                    write(entity_id, chance.choice(["Company", "LegalEntity"]), source, properties)
+                    company = entity_id
+                else:
+                    properties = {
+                        "name": spelt,
+                        "birthDate": _day(own.randrange(10**6)),
+                        "nationality": country,
+                        "wikidataId": sometimes(0.5, f"Q{thing}"),
+                        "passportNumber": sometimes(0.5, f"P{7 * thing:08}"),
+                    }
+                    write(entity_id, "Person", source, properties)
+                    seat = {"director": entity_id, "organization": company}
+                    write(f"seat-{entity_id}", "Directorship", source, seat)
+                    written += 1
+                things[entity_id] = thing
+                written += 1
+    return things
+
+
+def _lei(number: int) -> str:
+    start = f"5299{number:014}"
+    return f"{start}{98 - int(start) * 100 % 97:02}"

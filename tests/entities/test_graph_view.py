@@ -1,6 +1,8 @@
 """Entities take the same ways out as a store's graph."""
 
+import csv
 import json
+from pathlib import Path
 
 import networkx
 import pytest
@@ -83,3 +85,15 @@ def test_an_absent_dataset_is_refused_and_an_empty_one_is_empty():
     get_dataset("firms").delete("ada")
     assert exported(DatasetGraph(get_dataset("firms"))) == []
     onefold("export", "--db", "sqlite:///other", exit_code=2)
+
+
+def test_files_export_as_csv_with_plain_cells():
+    path = write("a.ijson", as_lines([*FIRMS, entity("sum", "Company", name=["=1+1", "Sum"])]))
+    onefold("export", "-i", path, "--format", "jsonl", "-o", path, exit_code=1)
+    onefold("export", "-i", path, "--format", "csv", "-o", "out")
+    with Path("out/vertices/Company.csv").open(encoding="utf-8") as file:
+        assert [(row["label"], row["name"]) for row in csv.DictReader(file)] == [
+            ("Acme", "Acme; Acme, Ltd"),
+            ("Company", ""),
+            ("'=1+1", "'=1+1; Sum"),
+        ]

@@ -229,21 +229,21 @@ def test_a_file_as_it_is_saved_gives_the_clean_result(text):
     assert onefold("map-csv", mapping(), "-i", write("my rows/data", text)).stdout == clean
 
 
-@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["windows-1252", "shift_jis"])
 @pytest.mark.parametrize("command", ["map m.yml", "map-csv m.yml -i rows.csv"])
 def test_another_encoding_is_asked_for_and_read(command, encoding):
     mapping(source="csv_url: rows.csv")
-    write("rows.csv", ("ref,name\n" + "1,Al\n" * 200 + "2,Åsa\n").encode(encoding))
+    write("rows.csv", ("ref,name\n" + "1,Al\n" * 200 + "2,§sa\n").encode(encoding))
     message = onefold(*command.split(), exit_code=1).stderr
     assert "give --encoding" in message and "connector" not in message
-    assert "Åsa" in onefold(*command.split(), "--encoding", encoding).stdout
+    assert "§sa" in onefold(*command.split(), "--encoding", encoding).stdout
     assert "unknown encoding" in onefold(*command.split(), "--encoding", "x", exit_code=1).stderr
 
 
 def test_a_damaged_gzip_file_is_refused():
     packed = gzip.compress(b"ref,name\n" + b"1,Al\n" * 50_000 + b"2,Bo\n", compresslevel=0)
     path = write("rows.csv.gz", packed.replace(b"2,Bo", b"2,Bx"))
-    assert "gzip" in onefold("map-csv", mapping(), "-i", path, exit_code=1).stderr
+    assert "cannot be unpacked" in onefold("map-csv", mapping(), "-i", path, exit_code=1).stderr
 
 
 def test_rejected_pieces_are_counted_for_each_row_that_is_written():

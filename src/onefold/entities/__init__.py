@@ -1,10 +1,17 @@
-"""FollowTheMoney: aggregate, store, mappings."""
+"""FollowTheMoney: aggregate, store, mappings.
+
+Others may use the names below, and two modules that load the engine: `graph_view` and `relation`.
+"""
 
 from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggregate
 from onefold.entities.fragments import Entity, FragmentError
+from onefold.entities.ids import unsigned
 from onefold.entities.lattice import EntityProperty, EntitySchema, schemata
+from onefold.entities.lines import File, Source
 from onefold.entities.mapping.running import map_csv, map_sources
 from onefold.entities.merging import OnConflict
+from onefold.entities.output import writing
+from onefold.entities.renaming import rename
 from onefold.entities.store.bulk import BulkWriter
 from onefold.entities.store.catalog import Store, aggregate_in_store, get_dataset
 from onefold.entities.store.dataset import Dataset
@@ -17,8 +24,10 @@ __all__ = [
     "Entity",
     "EntityProperty",
     "EntitySchema",
+    "File",
     "FragmentError",
     "OnConflict",
+    "Source",
     "Store",
     "Summary",
     "aggregate",
@@ -27,6 +36,9 @@ __all__ = [
     "map_csv",
     "map_sources",
     "merged_entities",
+    "rename",
     "schemata",
     "sorted_aggregate",
+    "unsigned",
+    "writing",
 ]

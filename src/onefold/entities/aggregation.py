@@ -34,7 +34,7 @@ def aggregate(
     """Write one entity for each id, in order of first appearance, without signatures."""
     summary = Summary()
     with writing(output) as file:
-        file.writelines(_aggregated(source, on_conflict, memory, summary))
+        file.writelines(aggregated(source, on_conflict, memory, summary))
     return summary
 
 
@@ -43,7 +43,7 @@ def merged_entities(
 ) -> Iterator[Entity]:
     """What `aggregate` writes, as dicts. Notices are warnings; a refusal may follow entities."""
     summary = Summary()
-    for text in _aggregated(source, on_conflict, memory, summary):
+    for text in aggregated(source, on_conflict, memory, summary):
         yield from map(orjson.loads, text.splitlines())
     summary.warn()
 
@@ -61,7 +61,7 @@ def sorted_aggregate(
     return summary
 
 
-def _aggregated(
+def aggregated(
     source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
 ) -> Iterator[bytes]:
     merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)

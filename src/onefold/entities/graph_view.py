@@ -12,14 +12,13 @@ from onefold.engine import Engine
 from onefold.engine.sql import column, literal, literals, parquet, select
 from onefold.entities.aggregation import aggregate
 from onefold.entities.lattice import schemata
-from onefold.entities.lines import Source, file_names
+from onefold.entities.lines import Source, paths_in
 from onefold.entities.merging import OnConflict
 from onefold.entities.relation import entity_relation, label_of
 from onefold.entities.store.dataset import Dataset
 from onefold.entities.summary import Summary
 from onefold.errors import StoreError
-from onefold.targets.delivery import Deliverable
-from onefold.targets.view import Elements, GraphView
+from onefold.targets import Deliverable, Elements, GraphView
 
 
 class DatasetGraph(Deliverable):
@@ -40,7 +39,9 @@ class DatasetGraph(Deliverable):
         notify: Callable[[str], object] = warnings.warn,
     ) -> None:
         self._source = source
-        self._name = name or (source.name if isinstance(source, Dataset) else file_names(source))
+        self._files = paths_in(source)
+        file_names = ", ".join(sorted({file.name for file in self._files})) or "-"
+        self._name = name or (source.name if isinstance(source, Dataset) else file_names)
         self._on_conflict = on_conflict
         self._memory = memory
         self._notify = notify
@@ -57,7 +58,14 @@ class DatasetGraph(Deliverable):
             for notice in summary.notices:
                 self._notify(notice)
             elements = (*network.vertices(), *network.relationships(), *network.references())
-            yield GraphView(engine, elements, digest, f"dataset {self._name}")
+            yield GraphView(
+                engine,
+                elements,
+                digest,
+                f"dataset {self._name}",
+                plain_lists=True,
+                sources=self._files,
+            )
 
     def _merge(self, lines: Path) -> Summary:
         if isinstance(self._source, Dataset):

@@ -71,11 +71,10 @@ def binary(stream: IO[bytes]) -> IO[bytes]:
     return stream
 
 
-def file_names(source: Source) -> str:
-    """The names of a source's files, without their folders. No stream or iterator is read."""
+def paths_in(source: object) -> tuple[Path, ...]:
+    """The files that a source names. No stream or iterator is read."""
     items = source if isinstance(source, list | tuple) else [source]
-    names = {Path(item).name if isinstance(item, str | os.PathLike) else "-" for item in items}
-    return ", ".join(sorted(names))
+    return tuple(Path(item) for item in items if isinstance(item, str | os.PathLike))
 
 
 def _is_file(item: object) -> bool:
