@@ -49,14 +49,16 @@ def with_shipments(
 ) -> Update:
     """What turns the `held` marks into the `wanted` ones, those of the addressed `rows`."""
     address = ", ".join(address_of(update.kind))
+    if not resends_all:
+        doubtful = _doubtful_addresses(engine, update.kind, wanted, held)
+        wanted = f"(SELECT * FROM {wanted} SEMI JOIN {doubtful} USING ({address}))"
+        held = f"(SELECT * FROM {held} SEMI JOIN {doubtful} USING ({address}))"
     # Two pushes at once can double an edge. Both copies are then removed, and it is added again.
-    copies = "count(*)" if update.kind.is_edge else "1"
     differing = engine.table(
         "differing",
         f"""
-        WITH
-        ours AS (
-            SELECT {address}, min({MARK}) AS _held, {copies} AS _copies
+        WITH ours AS (
+            SELECT {address}, min({MARK}) AS _held, count(*) AS _copies
             FROM {held}
             WHERE {MARK} IS NOT NULL
             GROUP BY {address}
@@ -77,6 +79,28 @@ def with_shipments(
         removed=shipment(differing, f"{MARK} IS NULL OR _copies > 1"),
         updated=shipment(sent, "_copies = 1"),
         added=shipment(sent, "_copies IS DISTINCT FROM 1"),
+    )
+
+
+def _doubtful_addresses(engine: Engine, kind: Elements, wanted: str, held: str) -> str:
+    """Where a mark is not once on each side. Numbers are far cheaper to join than ids."""
+    address = ", ".join(address_of(kind))
+    odd = engine.table(
+        "odd",
+        f"""
+        WITH sides AS (
+            SELECT {MARK}, 1 AS side FROM {wanted}
+            UNION ALL
+            SELECT {MARK}, -1 AS side FROM {held}
+        )
+        SELECT {MARK} FROM sides GROUP BY {MARK} HAVING sum(side) <> 0""",
+    )
+    return engine.table(
+        "doubtful",
+        f"""
+        SELECT {address} FROM {wanted} SEMI JOIN {odd} USING ({MARK})
+        UNION ALL
+        SELECT {address} FROM {held} SEMI JOIN {odd} USING ({MARK})""",
     )
 
 

@@ -36,6 +36,7 @@ _RESERVED = ("_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_di
 _LEAST_POOL_FOR_BATCHES = 100_000_000
 """With less, it cannot merge a batch of keys into its index."""
 _MOST_ROWS_IN_SMALL_POOL = 20_000
+_LEAST_ENGINE_BYTES = 120_000_000
 
 
 @contextmanager
@@ -51,6 +52,9 @@ def opened(address: Address, view: GraphView, read_only: bool) -> Iterator[Targe
         address.reporting(RuntimeError),
         closing(LadybugFile(path, view.engine.room, read_only)) as file,
     ):
+        # Both run in this process, so the engine leaves Ladybug's pool out of its own share.
+        share = max(view.engine.room - file.pool_bytes, min(view.engine.room, _LEAST_ENGINE_BYTES))
+        view.engine.rows(f"SET memory_limit = '{share}B'")
         yield LadybugTarget(view.engine, file)
         file.run("COMMIT")
 

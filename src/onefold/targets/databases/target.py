@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import orjson
@@ -106,18 +106,14 @@ class Target(ABC):
 
     def as_listing(self, kind: Elements, rows: Iterable[Sequence[Any]]) -> str:
         """The same relation, from a driver's rows."""
-        path, rows = self.engine.scratch / self.engine.name("listing"), iter(rows)
+        path = self.engine.scratch / self.engine.name("listing")
         with path.open("wb") as file:
-            while page := list(itertools.islice(rows, 200)):
-                file.write(orjson.dumps({"page": page}) + b"\n")
+            file.writelines(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows))
         cells = [f"cells[{place}] AS {name}" for place, name in enumerate(address_of(kind), 1)]
         return f"""(
-            WITH listed AS (
-                SELECT unnest(page) AS cells
-                FROM read_json({paths([path])}, format = 'newline_delimited',
-                    columns = {{page: 'VARCHAR[][]'}}, hive_partitioning = false)
-            )
-            SELECT {", ".join(cells)}, CAST(cells[-1] AS BIGINT) AS {MARK} FROM listed
+            SELECT {", ".join(cells)}, CAST(cells[-1] AS BIGINT) AS {MARK}
+            FROM read_json({paths([path])}, format = 'newline_delimited', records = false,
+                columns = {{cells: 'VARCHAR[]'}}, hive_partitioning = false)
         )"""
 
     @abstractmethod
