@@ -41,7 +41,7 @@ FILES = {
     "rows.jsonl": (LINES, True),
     "rows[1].parquet": (as_parquet(), True),
     "numbered.parquet": (as_parquet(File_Row_Number=0), False),
-    "rows.jsonl.gz": (gzip.compress(LINES), False),
+    "rows.jsonl.gz": (gzip.compress(LINES), True),
     "rows.json": (json.dumps(ROWS, indent=1).encode(), False),
 }
 
@@ -59,9 +59,10 @@ def test_the_parts_of_two_files(name, monkeypatch):
             readers.append(FileSource(name, Connector(), path).open(engine, ["id", "text"]))
         scan = readers[0].scan(readers, ["id", "text"])
         texts = {field: scan.values[field].text for field in ("id", "text")}
-        shares, found = scans.shares(scan.layers.query({"_file": "_file", **texts})), []
+        query = scan.layers.query({"_file": "_file", **texts})
+        shares, found = scans.shares(scan.files), []
         for share in shares:
-            with share.query() as sql:
+            with share.query(query) as sql:
                 found += engine.rows(sql)
     assert found == [(file, row["id"], row["text"]) for file in (0, 1) for row in ROWS]
     assert len(shares) > 8 if can_be_cut else len(shares) == 2

@@ -95,5 +95,6 @@ MACROS = {
     "json_values(j)": "CAST(json_extract(j, '$.*') AS VARCHAR[])",
     "best(value, merit)": "arg_max(value, merit)",  # of the values that are not NULL
     "first_of_each(items)": "list_filter(items, lambda item, i: list_position(items, item) = i)",
+    "fingerprint(x)": "CAST(md5_number(x) AS UUID)",
     "shuffled(number, salt)": "hash(xor(hash(number), salt))",
 }

@@ -19,7 +19,8 @@ from onefold.manifest import (
     VertexStep,
 )
 from onefold.manifest.model import Findings, Model
-from onefold.manifest.pipeline import OnAmbiguous, When
+from onefold.manifest.pipeline import EdgeSelector, OnAmbiguous, Weight, When
+from onefold.manifest.schema import EdgeConfig
 from onefold.mapping.pairs import Pair
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Slot
@@ -28,6 +29,7 @@ from onefold.union.outcome import Conflict, Declaration, Note, TypeName
 
 T = TypeVar("T")
 Key = TypeVar("Key")
+Joining = TypeVar("Joining", Edge, EdgeSelector)
 Descent = tuple[int, ...]
 """A place in a pipeline: the positions of the descend steps that lead to it."""
 
@@ -205,8 +207,24 @@ class Side:
     def on_ambiguous(self) -> OnAmbiguous:
         return self.manifest.ingestion_model.endpoints_on_ambiguous
 
+    def ends(self, named: Joining) -> Joining:
+        """An edge, or what selects some, under the new names."""
+        source, target = self.type(named.source), self.type(named.target)
+        return named.but(source=source, target=target, relation=self.relation(named.relation))
+
     def relation(self, name: str | None) -> str | None:
         return name and self.relations.get(name, name)
+
+    def weights(self, weights: Iterable[Weight]) -> tuple[Weight, ...]:
+        """Weights that fill the same properties of an edge from the vertices' new names."""
+        renamed = []
+        for weight in weights:
+            member = self.members[weight.name]
+            tests = {member.properties.get(name, name): it for name, it in weight.filter.items()}
+            for name, old in weight.properties.items():
+                taken = {member.properties[old]: name}
+                renamed.append(Weight(name=member.group.name, map=taken, filter=tests))
+        return tuple(renamed)
 
 
 @dataclass(eq=False)
@@ -218,7 +236,7 @@ class MergeDraft:
     groups: list[NewType] = field(default_factory=list)
     relations: list[Cluster] = field(default_factory=list)
     readings: list[OldResource] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
+    edges: EdgeConfig = field(default_factory=EdgeConfig)
     resources: list[Resource] = field(default_factory=list)
     on_ambiguous: OnAmbiguous = "skip"
     notes: list[Note] = field(default_factory=list)

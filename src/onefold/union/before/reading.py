@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from onefold.manifest import (
     DescendStep,
@@ -24,11 +25,8 @@ from onefold.mapping.plan import Plan, plan_resource
 from onefold.union.draft import Descent, Joint, MergeDraft, OldResource, OldStep, Side
 
 
-def graph_schema(vertices: Iterable[Vertex], edges: Iterable[Edge]) -> GraphSchema:
-    return GraphSchema(
-        vertex_config=VertexConfig(vertices=tuple(vertices)),
-        edge_config=EdgeConfig(edges=tuple(edges)),
-    )
+def graph_schema(vertices: Iterable[Vertex], edges: EdgeConfig) -> GraphSchema:
+    return GraphSchema(vertex_config=VertexConfig(vertices=tuple(vertices)), edge_config=edges)
 
 
 class StepPlanner:
@@ -37,13 +35,14 @@ class StepPlanner:
     def __init__(
         self,
         vertices: Iterable[Vertex],
-        edges: Iterable[Edge],
+        edges: EdgeConfig,
         transforms: Iterable[NamedTransform],
     ) -> None:
         self.vertices = {vertex.name: vertex for vertex in vertices}
         self.transforms = {transform.name: transform for transform in transforms}
         self.edges: dict[str, dict[str, list[Edge]]] = defaultdict(lambda: defaultdict(list))
-        for edge in edges:
+        self.config = edges
+        for edge in edges.edges:
             self.edges[edge.source][edge.target].append(edge)
 
     def between(self, source: str, target: str) -> list[Edge]:
@@ -61,7 +60,7 @@ class StepPlanner:
                 used.append(self.transforms[call.use])
         vertices = {name: self.vertices[name] for name in types}
         ends = ((s, t) for s in vertices for t in sorted(self.edges[s].keys() & vertices.keys()))
-        edges = (edge for end in ends for edge in self.between(*end))
+        edges = self.config.but(edges=tuple(edge for end in ends for edge in self.between(*end)))
         return Manifest(
             schema=Schema(graph=graph_schema(vertices.values(), edges)),
             ingestion_model=IngestionModel(transforms=tuple(used)),
@@ -85,7 +84,7 @@ def read_resources(draft: MergeDraft) -> None:
     for side in draft.sides:
         manifest = side.manifest
         planner = StepPlanner(
-            manifest.vertices.values(), manifest.edges, manifest.ingestion_model.transforms
+            manifest.vertices.values(), manifest.edge_config, manifest.ingestion_model.transforms
         )
         for resource in manifest.ingestion_model.resources:
             draft.readings.append(_read(side, resource, planner.narrowed(resource)))
@@ -113,14 +112,17 @@ def _read(side: Side, resource: Resource, manifest: Manifest) -> OldResource:
             member.group.uses.append(by_step[key])
         reading.uses[slot] = by_step[key]
 
-    uninferred = resource.but(infer_edges=False)
+    pairs_of = partial(
+        edge_pairs, resource.but(infer_edges=False), manifest.edge_config, plan.slots
+    )
+    stepped = 0
     for scope, (level, steps) in places.items():
         reading.outputs[level] = set(scope.outputs)
         for written in (step for step in steps if isinstance(step, EdgeStep)):
             for link in written.each():
-                pairs = edge_pairs(uninferred, manifest.edges, plan.slots, [(scope, link)])
-                reading.joints.append(Joint(written, link, pairs))
-    stepped = sum(len(joint.pairs) for joint in reading.joints)
+                stepped += len(pairs_of([(scope, link)]))
+                forward = pairs_of([(scope, link.but(emit_inverse=False))])
+                reading.joints.append(Joint(written, link, forward))
     reading.joints.append(Joint(None, None, plan.pairs[stepped:]))  # inferred pairs come last
 
     for pair in plan.pairs:

@@ -99,7 +99,7 @@ class _Merger:
         if _same(base, left):
             return right
         present = [value for value in (base, left, right) if value is not _ABSENT]
-        is_free = not {"db_profile", "semantics"}.isdisjoint(path.split("."))
+        is_free = not {"db_profile", "metadata", "semantics"}.isdisjoint(path.split("."))
         if not is_free and all(isinstance(value, list) for value in present):
             lists: list[list[Any]] = [[] if v is _ABSENT else v for v in (base, left, right)]
             if key in _ITEM_NAMES:

@@ -9,6 +9,7 @@ from typing import Any
 from onefold.manifest import Bindings, Manifest
 from onefold.manifest.schema import Metadata, Schema
 from onefold.sources.finding import relative_name
+from onefold.sources.remote import is_remote
 from onefold.union.before.reading import graph_schema
 from onefold.union.draft import MergeDraft, Side
 from onefold.union.writing.pipelines import named_transforms
@@ -38,7 +39,8 @@ def assemble(draft: MergeDraft) -> Manifest:
     )
     schema = schema.but(**remarks(schemas))
     whole = Manifest(schema=schema, ingestion_model=ingestion, bindings=bindings)
-    return whole.but(**remarks(manifests))
+    metadata = next((manifest.metadata for manifest in manifests if manifest.metadata), None)
+    return whole.but(metadata=metadata, **remarks(manifests))
 
 
 def _metadata(draft: MergeDraft) -> Metadata | None:
@@ -105,7 +107,7 @@ def relocated(manifest: Manifest, folder: Path) -> Manifest:
     start = folder.resolve()
 
     def moved(sub_path: str) -> str:
-        if Path(sub_path).is_absolute():
+        if Path(sub_path).is_absolute() or is_remote(sub_path):
             return sub_path
         path = manifest.folder.resolve() / sub_path
         return relative_name(path.resolve() if ".." in path.parts else path, start)

@@ -6,9 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from onefold.manifest import EdgeStep
+from onefold.mapping.fields import Filled
 from onefold.mapping.pairs import Pair
 from onefold.union.before.reading import StepPlanner
 from onefold.union.draft import Joint, MergeDraft, OldResource, OldStep
+
+_PLACES = ("match", "match_source", "match_target", "exclude_source", "exclude_target")
 
 
 def _common(values: Iterable[str | None]) -> str | None:
@@ -31,10 +34,13 @@ class EdgeWriter:
 
     def spelt_out(self, joint: Joint, roles: Mapping[OldStep, str]) -> list[EdgeStep]:
         """One step for each pair of vertex steps, which leaves nothing to be inferred."""
-        step = (joint.step or EdgeStep()).but(match_source=None, match_target=None)
+        step = joint.step or EdgeStep()
+        # Roles take the place of these, but cannot test the keys that `any_key` leads through.
+        if all(isinstance(guard.field, Filled) for p in joint.pairs for guard in p.own_guards):
+            step = step.but(**dict.fromkeys(_PLACES))
         alike = defaultdict(list)
         for pair in joint.pairs:
-            relation = None if step.relation_field else pair.edge.relation
+            relation = None if step.reads_relation else pair.edge.relation
             alike[self.uses[pair.source], self.uses[pair.target], relation].append(pair)
         steps: dict[str, EdgeStep] = {}
         for (source, target, _), pairs in alike.items():
@@ -54,7 +60,7 @@ class EdgeWriter:
         declared = [edge for end in ends for edge in self.planner.between(*end)]
         own = {side.relation(pair.edge.relation) for pair in pairs}
         relation = side.relation(step.relation)
-        if step.relation_field:
+        if step.reads_relation:
             step = self.with_relation_map(step, pairs, {edge.relation for edge in declared} <= own)
         elif not relation and len(declared) > len(ends):
             relation = _common(own)
@@ -65,6 +71,7 @@ class EdgeWriter:
         on_ambiguous = self.on_ambiguous if source_match or target_match else None
         return step.but(
             relation=relation,
+            vertex_weights=side.weights(step.vertex_weights),
             source_match=source_match,
             target_match=target_match,
             on_ambiguous=step.on_ambiguous or on_ambiguous,

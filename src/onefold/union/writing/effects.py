@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onefold.mapping.fields import Field, Typed
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
-from onefold.mapping.slots import Slot
+from onefold.mapping.slots import Guard, Slot
 from onefold.union.before.reading import StepPlanner
 from onefold.union.draft import OldResource, OldStep
 
@@ -24,6 +24,7 @@ class EdgeEffect:
     """The fields that may name the relation, and the value that does."""
     matches: tuple[frozenset[str], frozenset[str]]
     properties: frozenset[tuple[str, tuple[Field, ...]]]
+    guards: frozenset[Guard]
 
     def __str__(self) -> str:
         ends = (use.member.vertex.name for use in (self.source, self.target))
@@ -88,12 +89,13 @@ def _effects(
     matches: tuple[frozenset[str], frozenset[str]],
 ) -> Iterator[EdgeEffect]:
     properties = frozenset((name, _raw(fields)) for name, fields in pair.fields.items())
+    guards = frozenset(pair.own_guards)
+    effect = EdgeEffect(source, target, relation, None, matches, properties, guards)
     if not pair.relation:
-        yield EdgeEffect(source, target, relation, None, matches, properties)
+        yield effect
         return
     for value in _values_naming(pair.relation, planned):
-        named_by = (pair.relation.candidates, value)
-        yield EdgeEffect(source, target, relation, named_by, matches, properties)
+        yield replace(effect, named_by=(pair.relation.candidates, value))
 
 
 def _raw(fields: Sequence[Field]) -> tuple[Field, ...]:

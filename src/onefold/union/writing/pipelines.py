@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from onefold.errors import listing
 from onefold.manifest import DescendStep, EdgeStep, Resource, RouterStep, Step, TransformStep
-from onefold.manifest.pipeline import EdgeSelector, NamedTransform
+from onefold.manifest.pipeline import NamedTransform
 from onefold.union.before.reading import StepPlanner
 from onefold.union.draft import Descent, MergeDraft, OldResource, OldStep, grouped, unused
 from onefold.union.writing.edge_steps import EdgeWriter
@@ -122,20 +122,20 @@ class _Rewrite:
     def written(self) -> Resource:
         old, side = self.reading.resource, self.side
         pipeline = self.level(old.pipeline, ())
-        new = old.but(name=side.resources[old.name])
+        weights = tuple(
+            extra.but(edge=side.ends(extra.edge), vertex_weights=side.weights(extra.vertex_weights))
+            for extra in old.extra_weights
+        )
+        new = old.but(name=side.resources[old.name], extra_weights=weights)
         if self.manner >= Manner.NO_INFERENCE:
             inferred = self.edge_writer.spelt_out(self.reading.joints[-1], self.roles)
             new = new.but(infer_edges=False, infer_edge_only=(), infer_edge_except=())
             return new.but(pipeline=(*pipeline, *inferred))
         return new.but(
             pipeline=pipeline,
-            infer_edge_only=tuple(map(self.selector, old.infer_edge_only)),
-            infer_edge_except=tuple(map(self.selector, old.infer_edge_except)),
+            infer_edge_only=tuple(map(side.ends, old.infer_edge_only)),
+            infer_edge_except=tuple(map(side.ends, old.infer_edge_except)),
         )
-
-    def selector(self, old: EdgeSelector) -> EdgeSelector:
-        source, target = self.side.type(old.source), self.side.type(old.target)
-        return old.but(source=source, target=target, relation=self.side.relation(old.relation))
 
     def level(self, pipeline: Sequence[Step], level: Descent) -> tuple[Step, ...]:
         steps = self.steps.get(level, [])
@@ -162,7 +162,8 @@ class _Rewrite:
         for step in steps:
             written.append(new := writer.write(step))
             self.uses.update({(id(new), g.name): part.uses for g, part in step.parts.items()})
-            was_open = isinstance(step.written, RouterStep) and not step.written.type_map_only
+            old = step.written
+            was_open = isinstance(old, RouterStep) and not (old.type_map_only or old.vertex_types)
             if self.stays_open and was_open and len(steps) == 1:
                 self.to_open.add(id(new))
         return written

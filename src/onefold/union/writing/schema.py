@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from onefold.errors import listing, unknown
 from onefold.manifest import Edge, Property, Vertex
+from onefold.manifest.filters import Filter
 from onefold.manifest.model import Model
 from onefold.manifest.schema import Keep
 from onefold.union.draft import MergeDraft, NewType, OldType, Side, grouped
@@ -32,6 +33,8 @@ def unite_vertices(draft: MergeDraft) -> None:
             properties=properties,
             secondary_identities=group.vertex.secondary_identities,
             placeholders=_placeholders(draft, group),
+            filters=_filters(draft, group),
+            assigned=not group.keyed_by and all(vertex.assigned for vertex in vertices),
             stable_ids=any(vertex.stable_ids for vertex in vertices),
             **remarks(vertices),
         )
@@ -79,22 +82,41 @@ def _placeholders(draft: MergeDraft, group: NewType) -> tuple[str, ...] | None:
     return first
 
 
+def _filters(draft: MergeDraft, group: NewType) -> tuple[Filter, ...]:
+    """They hold for a whole type, and only for the steps that create its vertices."""
+
+    def renamed(test: Filter, names: Mapping[str, str]) -> Filter:
+        deps = tuple(renamed(part, names) for part in test.deps)
+        return test.but(field=test.field and names.get(test.field, test.field), deps=deps)
+
+    first, *others = (
+        tuple(renamed(test, member.properties) for test in member.vertex.filters)
+        for member in group.members
+    )
+    is_attached = any(use.attached for use in group.uses)
+    if (first and is_attached) or any(repr(other) != repr(first) for other in others):
+        message = f"the `filters` of {group.name!r} would not hold for just the same records"
+        remedy = "give all members the same, or put them in their resources' `where`"
+        draft.refuse("filter-conflict", message, remedy, about=group)
+    return first
+
+
 def unite_edges(draft: MergeDraft) -> None:
-    alike: dict[tuple[str, str, str | None], list[tuple[Side, Edge]]] = defaultdict(list)
-    for side in draft.sides:
-        for edge in side.manifest.edges:
-            key = side.type(edge.source), side.type(edge.target), side.relation(edge.relation)
-            alike[key].append((side, edge))
+    sided = [(side, edge) for side in draft.sides for edge in side.manifest.edges]
     fields: dict[str, dict[str, Property]] = defaultdict(dict)
-    for (source, target, relation), found in alike.items():
-        edges = [edge for _, edge in found]
-        united = edges[0].but(source=source, target=target, relation=relation, **remarks(edges))
+    result = []
+    for (_, _, relation), found in grouped(sided, lambda it: it[0].ends(it[1]).key).items():
+        edges = [side.ends(edge) for side, edge in found]
+        united = edges[0].but(**remarks(edges))
         about = [(side.name, end) for side, edge in found for end in (edge.source, edge.target)]
         if len({frozenset(edge.identity_fields) for edge in edges}) > 1:
             keys = " and by ".join(listing(edge.identity_fields) or "its ends" for edge in edges)
             remedy = "give them the same `identities`, or keep their relations apart"
             message = f"the edge {united.label} is told apart by {keys}"
             draft.refuse("edge-type-disagreement", message, remedy, about=about)
+        if len({edge.directed for edge in edges}) > 1:
+            message = f"the edge {united.label} is `directed` on one side only"
+            draft.refuse("edge-type-disagreement", message, "make them agree on it", about=about)
         declared = [
             _carried(_under_own_policy(draft, side, edge, prop), side, {})
             for side, edge in found
@@ -103,9 +125,20 @@ def unite_edges(draft: MergeDraft) -> None:
         united = united.but(
             properties=_united(draft, "edges", relation or united.label, declared, about)
         )
-        draft.edges.append(united)
+        result.append(united)
         fields[relation or united.label] |= united.fields
     _check_overrides(draft, "edges", draft.op.field_types.edges, fields)
+    inverses = {}
+    symmetric: list[str | None] = []
+    for side in draft.sides:
+        config = side.manifest.edge_config
+        symmetric += [n for n in map(side.relation, config.symmetric) if n not in symmetric]
+        for pair in config.inverses:
+            one, other = side.relation(pair.relation), side.relation(pair.inverse)
+            inverses[frozenset((one, other))] = pair.but(relation=one, inverse=other)
+    draft.edges = draft.edges.but(
+        edges=tuple(result), inverses=tuple(inverses.values()), symmetric=tuple(symmetric)
+    )
 
 
 def _under_own_policy(draft: MergeDraft, side: Side, edge: Edge, prop: Property) -> Property:

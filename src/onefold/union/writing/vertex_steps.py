@@ -134,6 +134,7 @@ class LevelWriter:
             role=step.role,
             type_map={v: p.group.name for p in parts for use in p.uses for v in use.values},
             type_map_only=True,
+            vertex_types=None,
             from_=mappings[0] if is_common else {},
             vertex_from_map={} if is_common else by_type,
             keep_fields=keep,
