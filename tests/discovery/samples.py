@@ -3,8 +3,10 @@
 import csv
 import json
 import random
+import tempfile
 from pathlib import Path
 
+from onefold import Graph
 from tests.support.command import onefold
 
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
@@ -87,3 +89,10 @@ def bound(properties, **connector):
 
 def by_id(manifest, *options):
     return {vertex["id"]: vertex["properties"] for vertex in loaded(manifest, *options)[0]}
+
+
+def things(proposal, *frames):
+    """The properties of each vertex that a proposal's manifest gives."""
+    graph = Graph(tempfile.mkdtemp(dir="."))
+    graph.ingest(proposal.manifest(), {f"frame{i}": rows for i, rows in enumerate(frames, 1)})
+    return graph.vertices("entity").to_pylist()

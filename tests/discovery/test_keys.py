@@ -16,6 +16,7 @@ from tests.discovery.samples import (
     shuffled,
     word,
 )
+from tests.support.command import onefold
 
 
 def proves(left, right, key, things):
@@ -285,3 +286,26 @@ def test_only_equal_rows_count_as_copies():
     found = proves(left, pick(rows, "email"), {("email", "email")}, 200)
     counted = found["evidence"]["keys"][0]["uniqueness"]["a"]
     assert (counted["duplicates"], counted["copies"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: "".join(rng.choices("ABCDEFGHIJKLMNOPQRSTUVWXYZ", k=5)),
+        lambda rng: rng.randrange(10_000, 99_999),
+        lambda rng: word(rng, rng.randint(3, 6)),
+    ],
+)
+def test_values_that_could_hardly_meet_by_chance_need_no_witness(make):
+    rng = random.Random(1)
+    values = list(dict.fromkeys(make(rng) for _ in range(500)))
+    proves(column("x", values[:300]), column("y", values[200:]), {("x", "y")}, len(values))
+
+
+def test_a_doubtful_key_is_offered_and_taken_only_if_asked():
+    left, right = (pick(people(n, n), customer_id=counter, **{f"x{n}": "score"}) for n in (90, 60))
+    (doubtful,) = rejects(left, right)["evidence"]["doubtful"]
+    assert key_of(doubtful) == {("customer_id", "customer_id")}
+    assert "--accept-doubtful" in onefold("discover", "a.csv", "b.csv").stdout
+    taken = discovered(left, right, options=("--accept-doubtful", "--write", "m.yaml"))
+    assert (taken["confidence"] < 0.5, len(loaded()[0])) == (True, 90)

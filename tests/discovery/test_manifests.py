@@ -46,7 +46,6 @@ def test_without_any_key_the_whole_row_is_hashed():
 @pytest.mark.parametrize(
     ("tables", "reason"),
     [
-        ([EVERYONE], "at least two resources"),
         ([EVERYONE, EVERYONE[:2]], "b has 2 rows"),
         ([pick(EVERYONE, "email"), pick(EVERYONE, "name")], "no columns align"),
         ([pick(EVERYONE, x=lambda *_: "null")] * 2, "no columns align"),
@@ -96,7 +95,7 @@ def test_frames_and_records():
     frames = {"p": pd.DataFrame(EVERYONE), "q": pa.Table.from_pylist(EVERYONE), "r": nested}
     proposal = discover(frames)
     assert proposal.key == [{"p": "email", "q": "email", "r": "email"}]
-    assert list(proposal.field_maps["r"]) == ["email", "tags", "at", "late"]
+    assert list(proposal.field_maps["r"]) == ["email", "tags", "at.x", "late"]
     Graph().ingest(proposal.manifest("person"), frames)
     assert len(Graph().vertices("person")) == 90
 
@@ -137,6 +136,17 @@ def test_queries_do_not_grow_with_the_columns(monkeypatch):
         assert len(found["alignments"]) == width
         counts.append(len(queries) - sum(counts))
     assert counts[0] == counts[1]
+
+
+def test_queries_grow_with_the_files_and_not_with_their_pairs(monkeypatch):
+    queries, run = [], Engine.rows
+    monkeypatch.setattr(Engine, "rows", lambda self, sql: queries.append(sql) or run(self, sql))
+    counts = []
+    for files in (4, 12):
+        tables = [pick(EVERYONE[n : n + 50], "email", "country", id=counter) for n in range(files)]
+        assert len(discover(*tables).key[0]) == files
+        counts.append(len(queries) - sum(counts))
+    assert counts[1] <= 3 * counts[0]
 
 
 MANIFEST = """\

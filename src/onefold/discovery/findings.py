@@ -31,15 +31,15 @@ class Duplicate:
 class Uniqueness:
     """A key in one resource. Rows count from 1 below the header, and the lists stop at ten."""
 
-    rows: int
-    distinct: int
-    blanks: int
-    duplicates: int
+    rows: int = 0
+    distinct: int = 0
+    blanks: int = 0
+    duplicates: int = 0
     """The rows that repeat an earlier row's key."""
-    copies: int
+    copies: int = 0
     """Those duplicates that repeat the whole row."""
-    blank_rows: list[int]
-    duplicate_values: list[Duplicate]
+    blank_rows: list[int] = field(default_factory=list)
+    duplicate_values: list[Duplicate] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ class KeyEvidence:
     normalisation: list[dict[str, list[str]]]
     """For each part of the key, the built-ins that each resource's column goes through."""
     agreement: list[Agreement]
+    ignored: list[str]
+    """Junk values, which count as blanks."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Rejection:
 
 @dataclass(frozen=True)
 class Reference:
-    """A declared foreign key between different things."""
+    """Columns that point to another thing, as a foreign key does."""
 
     resource: str
     columns: tuple[str, ...]
@@ -88,3 +90,7 @@ class Evidence:
     """The keys that were proven: first those of the identity, then those of the linked funnel."""
     rejected: list[Rejection] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
+    doubtful: list[KeyEvidence] = field(default_factory=list)
+    """Unique in each resource, with something to speak for them, but too little."""
+    link_tables: list[str] = field(default_factory=list)
+    """The resources whose rows are edges."""

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onefold.discovery.drafting import draft_manifest
 from onefold.discovery.findings import Alignment, Columns, Evidence, Strategy
-from onefold.discovery.patching import patch_manifest
-from onefold.discovery.things import Thing
+from onefold.discovery.modelling.grouping import Blueprint
+from onefold.discovery.writing.drafting import draft_manifest
+from onefold.discovery.writing.patching import patch_manifest
 from onefold.errors import OnefoldError
 from onefold.files import StrPath, writing_to
 from onefold.manifest import Manifest, dump_manifest
@@ -30,22 +29,22 @@ class Proposal:
     field_maps: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each resource, the property that each column fills."""
     linked_funnel: dict[str, Any] | None = None
-    """Offered where another key covers rows that lack the first."""
+    """Offered where another key covers rows that lack the first, or people recur in the rows."""
     warnings: list[str] = field(default_factory=list)
-    _things: Sequence[Thing] = field(default=(), repr=False, compare=False)
+    _proposed: Blueprint | None = field(default=None, repr=False, compare=False)
+    _linked: Blueprint | None = field(default=None, repr=False, compare=False)
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
-        data = dataclasses.asdict(dataclasses.replace(self, _things=()))
-        del data["_things"]
+        data = dataclasses.asdict(dataclasses.replace(self, _proposed=None, _linked=None))
+        del data["_proposed"], data["_linked"]
         return data
 
     def manifest(
         self, vertex: str | None = None, *, folder: StrPath = ".", linked: bool = False
     ) -> Manifest:
         """A complete manifest, with paths relative to `folder`. Frames need `inputs` at ingest."""
-        things = self._viable(linked)
-        return draft_manifest(things, self.evidence.references, vertex, Path(folder), linked)
+        return draft_manifest(self._viable(linked), vertex, Path(folder))
 
     def write(
         self, path: StrPath, vertex: str | None = None, *, linked: bool = False, force: bool = False
@@ -60,14 +59,14 @@ class Proposal:
 
     def apply(self, manifest: StrPath, vertex: str, *, linked: bool = False) -> str:
         """Give a vertex of a manifest file this identity, and return the unified difference."""
-        things = self._viable(linked)
+        things = self._viable(linked).things
         if len(things) > 1:
             raise OnefoldError("these resources describe different things; use --write")
-        return patch_manifest(Path(manifest), vertex, things[0], linked)
+        return patch_manifest(Path(manifest), vertex, things[0])
 
-    def _viable(self, linked: bool) -> Sequence[Thing]:
-        if not self._things:
+    def _viable(self, linked: bool) -> Blueprint:
+        if not self._proposed:
             raise OnefoldError(f"there is no viable identity to write: {self.evidence.reason}")
         if linked and not self.linked_funnel:
             raise OnefoldError("no linked funnel is offered here; leave out --linked")
-        return self._things
+        return self._linked if linked and self._linked else self._proposed

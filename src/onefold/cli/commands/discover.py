@@ -31,7 +31,14 @@ if TYPE_CHECKING:
     multiple=True,
     help="Compare this resource of the manifest.  [default: all]",
 )
-@click.option("--encoding", metavar="NAME", help="The text files' encoding.  [default: utf-8]")
+@click.option("--accept-doubtful", is_flag=True, help="Take a key that is offered as doubtful.")
+@click.option(
+    "--encoding",
+    "encodings",
+    metavar="[FILE=]NAME",
+    multiple=True,
+    help="The encoding of one file or folder, or of all others.  [default: utf-8]",
+)
 @options.connections
 @options.memory
 @options.as_json
@@ -42,13 +49,14 @@ def discover(
     apply: Path | None,
     vertex: str | None,
     linked: bool,
+    encodings: Sequence[str],
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Find the columns that identify the same thing in several SOURCES.
+    """Find the columns that identify the things in one or more SOURCES.
 
-    A source is a file, BOOK.xlsx#SHEET, table:[SCHEMA.]NAME, or a manifest. With --apply and no
-    source, the manifest's own resources that make the vertex are compared.
+    A source is a file, a folder, BOOK.xlsx#SHEET, table:[SCHEMA.]NAME, or a manifest. With --apply
+    and no source, the manifest's own resources that make the vertex are compared.
     """
     if apply and (write or not vertex):
         raise click.UsageError("--apply needs --vertex, and excludes --write")
@@ -59,6 +67,7 @@ def discover(
     given = list(map(_source, sources)) or [apply]
     if apply and vertex and not sources and not settings["resources"]:
         settings["resources"] = discovery.resources_making(apply, vertex)
+    settings["encoding"] = {file: name for file, _, name in (e.rpartition("=") for e in encodings)}
     with output.progress() as progress:
         proposal = discovery.discover(*given, progress=progress, **settings)
     if as_json:
@@ -79,7 +88,10 @@ def discover(
 
 def _source(text: str) -> object:
     from onefold.discovery import Sheet, Table
+    from onefold.sources import is_remote
 
+    if is_remote(text):
+        return text
     if "://" in text:  # it may hold a password, so it is not repeated
         raise click.UsageError("give a database as --connection URI, and a table as table:NAME")
     if Path(text).exists():
@@ -111,8 +123,12 @@ def _sections(proposal: Proposal) -> Iterator[str]:
         f"Because     {evidence.reason}",
     )
     yield from map(_key_section, evidence.keys)
+    for key in evidence.doubtful:
+        yield _key_section(key, "Doubtful key")
+        yield _lines(f"It is doubtful since {key.reason}. If it is right, add --accept-doubtful.")
     if proposal.linked_funnel:
-        branches = (b["id"] for b in proposal.linked_funnel["branches"] if b.get("link"))
+        listed = proposal.linked_funnel["branches"]
+        branches = [b["id"] for b in listed if b.get("link")] or [listed[0]["id"]]
         yield _lines(
             f"A linked funnel on {', '.join(branches)} joins more rows; take it with --linked."
         )
@@ -121,7 +137,8 @@ def _sections(proposal: Proposal) -> Iterator[str]:
             f"  {r.resource}({', '.join(r.columns)}) -> {r.target}({', '.join(r.target_columns)})"
             for r in evidence.references
         )
-        yield _lines("Edges", *edges)
+        links = (f"  each row of {name} is one edge" for name in evidence.link_tables)
+        yield _lines("Edges", *edges, *links)
     if proposal.alignments:
         yield output.table(
             ["Aligned columns", "name", "values", "declared"],
@@ -145,12 +162,12 @@ def _sections(proposal: Proposal) -> Iterator[str]:
         yield _lines("Rejected", *(f"  {_columns(*r.key)}: {r.reason}" for r in evidence.rejected))
 
 
-def _key_section(key: KeyEvidence) -> str:
+def _key_section(key: KeyEvidence, title: str = "Key") -> str:
     rows, notes = [], []
     for resource, found in key.uniqueness.items():
         steps = "; ".join(", ".join(part[resource]) or "none" for part in key.normalisation)
         rows.append((resource, found.rows, found.distinct, found.blanks, found.duplicates, steps))
-        if found.blanks:
+        if found.blank_rows:
             notes.append(f"  blank in {resource}: {_rows(found.blank_rows, found.blanks)}")
         notes += [
             f"  repeated in {resource}: {duplicate.value} in {_rows(duplicate.rows)}"
@@ -161,7 +178,9 @@ def _key_section(key: KeyEvidence) -> str:
         for a in key.agreement
     ]
     header = ["resource", "rows", "distinct", "blank", "duplicate", "normalisation"]
-    title = f"Key {_columns(*key.key)}: {counted(key.shared, 'shared value')}"
+    title += f" {_columns(*key.key)}"
+    if len(key.uniqueness) > 1:
+        title += f": {counted(key.shared, 'shared value')}"
     return "\n".join([_lines(title), output.table(header, rows, "  "), _lines(*notes)]).rstrip()
 
 

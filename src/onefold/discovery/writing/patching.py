@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from onefold.discovery.datasets import Dataset
-from onefold.discovery.drafting import derivation
-from onefold.discovery.editing import Editor
-from onefold.discovery.normalisation import Derived, Step
-from onefold.discovery.things import Identity, Names, Thing
+from onefold.discovery.modelling.things import NamePool, ProposedIdentity, Thing
+from onefold.discovery.proving.normalisation import Derived, KeyCall
+from onefold.discovery.reading.extracts import Extract
+from onefold.discovery.writing.drafting import key_steps
+from onefold.discovery.writing.editing import YamlEditor
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.manifest import Manifest, RouterStep, TransformStep, Vertex, VertexStep, load_manifest
 from onefold.manifest.document import parse_yaml
 from onefold.manifest.pipeline import walk
 
 _IDENTITY_KEYS = ("identity", "identity_funnel", "hash_identity_properties")
-_COPY = Step("normalized_key", {"casefold": False})
+_COPY = KeyCall("normalized_key", {"casefold": False})
 
 
-class _Target(NamedTuple):
+class _PatchedStep(NamedTuple):
     """A vertex step at the top level of its pipeline."""
 
     place: int
@@ -31,28 +31,30 @@ class _Target(NamedTuple):
     """The fields that the level's transforms make, change or remove."""
 
 
-def patch_manifest(path: Path, name: str, thing: Thing, linked: bool) -> str:
+def patch_manifest(path: Path, name: str, thing: Thing) -> str:
     manifest = load_manifest(path)
     if name not in manifest.vertices:
         raise OnefoldError(unknown("vertex type", name, manifest.vertices))
     vertex = manifest.vertices[name]
-    targets = _steps_to_patch(manifest, name, [dataset.name for dataset in thing.datasets])
-    identity = thing.identity(linked, taken=set(vertex.fields) - set(vertex.primary_fields))
+    targets = _steps_to_patch(manifest, name, [extract.name for extract in thing.extracts])
+    identity = thing.identity(taken=set(vertex.fields) - set(vertex.primary_fields))
     identity = _without_clashes(identity, vertex, targets)
-    editor = Editor(path)
+    editor = YamlEditor(path)
     child = editor.child
     graph = child(child(editor.root, "schema", "graph_schema"), "graph", "core_schema")
     vertices = child(child(graph, "vertex_config"), "vertices")
     _set_identity(editor, child(vertices, list(manifest.vertices).index(name)), vertex, identity)
     resources = child(child(editor.root, "ingestion_model"), "resources")
-    for dataset in thing.datasets:
-        resource = child(resources, list(manifest.resources).index(dataset.name))
-        _map_key(editor, resource, targets[dataset.name], identity, dataset)
+    for extract in thing.extracts:
+        resource = child(resources, list(manifest.resources).index(extract.name))
+        _map_key(editor, resource, targets[extract.name], identity, extract)
     patched = load_manifest(parse_yaml(editor.text(), f"{path}, as patched"))
     return "" if patched.to_data() == manifest.to_data() else editor.save()
 
 
-def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dict[str, _Target]:
+def _steps_to_patch(
+    manifest: Manifest, vertex: str, compared: list[str]
+) -> dict[str, _PatchedStep]:
     """In each compared resource, the one step that makes the vertex."""
     targets = {}
     for name in compared:
@@ -69,7 +71,7 @@ def _steps_to_patch(manifest: Manifest, vertex: str, compared: list[str]) -> dic
         ]
         top = [i for i, step in enumerate(resource.pipeline) if any(step is s for s in steps)]
         if name in compared and len(top) == len(steps) == 1 and isinstance(steps[0], VertexStep):
-            targets[name] = _Target(top[0], steps[0], set(_written(manifest, name)))
+            targets[name] = _PatchedStep(top[0], steps[0], set(_written(manifest, name)))
         elif name in compared:
             raise OnefoldError(
                 f"resource {name!r} must make {vertex!r} in exactly one vertex step at its top "
@@ -91,25 +93,29 @@ def _uses_key(step: VertexStep, manifest: Manifest) -> bool:
     return not step.find and not by_secondary
 
 
-def _without_clashes(identity: Identity, vertex: Vertex, targets: dict[str, _Target]) -> Identity:
+def _without_clashes(
+    identity: ProposedIdentity, vertex: Vertex, targets: dict[str, _PatchedStep]
+) -> ProposedIdentity:
     """Move a key to a new field where the manifest's steps give its name another meaning."""
-    datasets = {dataset for part in identity.fields.values() for dataset in part}
-    headers = (name for dataset in datasets for name in dataset.columns)
-    names = Names([*headers, *identity.fields, *(set(vertex.fields) - set(vertex.primary_fields))])
+    extracts = {extract for part in identity.fields.values() for extract in part}
+    headers = (name for extract in extracts for name in extract.columns)
+    names = NamePool(
+        [*headers, *identity.fields, *(set(vertex.fields) - set(vertex.primary_fields))]
+    )
     moved = {}
     for field, part in identity.fields.items():
-        if any(_clashes(field, part.get(d), d, targets[d.name]) for d in datasets):
-            copies = {d: each if each.steps else each.then(_COPY) for d, each in part.items()}
+        if any(_clashes(field, part.get(d), d, targets[d.name]) for d in extracts):
+            copies = {d: each if each.calls else each.then(_COPY) for d, each in part.items()}
             moved[field] = (names.free(f"{field}_key"), copies)
     return identity.with_fields(moved)
 
 
-def _clashes(field: str, derived: Derived | None, dataset: Dataset, target: _Target) -> bool:
+def _clashes(field: str, derived: Derived | None, extract: Extract, target: _PatchedStep) -> bool:
     source, written = target.step.from_.get(field, field), target.written
-    is_filled = source in dataset.columns or source in written
+    is_filled = source in extract.columns or source in written
     if derived is None:
         return is_filled
-    if derived.steps:
+    if derived.calls:
         return source != field
     return derived.column.name in written or (is_filled and source != derived.column.name)
 
@@ -123,7 +129,9 @@ def _written(manifest: Manifest, resource: str) -> Iterator[str]:
                 yield from call.output or call.input
 
 
-def _set_identity(editor: Editor, node: CommentedMap, vertex: Vertex, identity: Identity) -> None:
+def _set_identity(
+    editor: YamlEditor, node: CommentedMap, vertex: Vertex, identity: ProposedIdentity
+) -> None:
     # The old key's fields may have declared themselves, and their values must stay.
     declared = {prop.name for prop in vertex.properties}
     if lost := [f for f in vertex.primary_fields if f not in declared | identity.fields.keys()]:
@@ -146,16 +154,16 @@ def _remove(node: CommentedMap, key: str) -> None:
 
 
 def _map_key(
-    editor: Editor, resource: CommentedMap, target: _Target, identity: Identity, dataset: Dataset
+    editor: YamlEditor,
+    resource: CommentedMap,
+    target: _PatchedStep,
+    identity: ProposedIdentity,
+    extract: Extract,
 ) -> None:
     key = "pipeline" if "pipeline" in resource else "apply"
     if not isinstance(resource[key], list):
         resource[key] = CommentedSeq([resource[key]])
-    calls, mapping = [], {}
-    for field, part in identity.fields.items():
-        if derived := part.get(dataset):
-            calls += derivation(field, derived)
-            mapping[field] = field if derived.steps else derived.column.name
+    calls, mapping = key_steps(identity, extract)
     if target.step.keep_fields is None and target.step.extraction_scope == "full":
         mapping = {field: source for field, source in mapping.items() if source != field}
     if mapping:

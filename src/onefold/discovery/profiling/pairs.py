@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from onefold.discovery.datasets import Column
-from onefold.discovery.names import likeness, words
-from onefold.discovery.odds import genuine_share, is_beyond_chance
-from onefold.discovery.views import View
+from onefold.discovery.profiling.names import likeness, words
+from onefold.discovery.profiling.odds import genuine_share, is_beyond_chance
+from onefold.discovery.profiling.views import ColumnView
+from onefold.discovery.reading.extracts import ExtractColumn
 
 CROWDED = 0.6
 """Above this chance of finding any value, finding one says nothing."""
@@ -18,7 +18,10 @@ ALIKE = 0.6
 
 @dataclass(frozen=True)
 class Spread:
-    """A view's values over all rows: exact for a resource that the sample holds whole."""
+    """A view's values over all rows, but for a few that crowd an otherwise unique column.
+
+    It is exact for a resource that the sample holds whole.
+    """
 
     filled: float
     distinct: float
@@ -26,6 +29,8 @@ class Spread:
     """For numbers or dates at even steps, the share of the steps that are taken."""
     tag: str
     """What stands before each number, as in `INV-0042`."""
+    length: float
+    """The mean of its values'."""
 
     @property
     def uniqueness(self) -> float:
@@ -37,11 +42,11 @@ class Spread:
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class ColumnPair:
     """Two views of different resources, and how the sampled values of the smaller one fare."""
 
-    left: View
-    right: View
+    left: ColumnView
+    right: ColumnView
     spreads: tuple[Spread, Spread]
     found: int
     tried: int
@@ -49,9 +54,11 @@ class Pair:
     """That a value which means something else would be found too."""
     collision: float
     """That two rows, taken at random, agree."""
+    shared_length: float
+    """The mean length of the values that were found."""
 
     @property
-    def columns(self) -> tuple[Column, Column]:
+    def columns(self) -> tuple[ExtractColumn, ExtractColumn]:
         return self.left.column, self.right.column
 
     @property
@@ -91,10 +98,33 @@ class Pair:
     def is_coded(self) -> bool:
         return self.left.shape.is_coded or self.right.shape.is_coded or self.left.kind == "phone"
 
+    @property
+    def folds_case(self) -> bool:
+        """Whether it takes codes for equal that may differ by their case alone."""
+        return self.left.kind == "text" and (self.left.shape.is_cased or self.right.shape.is_cased)
+
+    @cached_property
+    def speaks_for_itself(self) -> bool:
+        """Whether the shared values could hardly have met but as names of the same things."""
+        if self.genuine >= 0.9 and (self.is_coded or self.containment >= 0.5):
+            return True
+        shapes = self.left.shape, self.right.shape
+        if all(shape.is_language for shape in shapes):
+            # Towns and surnames have words in common too: few of them, and the short ones.
+            is_typical = all(self.shared_length >= 0.9 * s.length for s in self.spreads)
+            return self.genuine >= 0.9 and self.containment >= 0.25 and is_typical
+        if self.genuine >= 0.9:
+            return self.containment >= 0.1 and not any(shape.is_language for shape in shapes)
+        # Short codes fill much of their alphabet, so chance accounts for more of them.
+        is_lettered = not any(s.is_number or s.is_date or s.is_language for s in shapes)
+        return is_lettered and self.genuine >= 0.7 and self.containment >= 0.25
+
     @cached_property
     def is_plausible(self) -> bool:
         """Whether the columns seem to hold one attribute, before any rows are matched."""
         if self.genuine >= 0.8 and (self.containment >= 0.5 or self.is_coded):
+            return True
+        if self.is_identifying and self.speaks_for_itself:
             return True
         if self.is_counters or self.containment < 0.1:
             return False

@@ -27,3 +27,8 @@ def lift(rate: float, chance: float) -> float:
 def genuine_share(rate: float, chance: float) -> float:
     """The share of the hits that chance does not account for."""
     return min(1.0, lift(rate, chance) / rate) if rate else 0.0
+
+
+def tolerated(filled: float) -> float:
+    """How many duplicates are "a few": 2% of a small table, and towards 0.5% of a large one."""
+    return min(filled / 50, 10 + filled / 200)

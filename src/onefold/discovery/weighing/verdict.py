@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from onefold.discovery.names import words
-from onefold.discovery.odds import genuine_share, is_beyond_chance
-from onefold.discovery.pairs import CROWDED, Pair
-from onefold.discovery.witnesses import Matches, Witness
+from onefold.discovery.profiling.names import subject, words
+from onefold.discovery.profiling.odds import genuine_share, is_beyond_chance
+from onefold.discovery.profiling.overlap import Sides
+from onefold.discovery.profiling.pairs import CROWDED, ColumnPair
+from onefold.discovery.weighing.witnesses import Matches, Witness
 from onefold.errors import counted
 
 FEWEST_SHARED = 3
@@ -20,7 +21,10 @@ _NAMELESS_TAGS = {"row", "rec", "record", "line", "item", "entry", "key", "ref",
 
 @dataclass(frozen=True)
 class Candidate:
-    parts: tuple[Pair, ...]
+    """Columns that may be a key of two resources."""
+
+    sides: Sides
+    parts: tuple[ColumnPair, ...]
     matches: Matches
     witnesses: Sequence[Witness]
     """Each other column with its best partner."""
@@ -43,6 +47,8 @@ class Verdict:
     strength: float
     """The share of the matches that the evidence vouches for; 0 for a rejected key."""
     reason: str
+    is_doubtful: bool = False
+    """Whether nothing speaks against a rejected key, and something for it."""
 
 
 def judge(candidate: Candidate) -> Verdict:
@@ -57,8 +63,11 @@ def judge(candidate: Candidate) -> Verdict:
     best = max(supporters, key=lambda witness: witness.lift, default=None)
     if best and best.lift >= max(_VOUCHED, by_values.strength):
         return Verdict(best.lift, f"the matched rows agree: {_testimony(best)}")
-    if candidate.stranger and not best and not is_sure and by_values.strength:
+    is_hopeful = by_values.strength or by_values.is_doubtful
+    if candidate.stranger and not best and not is_sure and is_hopeful:
         return Verdict(0, f"the matched rows never agree on {candidate.stranger}")
+    if by_values.strength and not best and any(part.folds_case for part in candidate.parts):
+        return Verdict(0, "case may tell the codes apart, and no other column says otherwise", True)
     return by_values
 
 
@@ -74,7 +83,7 @@ def _testimony(witness: Witness) -> str:
 
 def _by_single(candidate: Candidate) -> Verdict:
     (pair,) = candidate.parts
-    if pair.genuine >= 0.9 and (pair.is_coded or pair.containment >= 0.5 or candidate.supporters):
+    if pair.speaks_for_itself or (pair.genuine >= 0.9 and candidate.supporters):
         return Verdict(pair.genuine, "the values overlap far beyond chance")
     if pair.genuine >= 0.5 and any(w.pair.is_identifying for w in candidate.supporters):
         return Verdict(pair.genuine, "the values overlap beyond chance, and other columns agree")
@@ -83,15 +92,23 @@ def _by_single(candidate: Candidate) -> Verdict:
     if _is_named_series(pair):
         return Verdict(0.6, f"both are numbered in the series {pair.spreads[0].tag!r}")
     if pair.chance > CROWDED or all(spread.density > 0.2 for spread in pair.spreads):
-        return Verdict(0, "both look like row counters, and no other column vouches for them")
-    return Verdict(0, "the overlap may be chance, and no other column vouches for it")
+        reason = "both look like row counters, and no other column vouches for them"
+        return Verdict(0, reason, names_one_thing(pair) and pair.containment >= 0.5)
+    reason = "the overlap may be chance, and no other column vouches for it"
+    return Verdict(0, reason, pair.genuine >= 0.5 and pair.containment >= 0.05)
 
 
-def _is_calendar(pair: Pair) -> bool:
+def names_one_thing(pair: ColumnPair) -> bool:
+    """Whether both names speak of one kind of thing, as `customer_id` and `customers.id` do."""
+    one, other = (subject(c.name) or subject(c.resource) for c in pair.columns)
+    return bool(one) and one == other
+
+
+def _is_calendar(pair: ColumnPair) -> bool:
     return pair.left.kind == "date" and all(spread.density > CROWDED for spread in pair.spreads)
 
 
-def _is_named_series(pair: Pair) -> bool:
+def _is_named_series(pair: ColumnPair) -> bool:
     """Whether both count under a prefix that names a kind of thing, as `INV-0042` does."""
     tag = pair.spreads[0].tag
     is_telling = any(len(word) >= 3 and word not in _NAMELESS_TAGS for word in words(tag))
@@ -101,11 +118,11 @@ def _is_named_series(pair: Pair) -> bool:
 
 def _by_composite(candidate: Candidate) -> Verdict:
     parts, matches = candidate.parts, candidate.matches
-    doubt = Verdict(0, "the combinations may meet by chance, and no other column vouches for them")
+    doubt = "the combinations may meet by chance, and no other column vouches for them"
     for part in parts:
         is_reference = any(spread.looks_unique for spread in part.spreads)
         if is_reference and matches.containment < 0.8 * part.containment:
-            return doubt
+            return Verdict(0, doubt)
     rows = max(spread.filled for part in parts for spread in part.spreads)
     chance = min(1.0, rows * math.prod(part.collision for part in parts))
     genuine = genuine_share(matches.containment, chance)
@@ -117,4 +134,4 @@ def _by_composite(candidate: Candidate) -> Verdict:
     is_aligned = all(part.is_plausible or part.left.kind == "date" for part in parts)
     if is_anchored and is_aligned and matches.containment >= max(0.6 * possible, 0.1):
         return Verdict(0.8, "each part holds the same attribute, and most combinations are shared")
-    return doubt
+    return Verdict(0, doubt, is_aligned and matches.containment >= 0.5)

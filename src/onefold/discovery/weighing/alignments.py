@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from onefold.discovery.comparison import Comparison
-from onefold.discovery.datasets import Column
-from onefold.discovery.pairs import ALIKE, Pair
-from onefold.discovery.witnesses import Witness
+from collections.abc import Collection, Sequence
+
+from onefold.discovery.profiling.pairs import ALIKE, ColumnPair
+from onefold.discovery.reading.extracts import ExtractColumn
+from onefold.discovery.weighing.witnesses import Witness
 
 _TWIN = 0.95
 
 
-def aligned_pairs(comparison: Comparison) -> list[Pair]:
-    """Best first. Matched rows decide where there are any; values and names place the rest."""
-    keyed = {
-        columns
-        for key in comparison.keys
-        for columns in zip(*map(key.columns_in, comparison.sides), strict=True)
-    }
-    chosen = [pair for pair in comparison.pairs if pair.columns in keyed]
-    best: dict[Column, float] = {column: 1 for pair in chosen for column in pair.columns}
-    agreeing = [w for w in comparison.witnesses if _agrees(w) and w.pair.columns not in keyed]
-    first_choice: dict[Column, float] = {}
+def aligned_pairs(
+    pairs: Sequence[ColumnPair],
+    keyed: Collection[tuple[ExtractColumn, ExtractColumn]],
+    witnesses: Sequence[Witness],
+) -> list[ColumnPair]:
+    """Best first. The rows that a key matches decide; values and names place the rest."""
+    chosen = [pair for pair in pairs if pair.columns in keyed]
+    best: dict[ExtractColumn, float] = {column: 1 for pair in chosen for column in pair.columns}
+    agreeing = [w for w in witnesses if _agrees(w) and w.pair.columns not in keyed]
+    first_choice: dict[ExtractColumn, float] = {}
     for witness in sorted(agreeing, key=lambda w: w.lift + w.pair.name_score / 50, reverse=True):
         hoped = max(first_choice.setdefault(c, witness.lift) for c in witness.pair.columns)
         if witness.lift < hoped / 2:
@@ -30,9 +30,9 @@ def aligned_pairs(comparison: Comparison) -> list[Pair]:
         if not rivals or (len(rivals) == 1 and witness.lift >= _TWIN * rivals[0] >= _TWIN**2):
             chosen.append(witness.pair)
             best = dict.fromkeys(witness.pair.columns, witness.lift) | best
-    refuted = {w.pair for w in comparison.witnesses if w.opposes and w.pair.name_score < ALIKE}
+    refuted = {w.pair for w in witnesses if w.opposes and w.pair.name_score < ALIKE}
     taken = set(best)
-    free = [pair for pair in comparison.pairs if taken.isdisjoint(pair.columns)]
+    free = [pair for pair in pairs if taken.isdisjoint(pair.columns)]
     for pair in sorted(free, key=lambda pair: pair.score, reverse=True):
         if taken.isdisjoint(pair.columns) and pair.is_plausible and pair not in refuted:
             chosen.append(pair)

@@ -26,7 +26,7 @@ class _AsSpelt(VersionedResolver):
         return {"": [("tag:yaml.org,2002:null", re.compile("^$"))]}
 
 
-class Editor:
+class YamlEditor:
     def __init__(self, path: Path) -> None:
         self.path = path
         content = path.read_bytes()

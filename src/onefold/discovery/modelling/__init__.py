@@ -1,0 +1,1 @@
+"""Stage 5: the vertex types, identities and edges that the keys amount to."""

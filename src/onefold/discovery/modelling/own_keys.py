@@ -1,0 +1,97 @@
+"""How a resource tells its own rows apart, where no shared key does."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+from onefold.discovery.profiling.names import is_called_key, words
+from onefold.discovery.profiling.overlap import Overlaps
+from onefold.discovery.profiling.views import ColumnView
+from onefold.discovery.proving.census import take_census
+from onefold.discovery.proving.normalisation import Derived
+from onefold.discovery.reading.extracts import Extract, ExtractColumn
+from onefold.engine import Engine
+from onefold.engine.layers import Layers
+
+_MOST_TRIED = 5
+_MOST_PARTS = 8
+_ROW_NUMBERS = {"row", "line", "index", "unnamed"}
+
+
+@dataclass(frozen=True)
+class WholeRow:
+    """All of a row's values as its identity."""
+
+    anchors: list[ExtractColumn]
+    """Each row that has any value has one in these."""
+    with_placeholders: list[ExtractColumn]
+    """As fields of a key, these would lose a value such as `unknown`."""
+    copies: int
+
+
+def own_key(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
+    """The declared primary key, or a column with another value in every row; else nothing."""
+    if primary := [extract.columns[name] for name in extract.declared.primary]:
+        with overlaps.engine.temporary():
+            parts = [{extract: Derived(column)} for column in primary]
+            if take_census(overlaps.engine, parts).uniqueness[extract].distinct == extract.rows:
+                return primary
+
+    def doubts(view: ColumnView) -> tuple[bool, ...]:
+        name, shape = view.column.name, view.shape
+        is_row_number = not _ROW_NUMBERS.isdisjoint(words(name))
+        looks_like_key = is_called_key(name) or shape.is_email
+        return is_incidental(overlaps, view), is_row_number, not looks_like_key, shape.is_wordy
+
+    hopeful = [view for view in overlaps.columns_in(extract) if view.shape.may_be_key]
+    return _first_unique(overlaps, extract, [(view,) for view in sorted(hopeful, key=doubts)])
+
+
+def own_composite(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
+    """The first two or three columns that are unique together; else nothing."""
+    views = [
+        view
+        for view in overlaps.columns_in(extract)
+        if view.shape.may_be_key and overlaps.spreads[view].uniqueness <= 0.5
+    ][:_MOST_PARTS]
+    sets = [*itertools.combinations(views, 2), *itertools.combinations(views, 3)]
+    return _first_unique(overlaps, extract, sets)
+
+
+def is_incidental(overlaps: Overlaps, view: ColumnView) -> bool:
+    """Whether a column holds times or amounts, which can be unique by luck."""
+    shape = view.shape
+    is_amount = shape.is_number and not shape.is_even and overlaps.spreads[view].density < 0.5
+    return (is_amount or bool(shape.date_readings)) and not is_called_key(view.column.name)
+
+
+def _first_unique(
+    overlaps: Overlaps, extract: Extract, sets: list[tuple[ColumnView, ...]]
+) -> list[ExtractColumn]:
+    def is_unique_in_sample(views: tuple[ColumnView, ...]) -> bool:
+        sample = overlaps.samples[extract]
+        return sample.repeats(views) == (len(sample.keys(views)), 0)
+
+    for views in itertools.islice(filter(is_unique_in_sample, sets), _MOST_TRIED):
+        cells = [view.hashed for view in views]
+        different = f"""
+            SELECT DISTINCT {", ".join(cells)} FROM {overlaps.hashes[extract]}
+            WHERE {" AND ".join(f"{cell} IS NOT NULL" for cell in cells)}"""
+        is_known = overlaps.is_sampled_whole(extract)
+        if is_known or overlaps.engine.count(f"({different})") == extract.rows:
+            return [view.column for view in views]
+    return []
+
+
+def whole_row(engine: Engine, extract: Extract) -> WholeRow:
+    columns, q = extract.scalars, Layers(f"SELECT * FROM {extract.table}")
+    counts = {f"keys_{c.place}": f"count({Derived(c).text(q)})" for c in columns}
+    counts |= {f"cells_{c.place}": f"count({c.sql})" for c in columns}
+    found = dict(zip(counts, engine.row(q.query(counts)), strict=True))
+    different = f"(SELECT DISTINCT {', '.join(c.sql for c in columns)} FROM {extract.table})"
+    return WholeRow(
+        [c for c in columns if found[f"keys_{c.place}"] == extract.rows][:1] or columns,
+        [c for c in columns if found[f"keys_{c.place}"] < found[f"cells_{c.place}"]],
+        extract.rows - engine.count(different),
+    )

@@ -1,0 +1,1 @@
+"""Stage 2: what each column looks like, and which columns share values."""

@@ -1,0 +1,1 @@
+"""Stage 1: what a user names, as tables of text."""

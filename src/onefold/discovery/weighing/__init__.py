@@ -1,0 +1,1 @@
+"""Stage 3: which shared columns may be keys, judged on samples."""

@@ -1,0 +1,1 @@
+"""Stage 6: a new manifest, or a patch to one."""
