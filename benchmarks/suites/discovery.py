@@ -1,4 +1,4 @@
-"""Discovery on long, wide and tiny files, beside ingesting them; and under a memory limit."""
+"""Discovery on long, wide, tiny and many files, beside ingesting them; and under a memory limit."""
 
 import json
 import shutil
@@ -51,7 +51,27 @@ def discover(bench: Bench, folder: Path, rows: int, width: int, *options: str) -
     return timing
 
 
+def write_many(folder: Path, files: int, rows: int, step: int) -> list[str]:
+    """Files of six columns. Each starts `step` people after the last, and numbers its rows."""
+    cells = ", ".join(cell.format(salt=i) + f" AS x{i}" for i, cell in enumerate(CELLS[1:], 1))
+    for number in range(files):
+        duckdb.sql(
+            f"COPY (SELECT row_number() OVER () AS id, 'p' || hash(n) || '@example.org' AS email,"
+            f" {cells} FROM (FROM range({number * step}, {number * step + rows}) people(n)"
+            f" ORDER BY hash(n, {number}))) TO '{folder}/file{number}.csv'"
+        )
+    return [f"file{number}.csv" for number in range(files)]
+
+
 def run(bench: Bench) -> None:
+    for step, sharing in ((5, "that share people"), (200, "that share nobody")):
+        folder = bench.folder("discovery")
+        files = write_many(folder, 30, 200, step)
+        discovery = bench.time([ONEFOLD, "discover", *files, "--write", "m.yaml"], folder)
+        ingest = jobs.ingest(bench, folder, 200 + 29 * step, manifest="m.yaml")
+        job = f"30 files of 200 rows {sharing}"
+        bench.report(job, {"onefold ingest": ingest, "onefold discover": discovery})
+
     for rows, width in ((bench.size(1_000_000), 20), (bench.size(10_000), 200), (100, 6)):
         folder = bench.folder("discovery")
         people = write_pair(folder, rows, width)

@@ -5,6 +5,7 @@ import random
 import string
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from onefold import Graph, OnefoldError, load_manifest
@@ -153,3 +154,15 @@ def test_numbered_files_with_other_columns_are_other_resources():
     save("in/list_1.csv", pick(EVERYONE, "email", "name"))
     save("in/list_2.csv", pick(EVERYONE, mail="email"))
     assert discover("in").key == [{"list_1": "email", "list_2": "mail"}]
+
+
+def test_a_sheet_is_named_where_several_fit():
+    workbook = openpyxl.Workbook()
+    for name, column in {"Staff": "email", "Pay": "phone"}.items():
+        sheet = workbook.create_sheet(name)
+        for cell in [column, *(row[column] for row in EVERYONE)]:
+            sheet.append([cell])
+    workbook.save("book.xlsx")
+    assert "book.xlsx#Staff" in onefold("discover", "book.xlsx", contacts(), exit_code=1).stderr
+    onefold("discover", "book.xlsx#Staff", "b.csv", "--write", "m.yaml")
+    assert Graph().ingest("m.yaml").vertices["entity"].vertices == 40

@@ -140,7 +140,7 @@ def _with_paths(
     """Put a column for each member in the place of a column of objects, level by level."""
     free_place = len(columns)
     while may_nest:
-        q, cells, added = Layers(f"SELECT * FROM {table}"), {}, []
+        q, cells, added = Layers(f"SELECT * FROM {table}"), dict[str, str](), []
         for column, is_nested, is_mixed, keys in _contents(engine, table, may_nest):
             if not is_nested:
                 continue

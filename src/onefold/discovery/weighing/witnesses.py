@@ -97,7 +97,7 @@ def match_sample(overlaps: Overlaps, sides: Sides, key: Sequence[ColumnPair]) ->
     cells = {view: hashes[rows[:most]] for view, hashes in probed.cells.items()}
     cells |= {view: hashes[other_rows[:most]] for view, hashes in partners.cells.items()}
     witnesses = _witnesses(overlaps, overlaps.pairs[sides], cells, order) if len(rows) else []
-    return Matches(len(rows), np.count_nonzero(np.unique(keys)), scale_of(near), witnesses)
+    return Matches(len(rows), len(np.unique(ordered(keys))), scale_of(near), witnesses)
 
 
 def _witnesses(
