@@ -49,6 +49,14 @@ def test_a_row_of_units_is_named_and_years_are_a_header():
     assert (list(wide.field_maps["a"]), wide.warnings) == (["name", "2019", "2020"], [])
 
 
+def test_a_footer_is_left_out_and_a_broken_row_is_not():
+    proposal = discover(write("a.csv", f"Email,Name,Land\n{ROWS}Created 2026-03-01 10:00,,\n"))
+    assert "a footer of 1 row" in proposal.warnings[0]
+    assert len(things(proposal)) == 40
+    with pytest.raises(OnefoldError, match="line 42"):
+        discover(write("a.csv", f"Email,Name,Land\n{ROWS}a@b.org,c,d,e\n"))
+
+
 def test_paths_into_objects_are_columns():
     records = [
         {"plan": {"tags": ["a"]}, "who": {"at": {"email": r["email"].upper()}}} for r in EVERYONE

@@ -14,6 +14,7 @@ from onefold.discovery.proving.normalisation import Derived, least_normalised
 from onefold.discovery.reading.extracts import Extract, ExtractColumn
 from onefold.discovery.weighing.verdict import names_one_thing
 
+_FEWEST_CODES = 20
 _FOUND = 0.8
 """The share of a column's values that the key which it points to must hold."""
 
@@ -54,7 +55,9 @@ def pointing_views(
             if ours.looks_unique or theirs.uniqueness < 0.98 or not is_key or key.shape.is_date:
                 continue
             share = pair.containment * min(1, theirs.distinct / ours.distinct)
-            is_sure = pair.genuine >= 0.8 and not pair.folds_case
+            # A handful of short codes turn up in any long list of others.
+            is_telling = pair.is_coded or pair.found >= _FEWEST_CODES
+            is_sure = pair.genuine >= 0.8 and is_telling and not pair.folds_case
             if share >= _FOUND and (is_sure or names_one_thing(pair)):
                 found.setdefault(own.column, (own, key))
     return found

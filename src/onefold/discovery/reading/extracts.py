@@ -7,7 +7,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from onefold.discovery.reading.folders import FilePattern
-from onefold.discovery.reading.headers import MAX_COLUMNS, Opened, keys_in_order, open_source
+from onefold.discovery.reading.headers import (
+    MAX_COLUMNS,
+    Opened,
+    keys_in_order,
+    open_source,
+    without_footer,
+)
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, case, literal, union_all
@@ -77,6 +83,12 @@ def load_extract(
         names += [cell for cell in each.names if cell not in known]
     _refuse_if_too_wide(name, len(names))
     table, may_nest = _load(engine, opened, names)
+    if any(each.reader.bad_rows for each in opened):
+        engine.drop(table)
+        opened = [without_footer(engine, each) for each in opened]
+        if faults := [fault for each in opened for fault in each.reader.bad_rows]:
+            raise bad_rows_error(faults, len(faults))
+        table, may_nest = _load(engine, opened, names)
     columns = [ExtractColumn(name, (cell,), place) for place, cell in enumerate(names)]
     table, columns = _with_paths(engine, table, columns, [columns[place] for place in may_nest])
     first, declared = sources[0], DeclaredKeys()
@@ -125,8 +137,6 @@ def _load(engine: Engine, opened: Sequence[Opened], names: Sequence[str]) -> tup
     for (*_, own), batch in itertools.groupby(opened, _layout):
         readers = [each.reader for each in batch]
         tables.append(load(readers, list(matching(names, own)), query))
-        if faults := [fault for reader in readers for fault in reader.bad_rows]:
-            raise bad_rows_error(faults, len(faults))
     if len(tables) == 1:
         return tables[0], sorted(may_nest)
     table = engine.table("rows", union_all(f"SELECT * FROM {part}" for part in tables))

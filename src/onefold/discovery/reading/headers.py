@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from onefold.engine import Engine
 from onefold.engine.sql import with_steps
+from onefold.errors import counted
 from onefold.sources import Reader, Source, folded, load
 
 MAX_COLUMNS = 1000
@@ -66,6 +67,23 @@ def open_source(engine: Engine, source: Source) -> Opened:
     ]
     names = [name for name, count in uses.items() if count == 1]
     return Opened(source, reader, names, [f"{source.label}: {notice}" for notice in notices])
+
+
+def without_footer(engine: Engine, opened: Opened) -> Opened:
+    """Leave out a source's bad rows if they are a footer, as they are if it can be read as rows."""
+    source, rows = opened.source, len(opened.reader.bad_rows)
+    if not rows or source.options.skip_footer is not None:
+        return opened
+    whole = replace(source, options=source.options.but(skip_footer=0)).open(engine, opened.names)
+    with engine.temporary():
+        load([whole], opened.names, lambda scan: scan.layers.query({"_file": "_file"}))
+    if whole.bad_rows:
+        return opened
+    source = replace(source, options=source.options.but(skip_footer=rows))
+    notice = f"{source.label}: a footer of {counted(rows, 'row')} is left out, by 'skip_footer'"
+    return Opened(
+        source, source.open(engine, opened.names), opened.names, [*opened.notices, notice]
+    )
 
 
 def keys_in_order(engine: Engine, objects: str, most: int) -> list[str]:
