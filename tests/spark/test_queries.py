@@ -38,9 +38,11 @@ DOCUMENTS += map(json.dumps, TEXTS)
 @pytest.fixture(scope="module")
 def engines(spark, tmp_path_factory):
     from onefold.engine.spark.engine import SparkEngine
+    from onefold.engine.spark.workers import TEXT_FINGERPRINTS
 
     folder = tmp_path_factory.mktemp("engines")
     with Engine() as duck, SparkEngine(spark, folder) as distributed:
+        duck.rows(TEXT_FINGERPRINTS)
         yield duck, distributed
 
 
@@ -116,7 +118,7 @@ def test_all_that_spark_computes_by_itself(engines, rows):
     expressions = [
         *(f"{name}(x, y)" for name in ("coalesce", "nullif", "contains", "starts_with")),
         *("ends_with(x, y)", "concat(x, n, y)", "strlen(x)", "length(x)", "strip(x)", "sha256(x)"),
-        "strip_marks(x)",
+        *("strip_marks(x)", "fingerprint(x)", "least(x, y)", "greatest(x, y)"),
         *("least(n, i)", "greatest(n, i)", "x || n || y", "-n + i * 2 - 1", "n // 2", "n % 4"),
         *(f"x {sign} y" for sign in ("=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM")),
         *("x >= '\uffff'", "n IS NOT DISTINCT FROM 3", "(n & 6) <> 0", "x IN ('a', NULL)"),

@@ -67,6 +67,7 @@ class SparkEngine(Engine):
         self._choice = choice
         self._closing = ExitStack()
         super().__init__(scratch_in=scratch_in)
+        self.connection.execute(workers.TEXT_FINGERPRINTS)
         self._kept: dict[str, _Table] = {}
         self._views: dict[tuple[Path, ...], str] = {}
         self._columns: dict[str, Columns] = {}

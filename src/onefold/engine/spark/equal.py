@@ -63,8 +63,9 @@ SCALARS = {
     "strip": Scalar(lambda x: f"btrim({x}, '{WHITE_SPACE}')", _TEXT, 1),
     "strip_marks": Scalar(lambda x: f"btrim({x}, '{WHITE_SPACE}{MARKS}')", _TEXT, 1),
     "sha256": Scalar(lambda x: f"sha2({x}, 256)", _TEXT, 1),
-    "least": Scalar(_same("least"), INTEGERS, 2),
-    "greatest": Scalar(_same("greatest"), INTEGERS, 2),
+    "fingerprint": Scalar(_same("md5"), _TEXT, 1),
+    "least": Scalar(_same("least"), TEXT_OR_INTEGERS, 2),
+    "greatest": Scalar(_same("greatest"), TEXT_OR_INTEGERS, 2),
 }
 
 # Operators that SQLGlot writes for Spark, and the types of operand that they are equal for.

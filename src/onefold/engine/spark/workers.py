@@ -22,6 +22,8 @@ from onefold.errors import OnefoldError
 
 REPORT = "task BIGINT, piece STRING, size BIGINT, fault STRING"
 """What a task tells the driver: the file that it wrote and its rows, or why it could not read."""
+TEXT_FINGERPRINTS = "CREATE OR REPLACE MACRO fingerprint(x) AS md5(x)"
+"""Spark has no type of 128 bits. A fingerprint is never stored, so its form may differ."""
 _MEMORY = "2GB"  # past this, a scan spills
 
 
@@ -59,7 +61,7 @@ class _TaskEngine(Engine):
             )
         super().__init__(_MEMORY, scratch)
         self._threads = 1  # Spark runs a task for each core
-        self.connection.execute("SET threads = 1")
+        self.connection.execute(f"SET threads = 1; {TEXT_FINGERPRINTS}")
         self._learnt: set[str] = set()
 
     def name(self, hint: str) -> str:
