@@ -42,6 +42,10 @@ def explained(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
         raise OutOfMemory(f"out of memory or spill space; {advice} ({_gist(error)})") from error
     except (*_ABOUT_INPUT, OSError) as error:  # a stream of batches has OSError for every kind
         raise QueryError(_gist(error)) from error
+    except duckdb.Error as error:
+        if type(error) is not duckdb.Error:  # a mistake in our own SQL
+            raise
+        raise QueryError(_gist(error)) from error  # as for a damaged page of Parquet
 
 
 def _gist(error: Exception) -> str:
