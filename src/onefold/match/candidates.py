@@ -1,0 +1,68 @@
+"""Step 3: the pairs worth comparing, which are each profile's nearest by their rare tokens.
+
+A profile's tokens are its words and trigrams, whatever field they are in, and each pair of its
+whole values, since two common values are rare together.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_matrix, hstack
+from sparse_dot_topn import sp_matmul_topn
+
+from onefold.match.arrays import Ints, Pairs, Sparse, chained, rarity, row_of_each_cell, unit_rows
+from onefold.match.fields import NO_VALUE
+from onefold.match.profiles import Profiles
+
+_PAIRED_FIELDS = 7
+_PRODUCTS_AT_LEAST, _PRODUCTS_EACH = 30_000_000, 150
+_NEIGHBOURS_IN_ALL, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 600_000, 3, 15
+
+
+def candidates(profiles: Profiles, asking: Ints) -> Pairs:
+    """The profiles in `asking`, each with its nearest among all."""
+    tokens = _affordable(hstack([profiles.tokens, _pairs_of_values(profiles)], format="csr"))
+    wanted = np.clip(_NEIGHBOURS_IN_ALL // profiles.size, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
+    nearest = sp_matmul_topn(
+        tokens[asking], tokens.T.tocsr(), int(wanted) + 1, threshold=0, n_threads=os.cpu_count()
+    )
+    found = Pairs(asking[row_of_each_cell(nearest)], nearest.indices[: nearest.nnz])
+    return chained(found, _namesakes(profiles)).distinct()
+
+
+def _namesakes(profiles: Profiles) -> Pairs:
+    """Each profile with the first that has all its words: thousands of them have no rare token."""
+    digest = np.zeros(profiles.size, np.int64)
+    for field, values in zip(profiles.fields, profiles.values, strict=True):
+        if field.is_worded:
+            digest = digest * 6_364_136_223_846_793_005 + values[0] + 1
+    _, first, namesakes = np.unique(digest, return_index=True, return_inverse=True)
+    return Pairs(first[namesakes], np.arange(profiles.size)).take(digest != 0)
+
+
+def _pairs_of_values(profiles: Profiles) -> Sparse:
+    varied = sorted(range(len(profiles.fields)), key=lambda i: -len(profiles.fields[i].texts))
+    blocks = [csr_matrix((profiles.size, 0), dtype=np.float32)]
+    for one, other in itertools.combinations(varied[:_PAIRED_FIELDS], 2):
+        first, second = profiles.values[one][0], profiles.values[other][0]
+        rows = np.flatnonzero((first != NO_VALUE) & (second != NO_VALUE))
+        both = pc.dictionary_encode(pa.array(first[rows].astype(np.int64) << 32 | second[rows]))
+        cells = np.ones(len(rows), np.float32), (rows, np.asarray(both.indices))
+        block = csr_matrix(cells, (profiles.size, len(both.dictionary)))
+        blocks.append(block[:, np.bincount(block.indices, minlength=block.shape[1]) > 1])
+    return hstack(blocks, format="csr")
+
+
+def _affordable(tokens: Sparse) -> Sparse:
+    """Weigh the tokens, and leave out the commonest: n holders cost n * n products."""
+    profiles = tokens.shape[0]
+    holders = np.bincount(tokens.indices, minlength=tokens.shape[1])
+    tokens_by_holders = np.bincount(holders)
+    cost = np.cumsum(tokens_by_holders * np.arange(len(tokens_by_holders), dtype=float) ** 2)
+    too_common = np.searchsorted(cost, _PRODUCTS_AT_LEAST + _PRODUCTS_EACH * profiles)
+    return unit_rows(tokens, rarity(holders, profiles))[:, (holders > 1) & (holders < too_common)]

@@ -1,0 +1,204 @@
+"""Steps 6 to 9 together: learn from the candidates how likely a pair is to be one thing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from onefold.match import resources
+from onefold.match.arrays import Flags, Floats, Ints, Pairs, log_odds, probability
+from onefold.match.conflicts import NONE, OUTRIGHT, UNKNOWN
+from onefold.match.evidence import Evidence, gather
+from onefold.match.lessons import Lessons
+from onefold.match.levels import EQUAL
+from onefold.match.profiles import Profiles
+from onefold.match.relatives import Relatives, naming_fields, share_in_crowds
+from onefold.match.weights import Weights, equal_by_chance, learn_weights, tally
+
+_PASSES = 4
+_RANDOM_PAIRS = 30_000
+_HOPELESS = -7  # log odds
+_AGAINST_THE_TREND = 5  # log odds against a duplicate in a resource that pairs off with another
+_KNOWN_MATCHES_COUNT_AS = 100
+
+
+class Sides(NamedTuple):
+    """What the model asks about each profile, besides its values."""
+
+    resources: Ints
+    is_crowded: Flags
+    vertices: Ints
+    """How many it is made of."""
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """Pairs within a resource and pairs across two differ in all ways, so each has its own."""
+
+    weights: Weights
+    relatives: Relatives
+
+
+class Model:
+    """It starts from what matches are usually like, and learns from its own scores (EM)."""
+
+    def __init__(
+        self, profiles: Profiles, bits: Ints, declared: int, pairs: Pairs, matches: Evidence
+    ) -> None:
+        """`declared` has the bits of the resources without duplicates. `matches` are known."""
+        self._profiles, self._matches = profiles, matches
+        self._naming = naming_fields(profiles)
+        self._lessons: Lessons | None = None
+        evidence = gather(profiles, pairs)
+        self._paired = resources.pairing_off(pairs, evidence.cosine, bits)
+        self.exclusive = self._paired | declared
+        """The bits of the resources that are said or seen to have few duplicates."""
+        self.sides = Sides(bits, np.zeros(profiles.size, bool), np.ones(profiles.size, np.int32))
+        self._all_pairs = _pairs_within_and_across(bits)
+        self._strangers = self._random_tally(pairs)
+
+        scores = self._first_guess(evidence)
+        hopeful = self._hopeful(evidence, scores)
+        across = resources.are_across(pairs, bits)
+        for kind in self._strangers:
+            self._strangers[kind] += tally(evidence, (~hopeful & (across == kind)).astype(float))
+        self.evidence = evidence.take(hopeful).graded(profiles)
+        """Of the candidates that have any chance."""
+        scores = scores[hopeful]
+        for done in range(_PASSES):
+            self._learn(scores, trusted=done > 0 or self._paired != 0)
+            scores = self.scores(self.evidence, self.sides)
+
+    def learn_from(self, evidence: Evidence, sides: Sides, same: Flags, weight: Floats) -> None:
+        """Take in people's verdicts on some pairs."""
+        across = resources.are_across(evidence.pairs, sides.resources)
+        self._lessons = Lessons(evidence, across, self.log_odds(evidence, sides), same, weight)
+
+    def scores(self, evidence: Evidence, sides: Sides) -> Floats:
+        """The probability of each pair, given the others."""
+        odds, bits, pairs = self.log_odds(evidence, sides), sides.resources, evidence.pairs
+        if self.exclusive:
+            across = resources.are_across(pairs, bits)
+            odds[across] = resources.among_rivals(
+                pairs.take(across), odds[across], bits, self.exclusive
+            )
+        return probability(odds)
+
+    def log_odds(self, evidence: Evidence, sides: Sides) -> Floats:
+        """Of each pair by itself."""
+        across = resources.are_across(evidence.pairs, sides.resources)
+        odds = np.zeros(len(across))
+        for is_across, kind in self._kinds.items():
+            rows = across == is_across
+            odds[rows] = self._log_odds(kind, evidence.take(rows), sides, is_across)
+        return odds + self._lessons.correction(evidence, across) if self._lessons else odds
+
+    def _log_odds(self, kind: _Kind, evidence: Evidence, sides: Sides, across: bool) -> Floats:
+        pairs = evidence.pairs
+        # A conflict is no slip if many vertices on each side stand behind it.
+        fewer = np.minimum(sides.vertices[pairs.left], sides.vertices[pairs.right])
+        conflicts = (evidence.grades[self._naming] == OUTRIGHT).sum(axis=0)
+        alike = self._alike(kind.weights, evidence) - 2 * np.log(fewer) * conflicts
+        share = kind.relatives.share_of_matches(evidence.grades)
+        share[pairs.either(sides.is_crowded)] *= self._share_in_crowds[across]
+        odds = log_odds(probability(alike) * share)
+        if not self._paired:
+            return odds
+        in_paired = pairs.either(sides.resources & self._paired != 0)
+        if not across:
+            shared = sides.resources[pairs.left] & sides.resources[pairs.right]
+            return odds - _AGAINST_THE_TREND * (shared & self._paired != 0)
+        # Where resources pair off, relatives lose to the true partner, so they need no discount.
+        ends = pairs.renumbered(resources.lowest_resource(sides.resources))
+        paired = alike + kind.weights.of_cosine(evidence) + self._scarcity[ends.left, ends.right]
+        paired += np.log(kind.relatives.tolerance(evidence.grades))
+        return np.where(in_paired, paired, odds)
+
+    def _alike(self, weights: Weights, evidence: Evidence) -> Floats:
+        """The log odds that a pair is more alike than strangers are.
+
+        Fields can only vouch for each other if there are several. One or two are judged as text:
+        by the cosine, which must be higher the fewer have a duplicate.
+        """
+        grades, cosine = evidence.grades, evidence.cosine
+        if len(grades) == 1:
+            mistyped = (
+                (evidence.levels[0] >= 8) & (evidence.levels[0] <= EQUAL) & (grades[0] == NONE)
+            )
+            cosine = np.maximum(cosine, mistyped * (evidence.levels[0] - 0.5) / EQUAL)
+            # A word more may make another thing, so it is sure only where duplicates abound.
+            at_most = np.where(evidence.levels[0] < 9, 5, 9) + self._prevalence
+            return np.minimum(15 * (cosine - 0.45) + self._prevalence, at_most)
+        by_fields = weights.log_odds(evidence)
+        if self._naming.sum() not in (1, 2):
+            return by_fields
+        as_text = 15 * (cosine - 0.5) + self._prevalence
+        fits = (grades != OUTRIGHT).all(axis=0) & (grades[self._naming] != UNKNOWN).all(axis=0)
+        return np.where(fits, np.maximum(by_fields, as_text), by_fields)
+
+    def _learn(self, scores: Floats, trusted: bool) -> None:
+        """Scores that are not `trusted` say how many matches there are, but not their looks."""
+        evidence, bits, size = self.evidence, self.sides.resources, self._profiles.size
+        pairs, across = evidence.pairs, resources.are_across(evidence.pairs, bits)
+        self._prevalence = np.log((np.minimum(pairs.sums(scores, size), 1).sum() + 1) / (size + 1))
+        self._scarcity = resources.scarcity(pairs, scores, bits)
+        alike, share = np.zeros(pairs.size), np.zeros(pairs.size)
+        self._kinds: dict[bool, _Kind] = {}
+        for is_across, weights in self._weights(evidence, scores, trusted).items():
+            rows = across == is_across
+            of_kind = evidence.take(rows)
+            alike[rows] = probability(self._alike(weights, of_kind))
+            relatives = Relatives(self._profiles, of_kind, alike[rows], self._matches)
+            share[rows] = relatives.share_of_matches(of_kind.grades)
+            self._kinds[is_across] = _Kind(weights, relatives)
+        is_crowded = pairs.sums(alike * (1 - share), size) >= 1
+        self.sides = self.sides._replace(is_crowded=is_crowded)
+        self._share_in_crowds = {
+            kind: share_in_crowds(pairs, alike * share * (across == kind), is_crowded)
+            for kind in self._kinds
+        }
+
+    def _weights(self, evidence: Evidence, scores: Floats, trusted: bool) -> dict[bool, Weights]:
+        across = resources.are_across(evidence.pairs, self.sides.resources)
+        by_chance = equal_by_chance(self._profiles, evidence, scores * trusted)
+        known = tally(self._matches) / max(1, self._matches.pairs.size / _KNOWN_MATCHES_COUNT_AS)
+        # What exact rules joined is equal in their keys, as nothing that they left can be.
+        known[[i for i, held in enumerate(self._profiles.holders) if held.max() < 2], EQUAL] = 0
+        weights = {}
+        for kind, all_pairs in self._all_pairs.items():
+            rows = across == kind
+            matches = tally(evidence, scores * rows) * trusted + known
+            strangers = tally(evidence, (1 - scores) * rows) + self._strangers[kind]
+            odds = (scores[rows].sum() + 1) / (all_pairs + 1)
+            weights[kind] = learn_weights(self._profiles, matches, strangers, odds, by_chance)
+        return weights
+
+    def _first_guess(self, evidence: Evidence) -> Floats:
+        if not self._paired:
+            return probability(15 * (evidence.cosine - 0.55))
+        best = resources.best_across(evidence.pairs, evidence.cosine, self.sides.resources)
+        return best * probability(15 * (evidence.cosine - 0.3))
+
+    def _hopeful(self, evidence: Evidence, guess: Floats) -> Flags:
+        across = resources.are_across(evidence.pairs, self.sides.resources)
+        hopeful = (evidence.cosine > 0.35) | (guess > 0.05)
+        for kind, weights in self._weights(evidence, guess, self._paired != 0).items():
+            hopeful |= (across == kind) & (weights.log_odds(evidence) > _HOPELESS)
+        return hopeful
+
+    def _random_tally(self, candidates: Pairs) -> dict[bool, Floats]:
+        """A sample stands for all the pairs that are no candidates."""
+        size = self._profiles.size
+        sample = Pairs(*np.random.default_rng(0).integers(size, size=(2, _RANDOM_PAIRS))).distinct()
+        sample = sample.take(~sample.among(candidates))
+        shares = (tally(gather(self._profiles, sample)) + 0.3) / (sample.size + 1)
+        left_out = 1 - candidates.size / sum(self._all_pairs.values())
+        return {kind: shares * pairs * left_out for kind, pairs in self._all_pairs.items()}
+
+
+def _pairs_within_and_across(bits: Ints) -> dict[bool, float]:
+    sizes = np.bincount(resources.lowest_resource(bits)).astype(float)
+    within = (sizes * (sizes - 1)).sum() / 2
+    return {False: within, True: len(bits) * (len(bits) - 1) / 2 - within}

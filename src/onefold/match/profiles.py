@@ -1,0 +1,139 @@
+"""Step 2: what is compared. A profile has the values of some records that are one thing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import block_diag, hstack, vstack
+
+from onefold.match.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Pairs,
+    Sparse,
+    places_in_runs,
+    rarity,
+    sets,
+    unit_rows,
+)
+from onefold.match.fields import NO_VALUE, Field
+
+_MOST_VALUES = 4  # of one field in one profile; the commonest are kept
+
+
+class Vocabulary:
+    """The words of all fields, numbered together, so that a word is found in any of them.
+
+    Each matrix has a row for every value of the first field, then of the second, and so on.
+    """
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = fields
+        self.first_row = np.cumsum([0, *(len(field.texts) for field in fields)])
+        words = pa.concat_arrays([pc.split_pattern(field.texts, " ") for field in fields])
+        numbered = pc.dictionary_encode(words.flatten())
+        self.spellings = numbered.dictionary
+        self.has_digit = np.asarray(pc.match_substring_regex(self.spellings, r"\d"))
+        sizes = np.asarray(pc.list_value_length(words))
+        self.words = sets(sizes, np.array(numbered.indices), len(self.spellings))
+        self.rarity = rarity(np.bincount(self.words.indices), len(words))
+        of_fields = [self.words[start:end] for start, end in pairwise(self.first_row)]
+        self.words_by_field = block_diag(of_fields, format="csr")
+        """With columns of its own for each field."""
+        trigrams = vstack([field.trigrams for field in fields], format="csr")
+        self.tokens = hstack([self.words, trigrams], format="csr")
+        self.tokens.data[:] = 1
+
+
+class Profiles:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        records: Ints,
+        profile: Ints,
+        held_elsewhere: Sequence[Ints] | None = None,
+    ) -> None:
+        """Each of the `records` goes to the profile with its number in `profile`.
+
+        If these are not all that there are, `held_elsewhere` has the rest of `holders`.
+        """
+        self.vocabulary = vocabulary
+        self.fields = vocabulary.fields
+        self.size = int(profile.max(initial=-1)) + 1
+        commonest = [_commonest(f.of_record[records], profile, self.size) for f in self.fields]
+        self.values = [values for values, _ in commonest]
+        """For each field, a row of every profile's commonest value, then of its next, and so on."""
+        self._shares = [shares for _, shares in commonest]
+        self.holders = self.holders_among(slice(None))
+        """For each field, how many have each value."""
+        for here, elsewhere in zip(self.holders, held_elsewhere or (), strict=False):
+            here += elsewhere
+
+    def holders_among(self, some: Flags | slice) -> list[Ints]:
+        return [
+            np.bincount(values[:, some].ravel() + 1, minlength=len(field.texts) + 1)[1:]
+            for field, values in zip(self.fields, self.values, strict=True)
+        ]
+
+    def value_pairs(self, index: int, pairs: Pairs) -> Iterator[tuple[Ints, Pairs, Floats]]:
+        """Each way to take a value from both sides: the pairs, the values, and their share."""
+        layers = list(zip(self.values[index], self._shares[index], strict=True))
+        for lefts, left_shares in layers:
+            with_left = np.flatnonzero(lefts[pairs.left] != NO_VALUE)
+            for rights, right_shares in layers:
+                rows = with_left[rights[pairs.right[with_left]] != NO_VALUE]
+                left, right = pairs.take(rows)
+                if len(rows):
+                    values = Pairs(lefts[left], rights[right])
+                    yield rows, values, left_shares[left] * right_shares[right]
+
+    @cached_property
+    def words(self) -> Sparse:
+        """Each profile's words. The product of two rows is the information that they share."""
+        words = self._gathered(self.vocabulary.words)
+        words.data = np.sqrt(self.vocabulary.rarity)[words.indices]
+        return words
+
+    @cached_property
+    def words_by_field(self) -> Sparse:
+        """As `words`, but only those in the same field are shared."""
+        words = self._gathered(self.vocabulary.words_by_field)
+        words.data = np.sqrt(self.vocabulary.rarity)[words.indices % len(self.vocabulary.rarity)]
+        return words
+
+    @cached_property
+    def tokens(self) -> Sparse:
+        """Each profile's words and trigrams. The product of two rows is their cosine."""
+        holders = np.concatenate(self.holders).astype(np.float32) @ self.vocabulary.tokens
+        everyone = max(holders.max(), *(of_field.sum() for of_field in self.holders))
+        return unit_rows(self._gathered(self.vocabulary.tokens), rarity(holders, everyone))
+
+    def _gathered(self, of_values: Sparse) -> Sparse:
+        """For each profile, the columns in which any of its values has a cell."""
+        starts = self.vocabulary.first_row.tolist()
+        rows = np.vstack([v + start for v, start in zip(self.values, starts, strict=False)]).T
+        present = np.vstack(self.values).T != NO_VALUE
+        gathered = sets(present.sum(axis=1), rows[present], of_values.shape[0]) @ of_values
+        gathered.sort_indices()
+        return gathered
+
+
+def _commonest(value: Ints, profile: Ints, profiles: int) -> tuple[Ints, Floats]:
+    present = value != NO_VALUE
+    codes, counts = np.unique(
+        profile[present].astype(np.int64) << 32 | value[present], return_counts=True
+    )
+    order = np.argsort((codes >> 32 << 32) - counts, kind="stable")
+    place = places_in_runs(codes >> 32)
+    kept, place = order[place < _MOST_VALUES], place[place < _MOST_VALUES]
+    profile, value = Pairs.of_codes(codes[kept])
+    values = np.full((place.max(initial=0) + 1, profiles), NO_VALUE, np.int32)
+    shares = np.zeros(values.shape, np.float32)
+    values[place, profile], shares[place, profile] = value, counts[kept]
+    return values, shares / np.maximum(shares.sum(axis=0), 1)

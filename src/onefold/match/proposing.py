@@ -1,0 +1,152 @@
+"""From records and what is known of them to proposals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from onefold.errors import OnefoldError
+from onefold.match.arrays import NO_PAIRS, Flags, Floats, Ints, Pairs, chained, merged_bits
+from onefold.match.candidates import candidates
+from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT
+from onefold.match.evidence import Evidence, gather
+from onefold.match.fields import Field, is_serial, read_field
+from onefold.match.model import Model, Sides
+from onefold.match.profiles import Profiles, Vocabulary
+from onefold.match.resources import MOST_RESOURCES
+from onefold.match.rounds import joins
+
+PROPOSALS = pa.schema(
+    {
+        "left": pa.string(),
+        "right": pa.string(),
+        "score": pa.float64(),
+        "for": pa.list_(pa.string()),
+        "against": pa.list_(pa.string()),
+    }
+)
+_MOST_EXAMPLES = 3000
+_REFUSALS_COUNT_AS = 5  # decisions
+
+
+@dataclass(frozen=True)
+class Records:
+    """The records of one type, in a fixed order. Those of one vertex are known to be one thing."""
+
+    vertex: pa.ChunkedArray
+    resource: pa.ChunkedArray
+    values: pa.Table
+    """A column of text for each field."""
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Pairs of records, by their row numbers."""
+
+    same: Pairs = NO_PAIRS
+    apart: Pairs = NO_PAIRS
+    refused: Pairs = NO_PAIRS
+    """Those that share an identifier, and that a limit keeps apart."""
+
+
+def propose(
+    records: Records,
+    known: Knowledge | None = None,
+    *,
+    distinct: Collection[str] = (),
+    progress: Callable[[str], object] = lambda _: None,
+) -> pa.Table:
+    """Pairs of vertices that are probably one thing, best first.
+
+    Whichever of them are accepted, no vertex gets two records that are `apart`, or two of a
+    resource that is `distinct`.
+    """
+    known = known or Knowledge()
+    numbered = pc.dictionary_encode(records.vertex.combine_chunks())
+    ids, vertex = numbered.dictionary, np.asarray(numbered.indices)
+    resource, declared = _resources(records.resource, distinct)
+    progress(f"Reading the values of {len(ids):,} vertices")
+    fields = _fields(records.values, resource)
+    if len(ids) < 2 or not fields:
+        return PROPOSALS.empty_table()
+    vertices = Profiles(Vocabulary(fields), np.arange(len(vertex)), vertex)
+
+    progress("Finding candidates")
+    pairs = candidates(vertices, np.arange(vertices.size))
+    progress(f"Comparing {pairs.size:,} pairs")
+    matches = _of_records(vertices, _sample(_within_vertices(vertex)))
+    model = Model(vertices, merged_bits(vertex, 1 << resource), declared, pairs, matches)
+    _teach(model, known, vertices, vertex, resource)
+
+    progress("Forming clusters")
+    rounds = list(joins(model, vertices, vertex, known.apart.renumbered(vertex), declared))
+    pairs = chained(*(pairs for pairs, _ in rounds))
+    return _table(ids, vertices, pairs, np.concatenate([scores for _, scores in rounds]))
+
+
+def _resources(names: pa.ChunkedArray, distinct: Collection[str]) -> tuple[Ints, int]:
+    """Each record's resource as the number of a bit, and the bits of the `distinct` ones."""
+    if len(distinct) > MOST_RESOURCES:
+        raise OnefoldError(f"at most {MOST_RESOURCES} resources can be declared distinct")
+    ordered = sorted(pc.unique(names).to_pylist(), key=lambda name: (name not in distinct, name))
+    numbers = np.asarray(pc.index_in(names, pa.array(ordered, names.type)), np.int64)
+    return np.minimum(numbers, MOST_RESOURCES), (1 << len(set(distinct) & set(ordered))) - 1
+
+
+def _fields(values: pa.Table, resource: Ints) -> list[Field]:
+    fields = (read_field(name, values[name]) for name in values.column_names)
+    return [field for field in fields if len(field.texts) and not is_serial(field, resource)]
+
+
+def _within_vertices(vertex: Ints) -> Pairs:
+    """Each record with the next of its vertex."""
+    order = np.argsort(vertex, kind="stable")
+    pairs = Pairs(order[:-1], order[1:])
+    return pairs.take(vertex[pairs.left] == vertex[pairs.right])
+
+
+def _sample(pairs: Pairs) -> Pairs:
+    return pairs.take(slice(None, None, 1 + pairs.size // _MOST_EXAMPLES))
+
+
+def _of_records(vertices: Profiles, pairs: Pairs) -> Evidence:
+    """Compare single records. The profiles are all the left ones, and then all the right ones."""
+    records = np.concatenate(pairs)
+    elsewhere = [np.maximum(holders - 2, 0) for holders in vertices.holders]
+    profiles = Profiles(vertices.vocabulary, records, np.arange(len(records)), elsewhere)
+    return gather(profiles, Pairs(*np.split(np.arange(len(records)), 2))).graded(profiles)
+
+
+def _teach(
+    model: Model, known: Knowledge, vertices: Profiles, vertex: Ints, resource: Ints
+) -> None:
+    same, apart, refused = map(_sample, (known.same, known.apart, known.refused))
+    pairs = chained(same, apart, refused)
+    if not pairs.size:
+        return
+    records, counts = np.concatenate(pairs), [same.size, apart.size, refused.size]
+    sides = Sides(1 << resource[records], model.sides.is_crowded[vertex[records]], records * 0 + 1)
+    weight = np.repeat([1, 1, _REFUSALS_COUNT_AS / (refused.size + _REFUSALS_COUNT_AS)], counts)
+    is_same = np.repeat([True, False, False], counts)
+    model.learn_from(_of_records(vertices, pairs), sides, is_same, weight)
+
+
+def _table(ids: pa.Array, vertices: Profiles, pairs: Pairs, scores: Floats) -> pa.Table:
+    scores = np.round(scores, 4)
+    order = np.lexsort((pairs.codes(), -scores))
+    pairs = Pairs.of_codes(pairs.codes()[order])
+    grades = gather(vertices, pairs).graded(vertices).grades
+    names = [field.name for field in vertices.fields]
+    agree, differ = grades == NONE, np.isin(grades, (IN_PART, OUTRIGHT))
+    columns = [*map(ids.take, pairs), scores[order], _named(agree, names), _named(differ, names)]
+    return pa.table(columns, names=PROPOSALS.names).cast(PROPOSALS)
+
+
+def _named(flags: Flags, names: Sequence[str]) -> pa.ListArray:
+    """For each pair, the names of the fields that are flagged."""
+    ends = np.concatenate([[0], np.cumsum(flags.sum(axis=0))]).astype(np.int32)
+    return pa.ListArray.from_arrays(ends, pa.array(names).take(np.nonzero(flags.T)[1]))
