@@ -15,11 +15,11 @@ from onefold.manifest import Manifest
 from onefold.mapping.fragments import FragmentQueries
 from onefold.mapping.headers import header_faults, obtainable
 from onefold.mapping.plan import ROOT, Plan, plan_resource
+from onefold.mapping.respelling import Earlier, Respelling
 from onefold.mapping.staging import Stage
-from onefold.mapping.survey import Survey, bad_rows, filtered_vertices, respell, survey, unrouted
+from onefold.mapping.survey import bad_rows, filtered_vertices, survey, unrouted
 from onefold.mapping.user_functions import UserFunctions
-from onefold.sources import Reader, Source
-from onefold.sources.reader import MOST_FAULTS, bad_rows_error
+from onefold.sources import MOST_FAULTS, Reader, Source, bad_rows_error
 from onefold.store import Content, Part, Shape
 
 MOST_LISTED = 10_000
@@ -44,24 +44,30 @@ class Mapper:
     new_file: Callable[[], Path]
     skip_bad_rows: bool = False
 
-    def map(self, plan: Plan, sources: Mapping[int, Source]) -> Mapped:
+    def map(
+        self, plan: Plan, sources: Mapping[int, Source], earlier: Earlier = lambda source: ()
+    ) -> Mapped:
         """Map sources, given by the number of their origin."""
         mapped, wanted = Mapped(), plan.columns()
         batches: dict[Hashable, dict[int, Reader]] = defaultdict(dict)
         for origin, source in sources.items():
             reader = source.open(self.engine, wanted)
-            spelling = (source.options.decimal, source.options.date_format)
-            batches[type(reader), reader.layout(), spelling][origin] = reader
+            batches[type(reader), reader.layout(), id(source.options)][origin] = reader
             mapped.header |= dict.fromkeys(reader.header)
+        respelling = Respelling(plan, [list(batch.values()) for batch in batches.values()], earlier)
         for batch in batches.values():
             with self.engine.temporary():
                 stage = Stage(list(batch.values()), self.functions)
-                self._map_batch(stage, plan, list(batch), mapped)
+                self._map_batch(stage, respelling, list(batch), mapped)
         return mapped
 
-    def _map_batch(self, stage: Stage, plan: Plan, origins: Sequence[int], mapped: Mapped) -> None:
+    def _map_batch(
+        self, stage: Stage, respelling: Respelling, origins: Sequence[int], mapped: Mapped
+    ) -> None:
+        plan = respelling.plan
         stage.load(plan)
-        respell(stage, plan, is_stated=True)
+        mapped.notices += [notice for reader in stage.batch for notice in reader.notices]
+        respelling.apply_stated(stage)
         first = found = survey(stage, plan)
         able_with = cache(partial(obtainable, plan))
         ables = [able_with(frozenset(seen.found)) for seen in first.files]
@@ -74,7 +80,9 @@ class Mapper:
             stage.load(spread)
             found = survey(stage, spread)
         before = [0, *accumulate(seen.rows.get(ROOT, 0) for seen in first.files)]
-        bad_table, skipped = self._set_aside(stage, spread, found, before, mapped)
+        may_have_faults = respelling.apply_found(stage, spread, found.has_faults)
+        bad_table = bad_rows(stage, spread) if may_have_faults else None
+        skipped = self._set_aside(stage, bad_table, before, mapped)
         mapped.notices += unrouted(stage, spread) + filtered_vertices(stage, spread)
 
         queries = FragmentQueries(
@@ -105,14 +113,12 @@ class Mapper:
             )
 
     def _set_aside(
-        self, stage: Stage, plan: Plan, found: Survey, before: list[int], mapped: Mapped
-    ) -> tuple[str | None, list[int]]:
-        """Refuse bad rows or note them. Gives their table, and how many each file has."""
+        self, stage: Stage, table: str | None, before: list[int], mapped: Mapped
+    ) -> list[int]:
+        """Refuse the bad rows of a table and of the readers, or note them and count each file's."""
         faults = [fault for reader in stage.batch for fault in reader.bad_rows]
-        counts, table = [len(reader.bad_rows) for reader in stage.batch], None
-        if found.has_faults:
-            respell(stage, plan, is_stated=False)
-            table = bad_rows(stage, plan)
+        counts = [len(reader.bad_rows) for reader in stage.batch]
+        if table:
             for file, count in self.engine.rows(f"SELECT _file, count(*) FROM {table} GROUP BY 1"):
                 counts[file] += count
             faults += self._placed(stage, table, before)
@@ -120,7 +126,7 @@ class Mapper:
         if any(counts) and not self.skip_bad_rows:
             raise bad_rows_error(faults, sum(counts), "--skip-bad-rows sets such rows aside.")
         mapped.bad_rows += faults[:MOST_LISTED]
-        return table, counts
+        return counts
 
     def _placed(self, stage: Stage, table: str, before: list[int]) -> Iterator[Fault]:
         most = MOST_LISTED if self.skip_bad_rows else MOST_FAULTS

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
+from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, all_of, case, literal, literals
 from onefold.engine.values import NESTED, NO_VALUE, Kind, Value, either, first_value, json_value
@@ -23,12 +25,13 @@ from onefold.mapping.fields import (
     Member,
     Screened,
     Typed,
+    source_name,
 )
+from onefold.mapping.functions import FUNCTIONS
 from onefold.mapping.lists import on_each_item
 from onefold.mapping.placeholders import Screen
 from onefold.mapping.user_functions import UserFunctions
-from onefold.sources import Reader
-from onefold.sources.json_records import pointer
+from onefold.sources import pointer
 
 
 def has_value(value: Value, among: tuple[str, ...] | None) -> str:
@@ -37,25 +40,24 @@ def has_value(value: Value, among: tuple[str, ...] | None) -> str:
     return f"coalesce({value.text}, '') IN ({literals(among)})" if among else "FALSE"
 
 
+@dataclass
 class Compiler:
-    """Compiles each field after its inputs. `record` is the JSON text of the row, if it has one."""
+    """Compiles each field after its inputs."""
 
-    def __init__(
-        self,
-        layers: Layers,
-        columns: Mapping[str, Value],
-        record: str | None,
-        reader: Reader,
-        functions: UserFunctions,
-        keeps_keys: bool,
-    ) -> None:
-        self.keeps_keys = keeps_keys
-        """Whether each item of `Contents` is a pair of its key and itself."""
-        self.layers = layers
-        self.columns = columns
-        self.record = record
-        self.reader = reader
-        self.functions = functions
+    engine: Engine
+    functions: UserFunctions
+    layers: Layers
+    columns: Mapping[str, Value]
+    record: str | None
+    """The JSON text of the row, if it has one."""
+    keeps_keys: bool
+    """Whether each item of `Contents` is a pair of its key and itself."""
+    expects_lists: bool
+    """Whether to provide for a list wherever the kinds allow one. That SQL is long and slow."""
+
+    def __post_init__(self) -> None:
+        self.unexpected_lists: list[str] = []
+        """The conditions under which a row needs `expects_lists`."""
         self.values: dict[Field, Value] = {}
         self.failures: list[tuple[str, str]] = []
         self.is_there: dict[Field, str] = {}
@@ -64,8 +66,21 @@ class Compiler:
 
     def add(self, field: Field) -> None:
         value = self._value(field)
-        kind = self.layers.let(value.kind) if isinstance(value.kind, str) else value.kind
-        self.values[field] = Value(self.layers.let(value.text, getattr(field, "name", "")), kind)
+        name = source_name(field)
+        text = self.layers.let(
+            value.text, f"{name} screened" if isinstance(field, Screened) else name
+        )
+        if isinstance(value.kind, str):
+            self.values[field] = Value(text, self.layers.let(value.kind, f"kind of {name}"))
+        else:
+            self.values[field] = Value(text, value.kind)
+
+    def _is_listed(self, value: Value) -> bool:
+        """Whether to compile for the items of a value too."""
+        if isinstance(value.kind, Kind) or self.expects_lists or value.text == NO_TEXT:
+            return value.may_be(Kind.LIST)
+        self.unexpected_lists.append(f"({value.is_a(Kind.LIST)} AND {value.text} IS NOT NULL)")
+        return False
 
     def _value(self, field: Field) -> Value:
         values = self.values
@@ -107,7 +122,7 @@ class Compiler:
 
         if value.text == NO_TEXT:
             return value
-        if screen.takes_lists:
+        if screen.takes_lists and self._is_listed(value):
             return on_each_item(self.layers, value, passed)
         return passed(self.layers, value)
 
@@ -139,8 +154,11 @@ class Compiler:
             arguments = [self.values[argument] for argument in call.arguments]
             if all(argument.text == NO_TEXT for argument in arguments):
                 return [NO_VALUE] * call.outputs
+            function = FUNCTIONS.get(call.built_in or "")
+            takes_items = function is not None and function.lists == "each item"
+            on_lists = takes_items and self._is_listed(arguments[-1])
             self._calls[key], failures = self.functions.compile(
-                self.reader.engine, self.layers, call, arguments
+                self.engine, self.layers, call, arguments, on_lists
             )
             self.failures += failures
         return self._calls[key]

@@ -190,6 +190,16 @@ class Typed(Field):
         return digest((self.value, self.prop.type, self.prop.item_type, self.prop.gathers))
 
 
+def source_name(field: Field) -> str:
+    """The name of the source's field that a field chiefly comes from."""
+    while not isinstance(field, Column):
+        inputs = [field.then] if isinstance(field, Choice) else list(field.inputs)
+        if not inputs:
+            return "value"
+        field = inputs[0]
+    return field.name
+
+
 def with_inputs(fields: Iterable[Field]) -> list[Field]:
     """The fields and all that they are made from, each after its inputs."""
     ordered: dict[Field, None] = {}

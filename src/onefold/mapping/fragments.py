@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from onefold.engine.sql import (
     NO_TEXT,
-    all_of,
     case,
     column,
     literal,
@@ -17,6 +16,7 @@ from onefold.engine.sql import (
     union_all,
 )
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
+from onefold.mapping.conversions import valid_json
 from onefold.mapping.fields import Field, innermost
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
@@ -32,7 +32,7 @@ class _Rows:
     own: dict[str, str]
     values: dict[str, Value]
     relation: str
-    condition: str
+    conditions: list[str]
     trimmed: Collection[str] = ()
 
 
@@ -51,7 +51,7 @@ class FragmentQueries:
             listed = stage.engine.constants("origins", rows, "_file", "_origin", "_before")
             self.place = {"_origin": "CAST(_origin AS INTEGER)", "_row": "_row - _before + 1"}
             self.placed = f" JOIN {listed} USING (_file)"
-        self.is_sound = f"_row NOT IN (SELECT _row FROM {bad_rows})" if bad_rows else "TRUE"
+        self.is_sound = [f"_row NOT IN (SELECT _row FROM {bad_rows})"] if bad_rows else []
         widths = [stage.levels[slot.level].width for slot in plan.slots]
         self.width = max([1, *widths, *(self._pair_position(pair)[1] for pair in plan.pairs)])
         self._pair_numbers: dict[Pair, int] = {}
@@ -87,16 +87,16 @@ class FragmentQueries:
         columns = self.place | rows.own
         for name in fields:
             value = rows.values.get(name, NO_VALUE)
-            columns[column(name)] = value.text
+            columns[column(name)] = valid_json(value)
             if name in with_kinds:
                 columns[column(name, "k")] = f"CAST({value.kind_sql} AS SMALLINT)"
-        condition = all_of(
-            c for c in (rows.condition, self.is_sound) if c not in ("TRUE", "(TRUE)")
-        )
-        return f"SELECT\n  {select(columns)}\nFROM {rows.relation}{self.placed}\nWHERE {condition}"
+        query = f"SELECT\n  {select(columns)}\nFROM {rows.relation}{self.placed}"
+        conditions = "\n  AND ".join([*rows.conditions, *self.is_sound])
+        return f"{query}\nWHERE {conditions}" if conditions else query
 
     def _at(self, number: int, position: str) -> str:
-        return f"CAST({number * self.width} + {position} AS BIGINT)"
+        place = f"{number * self.width} + {position}" if number else position
+        return f"CAST({place} AS BIGINT)"
 
     def _slot_at(self, slot: Slot) -> str:
         return self._at(slot.number, self.stage.position(slot.level))
@@ -123,7 +123,7 @@ class FragmentQueries:
             {"_at": self._at(0, "0")},
             {"key": row.key, "sequence": row.sequence, "out": row.out},
             self.stage.all_rows,
-            f"{row.key.text} IS NOT NULL",
+            [f"{row.key.text} IS NOT NULL"],
             ("key", "sequence", "out"),
         )
 
@@ -133,7 +133,7 @@ class FragmentQueries:
             {"_at": self._slot_at(slot)},
             {name: self.stage.values[field] for name, field in slot.stored.items()},
             self.stage.joined([slot.level], read),
-            all_of([self.stage.holds(slot.guards), *self.stage.passes(slot)]),
+            self.stage.holds(slot.guards) + self.stage.passes(slot),
             {name for name, field in slot.stored.items() if self.stage.is_trimmed(field)},
         )
 
@@ -141,7 +141,7 @@ class FragmentQueries:
         stage, guards, fields = self.stage, pair.guards, pair.fields
         read = [*(f for found in fields.values() for f in found), *(g.field for g in guards)]
         read += [*pair.source.filtered_by, *pair.target.filtered_by]
-        conditions = [stage.holds(guards), *stage.passes(pair.source), *stage.passes(pair.target)]
+        conditions = stage.holds(guards) + stage.passes(pair.source) + stage.passes(pair.target)
         relation = literal(pair.edge.relation)
         if pair.relation:
             read += pair.relation.candidates
@@ -157,7 +157,7 @@ class FragmentQueries:
             name: first_value(stage.values[f] for f in found) for name, found in fields.items()
         }
         joined = stage.joined([pair.source.level, pair.target.level], read)
-        return _Rows(own, chosen, joined, " AND ".join(conditions))
+        return _Rows(own, chosen, joined, conditions)
 
 
 def _end(slot: Slot, match: tuple[str, ...]) -> End:

@@ -303,10 +303,18 @@ _SUBJECTS["whole_number"] = "int"
 
 
 def compile_call(
-    q: Layers, name: str, arguments: Sequence[Value], params: dict[str, object]
+    q: Layers,
+    name: str,
+    arguments: Sequence[Value],
+    params: dict[str, object],
+    on_lists: bool = True,
 ) -> tuple[list[Value], list[tuple[str, str]]]:
-    """A built-in's outputs, and each way for it to fail: a condition and SQL for its message."""
+    """A built-in's outputs, and each way for it to fail: a condition and SQL for its message.
+
+    Without `on_lists`, a function that could work on each item of a list is compiled for none.
+    """
     function = FUNCTIONS[name]
+    lists = "refused" if function.lists == "each item" and not on_lists else function.lists
 
     def on_one(layers: Layers, value: Value) -> Value:
         result = function.compile(layers, *arguments[:-1], value, **params)
@@ -314,23 +322,23 @@ def compile_call(
         return result
 
     result: Value | Sequence[Value]
-    if function.lists == "each item":
+    if lists == "each item" and arguments[-1].may_be(Kind.LIST):
         result = on_each_item(q, arguments[-1], on_one)
     else:
         result = function.compile(q, *arguments, **params)
     outputs = [result] if isinstance(result, Value) else list(result)
-    outputs = [Value(q.let(output.text), output.kind) for output in outputs]
+    outputs = [Value(q.let(output.text, name), output.kind) for output in outputs]
     subject = _SUBJECTS.get(name, name)
     failures = []
     for value in arguments:
-        if function.lists == "whole" or not value.may_be(NESTED):
+        if lists == "whole" or not value.may_be(NESTED):
             continue
-        if function.lists == "refused" or value is not arguments[-1]:
-            is_nested = f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}"
-            failures.append((is_nested, literal(f"{subject} takes no list or object")))
-        else:
-            message = f"{subject} takes no object, and no list of lists or objects"
-            failures.append((holds_nested(value), literal(message)))
+        is_unfit = f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}"
+        unfit = "no list or object"
+        if function.lists != "refused" and value is arguments[-1]:
+            is_unfit = is_unfit if lists == "refused" else holds_nested(value)
+            unfit = "no object, and no list of lists or objects"
+        failures.append((is_unfit, literal(f"{subject} takes {unfit}")))
     if function.expects:
         filled = " AND ".join(f"strip({value.text}) <> ''" for value in arguments)
         message = (

@@ -9,8 +9,7 @@ from onefold.engine.sql import case, literal, literals
 from onefold.engine.values import Value, json_value
 from onefold.manifest import Call
 from onefold.mapping.lists import ItemLayers
-from onefold.sources import Reader
-from onefold.sources.reader import refusal
+from onefold.sources import Reader, refusal
 
 Apply = Callable[[Layers, Call, Value], Value]
 """What a call makes of one value."""

@@ -14,15 +14,15 @@ class ItemLayers(Layers):
 
     def __init__(self, layers: Layers, items: str) -> None:
         self._outer = layers
-        self._items = layers.let(items)
+        self._items = layers.let(items, "items")
 
     def let(self, sql: str, hint: str = "") -> str:
-        return f"{self._outer.let(self.each(sql), hint)}[place]"
+        return f"{self._outer.let(self.each(sql), hint or 'each item')}[place]"
 
     def joined(self, json_text: str) -> str:
         """A JSON list of what an expression gives for the items; NULL if it gives nothing."""
         filled = f"list_filter({self.each(json_text)}, lambda entry: entry IS NOT NULL)"
-        return self._outer.let(json_list(filled))
+        return self._outer.let(json_list(filled), "list")
 
     def each(self, sql: str) -> str:
         return f"list_transform({self._items}, lambda item, place: {sql})"
@@ -37,16 +37,15 @@ def on_each_item(layers: Layers, value: Value, compute: Callable[[Layers, Value]
 
     Items that are lists or objects stay as they are, for `holds_nested` to find.
     """
-    if not value.may_be(Kind.LIST):
-        return compute(layers, value)
-    items = ItemLayers(layers, case([(value.is_a(Kind.LIST), f"json_items({value.text})")]))
+    listed = case([(value.is_a(Kind.LIST), f"json_items({value.text})")])
+    items = ItemLayers(layers, listed)
     text = items.let("json_text(item)")
     result = items.let(compute(items, Value(text)).text)
     stays = f"{_IS_NESTED} OR {result} = {text}"
-    listed = Value(items.joined(case([(stays, "item")], f"json_quote({result})")), Kind.LIST)
+    results = Value(items.joined(case([(stays, "item")], f"json_quote({result})")), Kind.LIST)
     if value.kind == Kind.LIST:
-        return listed
-    return either(value.is_a(Kind.LIST), listed, compute(layers, value))
+        return results
+    return either(value.is_a(Kind.LIST), results, compute(layers, value))
 
 
 _IS_NESTED = "(starts_with(item, '[') OR starts_with(item, '{'))"

@@ -56,12 +56,10 @@ class Pair:
 
 def edge_pairs(
     resource: Resource,
-    config: EdgeConfig | Sequence[Edge],
+    config: EdgeConfig,
     slots: Sequence[Slot],
     steps: Sequence[tuple[Scope, EdgeStep]],
 ) -> list[Pair]:
-    if not isinstance(config, EdgeConfig):
-        config = EdgeConfig.model_construct(edges=tuple(config))
     declared: dict[tuple[str, str], list[Edge]] = defaultdict(list)
     for edge in config.edges:
         declared[edge.source, edge.target].append(edge)

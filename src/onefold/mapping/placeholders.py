@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from onefold.engine.macros import MARKS, WHITE_SPACE
-from onefold.engine.sql import NO_TEXT, any_of, case, literal, literals
+from onefold.engine.sql import NO_TEXT, case, literal, literals
 from onefold.manifest import Vertex
 from onefold.manifest.patterns import wildcard_regex
 from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
@@ -20,9 +19,13 @@ PROGRAM_WORDS = (
 )
 """What programs write for nothing. They count only as spelt: `NAN` is an airport."""
 
-_PADDING = f"[{WHITE_SPACE}{MARKS}]*".encode("unicode_escape").decode()
-_PADDING = re.sub(r"\\u(\w{4})", r"\\x{\1}", _PADDING)
+_PADDING = r"[\pZ\p{Cc}\p{Cf}]*"
 _ZEROS = "[-+(){}./: _]*(0[-+(){}./: _]*){7,}"
+_SAFE_RANGES = (
+    *(("1", "9~"), ("=", "NaM"), ("NaU", "Zz"), ("a", "nam"), ("nao", "unc"), ("une", "zz")),
+    *(("+1", "+:"), ("01", "0:")),
+)
+"""No such placeholder sorts into one of these, and most keys do. That spares them the pattern."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,7 @@ class Screen:
         return case([(" OR ".join(found), "NULL")], text) if found else text
 
     def _is_spelt(self, text: str) -> str:
-        # Few keys start as one of these words does, and the start is quick to test.
-        starts = dict.fromkeys(word[:3] for word in self.as_spelt if word >= "1")
-        may_be = any_of(
-            [f"{text} < '1'", f"{text} >= '{{'"]
-            + [f"starts_with({text}, {literal(start)})" for start in starts]
-        )
+        may_be = " AND ".join(f"{text} NOT BETWEEN {a!r} AND {b!r}" for a, b in _SAFE_RANGES)
         words = "|".join([*map(re.escape, self.as_spelt), *([_ZEROS] if self.zeros else [])])
         padding = "" if self.before_calls else _PADDING
         return f"{may_be} AND regexp_full_match({text}, {literal(f'{padding}({words}){padding}')})"

@@ -28,6 +28,7 @@ from onefold.mapping.fields import (
     Level,
     Member,
     digest,
+    source_name,
     with_inputs,
 )
 from onefold.mapping.pairs import Pair, edge_pairs
@@ -136,10 +137,7 @@ class Plan:
 
     def label(self, field: Field) -> str:
         """What to call the column that holds a field."""
-        if field not in self._labels:
-            own = (each for each in with_inputs([field]) if isinstance(each, Column))
-            return next((column.name for column in own), "value")
-        return self._labels[field]
+        return self._labels.get(field) or source_name(field)
 
     @cached_property
     def _labels(self) -> dict[Field, str]:

@@ -11,7 +11,7 @@ from onefold.manifest import Property
 from onefold.mapping.conversions import fails_to_convert
 from onefold.mapping.functions import shown
 from onefold.mapping.lists import holds_nested
-from onefold.mapping.spellings import advice
+from onefold.mapping.spellings import as_written, remedy
 
 Failure = tuple[str, str]
 
@@ -26,15 +26,22 @@ def key_faults(value: Value, prop: Property, takes_list: bool = False) -> list[F
     faults = rounding_faults(value, prop)
     if not value.may_be(NESTED):
         return faults
-    if takes_list:
-        is_unfit, problem = holds_nested(value), "an object, or a list of lists or objects"
-    else:
-        is_unfit = f"{value.text} IS NOT NULL AND {value.is_a(NESTED)}"
-        problem = (
-            "a list or an object, and a key is one value; only a funnel's branch with "
-            "'link: true' takes a list"
+    subject, is_there = f"the key {prop.name!r} is", f"{value.text} IS NOT NULL"
+    if value.may_be(Kind.OBJECT):
+        advice = literal(
+            f"{subject} an object, and a key is one value; take one of its members with a path, "
+            f"as in 'from: {{{prop.name}: FIELD."
         )
-    return [*faults, (is_unfit, literal(f"the key {prop.name!r} is {problem}"))]
+        member = f"coalesce(json_keys({value.text})[1], 'MEMBER')"
+        faults.append(
+            (f"{is_there} AND {value.is_a(Kind.OBJECT)}", f"{advice} || {member} || '}}'''")
+        )
+    if value.may_be(Kind.LIST) and takes_list:
+        faults.append((holds_nested(value), literal(f"{subject} a list of lists or objects")))
+    elif value.may_be(Kind.LIST):
+        problem = "a list, and a key is one value; only a branch with 'link: true' takes a list"
+        faults.append((f"{is_there} AND {value.is_a(Kind.LIST)}", literal(f"{subject} {problem}")))
+    return faults
 
 
 def assigned_faults(value: Value, prop: Property) -> list[Failure]:
@@ -64,7 +71,12 @@ def rounding_faults(value: Value, prop: Property) -> list[Failure]:
         ", a long number that has lost its last digits, as spreadsheets do; save the column as "
         "text, or declare the property DOUBLE if it is a measure"
     )
-    is_rounded = f"strpos({value.text}, '+') > 2 AND regexp_full_match({value.text}, {_ROUNDED})"
+    x = value.text
+    starts = f"({x} < ':' OR {value.is_a(Kind.LIST)})" if value.may_be(Kind.LIST) else f"{x} < ':'"
+    may_be = (
+        f"{starts} AND NOT {x} BETWEEN '!' AND ',~' AND (contains({x}, 'E') OR contains({x}, 'e+'))"
+    )
+    is_rounded = f"{may_be} AND regexp_full_match({x}, {_ROUNDED})"
     return [(is_rounded, f"{subject} || {shown(value.text)} || {why}")]
 
 
@@ -83,4 +95,6 @@ def type_faults(value: Value, prop: Property) -> list[Failure]:
     declared = f"LIST of {prop.item_type}" if prop.item_type else prop.type
     subject = literal(f"{prop.name!r} is declared {declared}, but holds ")
     failed = fails_to_convert(value.text, prop.type, prop.item_type, prop.gathers)
-    return [(failed, f"{subject} || {shown(value.text)} || {literal(advice(prop.type))}")]
+    return [
+        (failed, f"{subject} || {shown(as_written(value.text))} || {remedy(prop.type, value.text)}")
+    ]

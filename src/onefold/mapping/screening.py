@@ -21,14 +21,17 @@ from onefold.mapping.placeholders import Screen
 _KEEP_SPELLING = ("split", "coalesce_fields")
 
 
+def has_calls(field: Field) -> bool:
+    return any(isinstance(each, Applied) for each in with_inputs([field]))
+
+
 def screened_key(key: Field, vertex: Vertex, name: str) -> Field:
     """The field that fills the key `name`, computed from text without placeholders."""
-    behind = with_inputs([key])
-    screen = Screen.of_key(vertex, name, any(isinstance(field, Applied) for field in behind))
+    screen = Screen.of_key(vertex, name, has_calls(key))
     if not screen.as_spelt and not screen.before_calls:
         return key
     screened: dict[Field, Field] = {}
-    for field in behind:
+    for field in with_inputs([key]):
         screened[field] = _screened(field, screened, screen)
     return screened[key]
 
@@ -38,6 +41,8 @@ def _screened(field: Field, done: dict[Field, Field], screen: Screen) -> Field:
     match field:
         case Column() | Member() | Item():
             return Screened(field.level, field, screen)
+        case First(options=(*_, Item() | Member())) if not has_calls(field):
+            return Screened(field.level, field, screen)  # one name, found in one of several ways
         case First():
             return replace(field, options=tuple(done[option] for option in field.options))
         case Choice():

@@ -11,9 +11,9 @@ from typing import Literal
 from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
 from onefold.manifest.filters import Filter
 from onefold.manifest.pipeline import NO_FIELD
-from onefold.mapping.fields import Applied, Field, Item, Level, Typed, with_inputs
+from onefold.mapping.fields import Field, Item, Level, Typed
 from onefold.mapping.scope import Scope
-from onefold.mapping.screening import screened_key
+from onefold.mapping.screening import has_calls, screened_key
 
 Use = Literal["write", "lookup", "find"]
 
@@ -166,7 +166,7 @@ def _spread(slot: Slot, lists: Collection[Field]) -> Slot:
         return slot
     level = Level(slot.level, slot.stored[listed], spreads=True)
     keys = [key for key in slot.vertex.key_fields if slot.fields.get(key) == slot.fields[listed]]
-    is_spelt = not any(isinstance(field, Applied) for field in with_inputs([slot.fields[listed]]))
+    is_spelt = not has_calls(slot.fields[listed])
     items = dict.fromkeys(keys, Item(level))
     return replace(
         slot, level=level, fields=slot.fields | items, screened=() if is_spelt else tuple(keys)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from onefold.engine.layers import Layers
-from onefold.engine.sql import NO_TEXT, all_of, case, with_steps
+from onefold.engine.sql import NO_TEXT, any_of, case, with_steps
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
 from onefold.manifest import Call
 from onefold.mapping.compiler import Compiler, has_value
@@ -32,8 +32,7 @@ from onefold.mapping.row_rules import RowValues
 from onefold.mapping.scope import applied
 from onefold.mapping.slots import Guard, Slot
 from onefold.mapping.user_functions import UserFunctions
-from onefold.sources import Reader, Scan, load
-from onefold.sources.json_records import members
+from onefold.sources import Reader, Scan, load, members
 
 
 @dataclass
@@ -49,6 +48,9 @@ class Staged:
     """For fields that no header vouches for, whether the row has them."""
     width: int = 1
     """More than any position within one row."""
+    expects_lists: bool = False
+    unexpected_list: str | None = None
+    """Whether a row has a list that its query did not provide for."""
 
 
 class Stage:
@@ -69,10 +71,7 @@ class Stage:
         for level in plan.levels:
             if level not in self.levels:
                 self.levels[level] = Staged(self._name(plan, level))
-                if level.parent:
-                    self._load_items(plan, level)
-                else:
-                    self._load_root(plan)
+                self._load_level(plan, level)
 
     def position(self, level: Level) -> str:
         return f"_at_{self.levels[level].name}" if level.parent else "0"
@@ -88,8 +87,9 @@ class Stage:
         field = field.value if isinstance(field, Screened) else field
         return self.batch[0].trims and field in self.in_header
 
-    def holds(self, guards: Iterable[Guard]) -> str:
-        return all_of(has_value(self.values[guard.field], guard.values) for guard in guards)
+    def holds(self, guards: Iterable[Guard]) -> list[str]:
+        """A condition for each guard."""
+        return [has_value(self.values[guard.field], guard.values) for guard in guards]
 
     def passes(self, slot: Slot) -> list[str]:
         """A condition for each of a slot's filters."""
@@ -128,7 +128,18 @@ class Stage:
         outputs, _ = self.functions.compile(self.engine, layers, single, [value])
         return outputs[0]
 
-    def _load_root(self, plan: Plan) -> None:
+    def _load_level(self, plan: Plan, level: Level) -> None:
+        """JSON seldom has a list where one value is expected, so that is provided for on sight."""
+        staged = self.levels[level]
+        # A source with a header may be a stream, which cannot be read again.
+        staged.expects_lists |= level == ROOT and self.batch[0].has_header
+        table = self._load_items(plan, level) if level.parent else self._load_root(plan)
+        if staged.unexpected_list and self.engine.count(f"{table} WHERE {staged.unexpected_list}"):
+            self.engine.drop(table)
+            staged.expects_lists = True
+            self._load_level(plan, level)
+
+    def _load_root(self, plan: Plan) -> str:
         reader, staged = self.batch[0], self.levels[ROOT]
         names = plan.columns(ROOT)
         renamed: dict[str, str] = {}
@@ -151,8 +162,9 @@ class Stage:
         staged.relation = self.all_rows = f"({rows})"
         if self.row.out != NO_VALUE:
             staged.relation = f"({rows} WHERE {self.row.out.text} IS NULL)"
+        return table
 
-    def _load_items(self, plan: Plan, level: Level) -> None:
+    def _load_items(self, plan: Plan, level: Level) -> str:
         assert level.parent
         staged, carried = self.levels[level], self.path(level.parent)
         position = "_index"
@@ -166,6 +178,7 @@ class Stage:
         staged.relation = self.engine.table("items", query)
         (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.relation}")
         staged.width = (last or 0) + 1
+        return staged.relation
 
     def _items(self, plan: Plan, level: Level) -> str:
         """A row for each `_item` of a level, with its `_index` in its list."""
@@ -202,8 +215,10 @@ class Stage:
                 new = renamed_members(layers, record, list(values), scope.key_calls, self._apply)
                 values = {name: first_value([new[name], values[name]]) for name in values}
         keeps_keys = KeyOf(Level(level, Contents(level))) in plan.fields
-        compiler = Compiler(layers, values, record, self.batch[0], self.functions, keeps_keys)
-        staged, table = self.levels[level], _Columns(layers, self.levels[level].name, dict(path))
+        staged, table = self.levels[level], _Columns(self.levels[level].name, dict(path))
+        compiler = Compiler(
+            self.engine, self.functions, layers, values, record, keeps_keys, staged.expects_lists
+        )
 
         outputs = [field for field in (*plan.outputs, *plan.withheld) if field.level == level]
         own = [f for f in plan.fields if f.level == level and isinstance(f, Column | Member | Item)]
@@ -229,6 +244,8 @@ class Stage:
             if argument.level == level:
                 compiler.failures += rounding_faults(compiler.values[argument], key)
         staged.fault = table.keep(case(compiler.failures, NO_TEXT), "fault")
+        lists = list(dict.fromkeys(compiler.unexpected_lists))
+        staged.unexpected_list = table.keep(any_of(lists), "has list") if lists else None
         return layers.query(table.columns)
 
 
@@ -236,7 +253,6 @@ class Stage:
 class _Columns:
     """The columns of a level's table. Each expression is kept once."""
 
-    layers: Layers
     prefix: str
     columns: dict[str, str]
     names: dict[str, str] = field(default_factory=dict)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from onefold.engine.sql import NO_TEXT, all_of, case, coalesce, literals, union_all
+from onefold.engine.sql import NO_TEXT, all_of, case, coalesce, literals, union_all, with_steps
 from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
-from onefold.mapping import spellings
-from onefold.mapping.fields import Column, Field, Level, Typed
+from onefold.mapping.fields import Column, Field, Level, Member, Typed
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.row_faults import (
     Failure,
@@ -63,7 +62,8 @@ def survey(stage: Stage, plan: Plan) -> Survey:
             ),
         ]
         relation = _checked_rows(stage, level)
-        query = f"SELECT _file, count(*), {', '.join(measures)} FROM {relation} GROUP BY _file"
+        listed = ",\n  ".join(["_file", "count(*)", *measures])
+        query = f"SELECT\n  {listed}\nFROM {relation}\nGROUP BY _file"
         for file, rows, faults, filtered, deleted, *answers in stage.engine.rows(query):
             reader, seen = stage.batch[file], result.files[file]
             seen.rows[level] = rows
@@ -75,6 +75,12 @@ def survey(stage: Stage, plan: Plan) -> Survey:
                     seen.found.add(probed)
             for each, found in zip(varying, answers[len(staged.probes) :], strict=True):
                 kinds[each] |= found or 0
+    paths = [each for each in plan.fields if isinstance(each, Member)]
+    for reader, seen in zip(stage.batch, result.files, strict=True):
+        # Nothing says that a path is wrong where what holds it may be null.
+        seen.found.update(
+            path for path in paths if isinstance(path.of, Column) and reader.is_blank(path.of.name)
+        )
     for each, found in kinds.items():
         if found.bit_count() <= 1:
             stage.values[each] = Value(stage.values[each].text, Kind(found)) if found else NO_VALUE
@@ -91,22 +97,12 @@ def bad_rows(stage: Stage, plan: Plan) -> str:
         f"SELECT _file, _row, {fault} AS _fault FROM {_checked_rows(stage, level)}"
         for level, fault in _faults(stage, plan).items()
     )
-    query = f"SELECT _file, _row, min(_fault) AS _fault FROM ({faults}) WHERE _fault IS NOT NULL"
-    return stage.engine.table("bad_rows", f"{query} GROUP BY _file, _row")
-
-
-def respell(stage: Stage, plan: Plan, is_stated: bool) -> None:
-    """Standardise typed columns: those whose spelling the connector states, or the others."""
-    options = stage.batch[0].source.options
-    for typed in plan.outputs:
-        if isinstance(typed, Typed) and spellings.is_stated(typed.prop.type, options) == is_stated:
-            rows, value = stage.levels[typed.level].relation, stage.values[typed]
-            for failed, _ in type_faults(value, typed.prop):
-                if is_stated or stage.engine.rows(f"SELECT 1 FROM {rows} WHERE {failed} LIMIT 1"):
-                    stage.respelt.add(typed.prop.name)
-                    stage.values[typed] = spellings.respelt(
-                        stage.engine, rows, value, typed.prop.type, options
-                    )
+    first_of_each = """
+        SELECT _file, _row, min(_fault) AS _fault
+        FROM faults
+        WHERE _fault IS NOT NULL
+        GROUP BY _file, _row"""
+    return stage.engine.table("bad_rows", with_steps({"faults": faults}, first_of_each))
 
 
 def unrouted(stage: Stage, plan: Plan) -> list[str]:
@@ -145,7 +141,7 @@ def filtered_vertices(stage: Stage, plan: Plan) -> list[str]:
     counts: Counter[str] = Counter()
     for slot in (slot for slot in plan.slots if slot.filters):
         rows = stage.joined([slot.level], [*slot.filtered_by, *(g.field for g in slot.guards)])
-        fails = f"{stage.holds(slot.guards)} AND NOT {all_of(stage.passes(slot))}"
+        fails = all_of([*stage.holds(slot.guards), f"NOT {all_of(stage.passes(slot))}"])
         counts[slot.vertex.name] += stage.engine.count(f"{rows} WHERE {fails}")
     return [
         f"resource {plan.resource.name!r}: the filters of {name!r} leave out {counted(n, 'record')}"
@@ -171,7 +167,7 @@ def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
     def note(level: Level, found: list[Failure], guards: tuple[Guard, ...]) -> None:
         applies = stage.holds(guard for guard in guards if guard.field.level == level)
         for failed, message in found:
-            failures[level][f"{applies} AND {failed}", message] = None
+            failures[level][all_of([*applies, failed]), message] = None
 
     def unfit(value: Field, prop: Property, is_key: bool, takes_list: bool) -> list[Failure]:
         staged = stage.values[value]

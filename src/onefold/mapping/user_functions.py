@@ -20,7 +20,7 @@ from onefold.engine.values import Kind, Value, either, json_value
 from onefold.errors import OnefoldError, unknown
 from onefold.mapping.fields import Applied
 from onefold.mapping.functions import compile_call
-from onefold.sources.frames import to_json
+from onefold.sources import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -72,11 +72,16 @@ class UserFunctions:
         return _source_digest(self.module(name))
 
     def compile(
-        self, engine: Engine, q: Layers, call: Applied, arguments: Sequence[Value]
+        self,
+        engine: Engine,
+        q: Layers,
+        call: Applied,
+        arguments: Sequence[Value],
+        on_lists: bool = True,
     ) -> tuple[list[Value], list[tuple[str, str]]]:
         """The outputs and failures of any call, as `compile_call` gives them for a built-in."""
         if call.built_in:
-            return compile_call(q, call.built_in, arguments, json.loads(call.params))
+            return compile_call(q, call.built_in, arguments, json.loads(call.params), on_lists)
         module = self.module(call.module or "")
         function = getattr(module, call.function, None)
         if not callable(function):
