@@ -37,7 +37,9 @@ def test_the_statements_are_valid_cypher(bolt, monkeypatch):
     for id in "ab":
         things([{"k": id}], type="never_constrained", name="other").push(bolt.uri)
     shop("shop").push(bolt.uri)
-    shop("shop", sales=[SALES[0] | {"qty": 5}], properties=["name", "note"]).push(bolt.uri)
+    shop("shop", sales=[SALES[0] | {"qty": 5}], properties=["name", "note"]).push(
+        bolt.uri, verify=True
+    )
     shutil.rmtree("store")
     awkward(" '\"`\n").push(bolt.uri)
     for clause in (

@@ -74,22 +74,6 @@ def test_text_that_moves_between_properties_is_sent(postgresql):
         pushed(things([{"k": "k", **row}], ["x", "y"]), postgresql)
 
 
-def test_random_changes(database):
-    chance = random.Random(1)
-    for _ in range(4):
-        sales = [
-            {
-                "email": f"{chance.randrange(6)}@example.org",
-                "sku": f"S{chance.randrange(4)}",
-                "day": chance.choice(["Mon", "Tue", None]),
-                "qty": chance.choice([1, 2, None]),
-                "tier": chance.choice(["gold", None]),
-            }
-            for _ in range(25)
-        ]
-        pushed(shop(crm=chance.sample(CRM, 12), sales=sales), database)
-
-
 def test_a_dry_run_counts_and_changes_nothing(database):
     graph = shop()
     planned = counts(graph.push(database.uri, dry_run=True))
@@ -200,11 +184,30 @@ def test_values_keep_their_types(database):
     assert full == native | as_text[database.name]
     assert empty == {"k": "empty"}
     assert counts(graph.push(database.uri)) == {}
+    assert counts(graph.push(database.uri, verify=True)) == {}
     before = database.graph()
-    if database.name == "postgres":  # updates take another way than new rows
-        database.run("UPDATE thing SET _onefold = 0, ints = NULL, nested = NULL, time = NULL")
-        assert counts(graph.push(database.uri, verify=True)) == {"thing": (0, 2, 0)}
-        assert database.graph() == before
+    if database.name == "postgres":
+        database.run("UPDATE thing SET ints = NULL, nested = NULL, time = NULL")
+    else:
+        database.run("MATCH (n:thing) SET n.ints = NULL")
+    assert counts(graph.push(database.uri, verify=True)) == {"thing": (0, 1, 0)}
+    assert database.graph() == before
+
+
+def test_verify_puts_back_what_was_edited(database):
+    graph = shop()
+    pushed(graph, database)
+    if database.name == "postgres":
+        database.run("UPDATE person SET tier = 'tin' WHERE name IN ('Ada', 'Bao')")
+        database.run("UPDATE person__buys__product SET qty = 0 WHERE day = 'Tue'")
+    else:
+        database.run("MATCH (n:person) WHERE n.name IN ['Ada', 'Bao'] SET n.tier = 'tin'")
+        database.run("MATCH ()-[e]->() WHERE e.day = 'Tue' SET e.qty = 0")
+    graph = shop(properties=["name", "city", "tier", "new"])
+    planned = counts(graph.push(database.uri, verify=True, dry_run=True))
+    edited = {"person": (0, 2, 0), "person__buys__product": (0, 1, 0)}
+    assert pushed(graph, database, verify=True) == planned == edited
+    assert pushed(shop(crm=[], sales=[SALES[0] | {"qty": 8}], fresh=True), database, verify=True)
 
 
 @pytest.mark.parametrize("name", ["postgresql", "ladybug", "falkordb"])

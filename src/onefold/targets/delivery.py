@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from onefold.engine.sql import identifier
 from onefold.errors import OnefoldError, listing
 from onefold.files import Output
+from onefold.targets import side_tables
 from onefold.targets.export import export
 from onefold.targets.limits import Limits
 from onefold.targets.view import GraphView
@@ -43,7 +44,7 @@ class Deliverable(ABC):
         In CSV, text that a spreadsheet would run gets an apostrophe before it, unless `raw`.
         """
         with self._view() as view:
-            export(view.only([types] if isinstance(types, str) else types), output, format, raw)
+            export(view.only(types), output, format, raw)
 
     def push(
         self,
@@ -57,7 +58,7 @@ class Deliverable(ABC):
     ) -> PushSummary:
         """Make a database match the graph, by sending what has changed since the last push.
 
-        `verify` compares all rows. `accept_losses` lets it remove most of what another store
+        `verify` compares every value. `accept_losses` lets it remove most of what another store
         pushed. `records` starts or stops keeping tables of the records and the retired ids.
         """
         from onefold.targets.databases.push import push
@@ -72,15 +73,21 @@ class Deliverable(ABC):
         """A DuckDB connection for a `with` block, with a view for each type and relation.
 
         A relation that joins several pairs of types has only its `source__relation__target` views.
+        A store also has `records` and `retired_ids`; `_` before either tells it from a type.
         """
         with self._view() as view:
-            Limits("DuckDB", fold=str.lower).check_names(view.elements)
-            names = Counter(name.lower() for e in view.elements for name in {e.name, e.label})
-            for elements in view.elements:
-                query = f"SELECT {elements.named_columns()} FROM {elements.rows}"
-                for name in {elements.name, elements.label}:
-                    if name == elements.name or names[name.lower()] == 1:
-                        view.engine.rows(f"CREATE VIEW {identifier(name)} AS {query}")
+            named = [(kind, kind.label) for kind in view.elements]
+            if view.history:
+                sides = side_tables.records(view), side_tables.retired_ids(view)
+                named += [(table, table.name.removeprefix("_")) for table in sides]
+            Limits("DuckDB", fold=str.lower).check_names(kind for kind, _ in named)
+            uses = Counter(name.lower() for e in view.elements for name in {e.name, e.label})
+            for kind, short in named:
+                own_uses = 0 if isinstance(kind, side_tables.SideTable) else 1
+                names = {kind.name, short} if uses[short.lower()] == own_uses else {kind.name}
+                for name in names:
+                    query = f"SELECT {kind.named_columns()} FROM {kind.rows}"
+                    view.engine.rows(f"CREATE VIEW {identifier(name)} AS {query}")
             yield view.engine.connection
 
     def vertices(self, type: str) -> pa.Table:

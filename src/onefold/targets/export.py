@@ -15,9 +15,10 @@ from onefold.files import Output, writing_to
 from onefold.targets.csv import write_csv, write_csv_table
 from onefold.targets.folders import replacing_folder
 from onefold.targets.graphml import write_graphml
-from onefold.targets.jsonl import write_jsonl
+from onefold.targets.jsonl import write_jsonl, write_objects
 from onefold.targets.neo4j_admin import write_neo4j_admin
 from onefold.targets.parquet import write_parquet
+from onefold.targets.side_tables import SideTable
 from onefold.targets.view import Elements, GraphView
 
 STREAMS: dict[str, Callable[[GraphView, BinaryIO], None]] = {
@@ -51,7 +52,7 @@ def export(view: GraphView, output: Output, format: str | None = None, raw: bool
             write = partial(write_csv, raw=True) if raw else FOLDERS[format]
             write(view, folder)
     elif len(view.elements) == 1:
-        write_table(view, view.elements[0], output, chosen, raw)
+        _write_table(view, view.elements[0], output, chosen, raw)
     else:
         raise OnefoldError(
             f"{output} would hold one table, but there are {len(view.elements)}; "
@@ -59,7 +60,20 @@ def export(view: GraphView, output: Output, format: str | None = None, raw: bool
         )
 
 
-def write_table(view: GraphView, table: Elements, output: Output, format: str, raw: bool) -> None:
+def export_table(
+    view: GraphView, table: SideTable, output: Output, format: str | None, raw: bool
+) -> None:
+    chosen = checked_format(view, output, format, raw)
+    if chosen == "jsonl":
+        with writing_to(output) as out:
+            write_objects(view, table, out)
+    elif chosen in ("csv", "parquet"):
+        _write_table(view, table, output, chosen, raw)
+    else:
+        raise OnefoldError(f"{chosen} cannot hold a plain table; choose jsonl, csv or parquet")
+
+
+def _write_table(view: GraphView, table: Elements, output: Output, format: str, raw: bool) -> None:
     """One file of CSV or Parquet."""
     path = view.engine.scratch / view.engine.name("table")
     if format == "csv":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import BinaryIO
 
 from onefold.engine.sql import column, literal
@@ -15,12 +16,31 @@ def write_jsonl(view: GraphView, out: BinaryIO) -> None:
         view.engine.write_lines(elements.ordered(_line(elements)), out)
 
 
-def _line(elements: Elements) -> str:
+def write_changes(view: GraphView, out: BinaryIO) -> None:
+    """Removals come first, and no edge is ever without its vertices."""
+    engine = view.engine
+    tables = [
+        (kind, engine.table("changes", f"SELECT * FROM {kind.rows}")) for kind in view.elements
+    ]
+    steps = [(*table, "_change = 'removed'") for table in reversed(tables)]
+    steps += [(*table, "_change <> 'removed'") for table in tables]
+    for kind, table, condition in steps:
+        some = replace(kind, reading=f"(SELECT * FROM {table} WHERE {condition}) AS elements")
+        engine.write_lines(some.ordered(_line(some, """'"change":"' || _change || '",'""")), out)
+
+
+def write_objects(view: GraphView, table: Elements, out: BinaryIO) -> None:
+    """A flat object for each row."""
+    members = ", ".join(f"{literal(name)}, {column(name)}" for name in table.properties)
+    view.engine.write_lines(table.ordered(f"json_object({members})"), out)
+
+
+def _line(elements: Elements, first_member: str = "''") -> str:
     def constant(text: str | None) -> str:
         return json.dumps(text, ensure_ascii=False)
 
     if elements.is_edge:
-        start = f'{{"kind":"edge","relation":{constant(elements.relation)},'
+        start = f'"kind":"edge","relation":{constant(elements.relation)},'
         pieces = [
             literal(f'{start}"source_type":{constant(elements.source)},"source":'),
             json_of("_source", "VARCHAR"),
@@ -28,11 +48,12 @@ def _line(elements: Elements) -> str:
             json_of("_target", "VARCHAR"),
         ]
     else:
-        start = f'{{"kind":"vertex","type":{constant(elements.source)},"id":'
+        start = f'"kind":"vertex","type":{constant(elements.source)},"id":'
         pieces = [literal(start), json_of("_id", "VARCHAR")]
     entries = [
         f"{literal(constant(name) + ':')} || {json_of(column(name), engine_type)}"
         for name, engine_type in elements.properties.items()
     ]
     properties = f"concat_ws(',', {', '.join(entries)})" if entries else "''"
-    return f"""concat({", ".join(pieces)}, ',"properties":{{', {properties}, '}}}}')"""
+    pieces = ["'{'", first_member, *pieces, """',"properties":{'""", properties, "'}}'"]
+    return f"concat({', '.join(pieces)})"

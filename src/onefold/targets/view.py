@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -27,13 +28,18 @@ class Elements:
     source: str
     target: str | None
     relation: str | None
-    rows: str
+    reading: str | Callable[[], str]
+    """The `rows`, or a call that gives them, so that files are checked only if they are read."""
     properties: dict[str, str]
     count: int
     version: str
     """Equal in two commits only if the rows are."""
     identity: tuple[str, ...] = ()
     """The properties that tell apart two edges between the same vertices."""
+
+    @cached_property
+    def rows(self) -> str:
+        return self.reading if isinstance(self.reading, str) else self.reading()
 
     @property
     def is_edge(self) -> bool:
@@ -75,14 +81,29 @@ class Elements:
         return ", ".join([*self.ids, *properties])
 
 
-class History(Protocol):
+class Past(Protocol):
     """What a store knows beyond today's graph."""
 
-    def changes_after(self, commit: str) -> dict[str, str | None]:
-        """By the name of each kind that the feed covers, its changed rows, or None for none.
+    @property
+    def number(self) -> int:
+        """That of the view's commit."""
 
-        They have the kind's columns, and a `_change` of added, updated or removed.
+    def number_of(self, commit: str) -> int | None:
+        """The number of a commit, by its id, if it is one of this store's."""
+
+    def has_changes_since(self, number: int) -> bool: ...
+
+    def changes_since(self, number: int) -> tuple[Elements, ...]:
+        """Each kind, with only the rows that differ from an earlier commit's.
+
+        They also have a `_change`: added, updated or removed.
         """
+
+    def records(self) -> str:
+        """A query for `type`, `id`, `resource`, `origin`, `row` and `key`."""
+
+    def id_map(self, since: int | None) -> str:
+        """A query for `type`, `old_id` and `new_id`."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +118,19 @@ class GraphView:
     """Whether a CSV cell has a list's texts with `; ` between them, and not JSON."""
     store: str = ""
     """Tells the store that it comes from, if any, from all others."""
-    history: History | None = None
+    history: Past | None = None
     sources: tuple[Path, ...] = ()
     """The files that it was read from, which no export may replace."""
 
+    @property
+    def past(self) -> Past:
+        if self.history is None:
+            raise OnefoldError("only a store's graph has records, retired ids and changes")
+        return self.history
+
     def only(self, names: Collection[str]) -> GraphView:
         """The vertex types and relations of these names, or all if there are none."""
+        names = [names] if isinstance(names, str) else names
         known = {e.label for e in self.elements}
         for name in names:
             if name not in known and all(e.name != name for e in self.elements):

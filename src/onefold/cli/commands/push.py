@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,23 +11,24 @@ from onefold.cli.commands.export import graph_or_dataset
 from onefold.errors import printable
 
 if TYPE_CHECKING:
-    from onefold.targets.delivery import Deliverable
+    from onefold.targets import Deliverable
 
 
 @click.command()
 @click.argument("uri", envvar="ONEFOLD_TARGET")
 @click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
-@click.option(
-    "--verify", is_flag=True, help="Compare all rows, and repair those that were lost or doubled."
-)
+@click.option("--verify", is_flag=True, help="Compare every value, and repair what others changed.")
 @click.option(
     "--accept-losses", is_flag=True, help="Allow removing most of what another store pushed."
 )
+@click.option(
+    "--records/--no-records",
+    default=None,
+    help="In PostgreSQL, start or stop keeping the tables _records and _retired_ids.",
+)
 @options.as_json
 @graph_or_dataset
-def push(
-    graph: Deliverable, uri: str, dry_run: bool, verify: bool, accept_losses: bool, as_json: bool
-) -> None:
+def push(graph: Deliverable, uri: str, dry_run: bool, as_json: bool, **choices: Any) -> None:
     """Make a database match the graph, by sending what has changed.
 
     \b
@@ -38,9 +39,7 @@ def push(
       neo4j://USER:PASSWORD@HOST:PORT/DATABASE
     """
     with output.progress() as progress:
-        summary = graph.push(
-            uri, dry_run=dry_run, verify=verify, accept_losses=accept_losses, progress=progress
-        )
+        summary = graph.push(uri, dry_run=dry_run, progress=progress, **choices)
     if as_json:
         output.print_json(summary)
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from onefold.engine import Engine
-from onefold.engine.sql import parquet
+from onefold.engine.sql import parquet, union_all
 from onefold.errors import listing
 from onefold.targets.databases.address import TargetError
 from onefold.targets.databases.marks import MARK, Tally, address_of, as_tally, marked, tally_of
@@ -27,6 +27,19 @@ def held_marks(target: Target, kind: Elements, among: str | None = None) -> str:
     return _kept(target.engine, query)
 
 
+def edited_marks(target: Target, update: Update, rows: str, held: str) -> str | None:
+    """The rows in the database that have the right mark, but whose values someone has changed."""
+    kind = update.kind
+    kept = {name: type for name, type in kind.properties.items() if name not in update.new_columns}
+    if not kept:
+        return None
+    sent = f"(SELECT *, {MARK} AS _held FROM {marked(kind, rows)} SEMI JOIN {held} USING ({MARK}))"
+    sent = _kept(target.engine, f"SELECT * FROM {sent}")
+    return (
+        target.edited(replace(kind, properties=kept), sent) if target.engine.count(sent) else None
+    )
+
+
 def tallied(engine: Engine, marks: str) -> Tally:
     return as_tally(engine.row(f"SELECT {tally_of(MARK)} FROM {marks}"))
 
@@ -45,29 +58,31 @@ def refuse_taken_addresses(engine: Engine, kind: Elements, wanted: str, held: st
 
 
 def with_shipments(
-    engine: Engine, update: Update, rows: str, wanted: str, held: str, resends_all: bool = False
+    engine: Engine, update: Update, rows: str, wanted: str, held: str, resent: str | None = None
 ) -> Update:
-    """What turns the `held` marks into the `wanted` ones, those of the addressed `rows`."""
+    """What turns the `held` marks into the `wanted` ones, those of the addressed `rows`.
+
+    The rows with the marks of `resent` are sent even if the database has those.
+    """
     address = ", ".join(address_of(update.kind))
-    if not resends_all:
-        doubtful = _doubtful_addresses(engine, update.kind, wanted, held)
-        wanted = f"(SELECT * FROM {wanted} SEMI JOIN {doubtful} USING ({address}))"
-        held = f"(SELECT * FROM {held} SEMI JOIN {doubtful} USING ({address}))"
+    doubtful = _doubtful_addresses(engine, update.kind, wanted, held, resent)
     # Two pushes at once can double an edge. Both copies are then removed, and it is added again.
     differing = engine.table(
         "differing",
         f"""
-        WITH ours AS (
+        WITH
+        due AS (SELECT * FROM {wanted} SEMI JOIN {doubtful} USING ({address})),
+        found AS (
             SELECT {address}, min({MARK}) AS _held, count(*) AS _copies
-            FROM {held}
+            FROM {held} SEMI JOIN {doubtful} USING ({address})
             WHERE {MARK} IS NOT NULL
             GROUP BY {address}
         )
-        SELECT {address}, {MARK}, _held, _copies
-        FROM {wanted} FULL JOIN ours USING ({address})
-        WHERE {MARK} IS DISTINCT FROM _held OR _copies > 1 OR {resends_all}""",
+        SELECT {address}, {MARK}, _held, _copies FROM due FULL JOIN found USING ({address})""",
     )
     fresh = f"(SELECT * FROM {differing} WHERE {MARK} IS NOT NULL)"
+    if not engine.count(differing):
+        return update
     sent = engine.table("sent", f"SELECT * FROM {rows} JOIN {fresh} USING ({address})")
 
     def shipment(table: str, condition: str) -> Shipment:
@@ -82,18 +97,20 @@ def with_shipments(
     )
 
 
-def _doubtful_addresses(engine: Engine, kind: Elements, wanted: str, held: str) -> str:
+def _doubtful_addresses(
+    engine: Engine, kind: Elements, wanted: str, held: str, resent: str | None
+) -> str:
     """Where a mark is not once on each side. Numbers are far cheaper to join than ids."""
     address = ", ".join(address_of(kind))
+    sides = [(wanted, 1), (held, -1)]
+    if resent:
+        sides.append((resent, -2))
+    weighted = union_all(f"SELECT {MARK}, {weight} AS weight FROM {side}" for side, weight in sides)
     odd = engine.table(
         "odd",
         f"""
-        WITH sides AS (
-            SELECT {MARK}, 1 AS side FROM {wanted}
-            UNION ALL
-            SELECT {MARK}, -1 AS side FROM {held}
-        )
-        SELECT {MARK} FROM sides GROUP BY {MARK} HAVING sum(side) <> 0""",
+        WITH weighted AS ({weighted})
+        SELECT {MARK} FROM weighted GROUP BY {MARK} HAVING sum(weight) <> 0""",
     )
     return engine.table(
         "doubtful",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from onefold.engine.sql import column, literal
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
-from onefold.targets.databases.target import Held, Shipment, Target, Update
+from onefold.targets.databases.target import Held, Target, Update
 from onefold.targets.view import Elements
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ _BATCH_BYTES = 8 * 2**20
 def quoted(name: str) -> str:
     """A label or a property under the user's own name."""
     return "`" + name.replace("`", "``") + "`"
+
+
+def is_same(one: str, other: str) -> str:
+    """The condition that two values are equal, or both missing."""
+    return f"coalesce({one} = {other}, {one} IS NULL AND {other} IS NULL)"
 
 
 class CypherTarget(Target):
@@ -99,6 +104,13 @@ class CypherTarget(Target):
         batches = self.ask(query, [(name, "VARCHAR") for name in kind.ids], ends)
         return self.as_listing(kind, (row for (rows,) in batches for row in rows))
 
+    def edited(self, kind: Elements, rows: str) -> str:
+        same = " AND ".join(is_same(f"e.{name}", value) for name, value in _values(kind).items())
+        found = f"row[..{len(address_of(kind)) + 1}]"
+        query = f"{_finding(kind)} WITH e, row WHERE NOT ({same}) RETURN collect({found})"
+        batches = self.ask(query, _cells(kind), _by_ends(kind, rows))
+        return self.as_listing(kind, (row for (rows,) in batches for row in rows))
+
     def anchored(self, update: Update) -> list[str]:
         query = (
             f"{_finding(update.kind)} WITH e MATCH (e)-[other]-() WHERE other.{MARK} IS NULL"
@@ -112,13 +124,19 @@ class CypherTarget(Target):
 
     def remove(self, update: Update) -> None:
         kind = update.kind
-        self.send(f"{_finding(kind)} DELETE e", _addresses(kind), _by_ends(kind, update.removed))
+        self.send(
+            f"{_finding(kind)} DELETE e", _addresses(kind), _by_ends(kind, update.removed.relation)
+        )
 
     def rewrite(self, update: Update) -> None:
         kind = update.kind
         values = _values(kind) | dict.fromkeys(map(quoted, update.dropped_columns), "null")
         settings = self.settings([f"e.{name} = {value}" for name, value in values.items()])
-        self.send(f"{_finding(kind)} SET {settings}", _cells(kind), _by_ends(kind, update.updated))
+        self.send(
+            f"{_finding(kind)} SET {settings}",
+            _cells(kind),
+            _by_ends(kind, update.updated.relation),
+        )
 
     def add(self, update: Update) -> None:
         kind = update.kind
@@ -156,9 +174,9 @@ def _cells(kind: Elements) -> Cells:
     return [*_addresses(kind), (MARK, "BIGINT"), *properties]
 
 
-def _by_ends(kind: Elements, rows: Shipment) -> str:
+def _by_ends(kind: Elements, rows: str) -> str:
     """Parallel edges go in one batch, so that those in the database are read once."""
-    return f"(SELECT * FROM {rows.relation} ORDER BY {', '.join(kind.ids)})"
+    return f"(SELECT * FROM {rows} ORDER BY {', '.join(kind.ids)})"
 
 
 def _values(kind: Elements) -> dict[str, str]:

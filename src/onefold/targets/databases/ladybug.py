@@ -113,8 +113,6 @@ class LadybugTarget(Target):
         return Held(columns, as_tally(tally), total - tally[0])
 
     def listing(self, kind: Elements, among: str | None) -> str:
-        cells = ["a._key", "b._key", "e._key"] if kind.is_edge else ["e._key"]
-        cells.append(f"e.{MARK}")
         found = f"MATCH {_pattern(kind)}"
         if among:
             starts = self.engine.scratch / f"{self.engine.name('starts')}.parquet"
@@ -122,12 +120,26 @@ class LadybugTarget(Target):
             start = "a" if kind.is_edge else "e"
             first = f"MATCH ({start}:{quoted(kind.source)}) WHERE {start}._key = sent_id"
             found = f"{_load(starts)} {first}" + (f" WITH a {found}" if kind.is_edge else "")
-        path = self.engine.scratch / f"{self.engine.name('listing')}.parquet"
-        names = [*address_of(kind), MARK]
-        named = (f"{cell} AS {_cell(name)}" for cell, name in zip(cells, names, strict=True))
-        self._run(f"COPY ({found} RETURN {', '.join(named)}) TO {_text(path.as_posix())}")
-        columns = (f"{_cell(name)} AS {name}" for name in names)
-        return f"(SELECT {', '.join(columns)} FROM {parquet([path])})"
+        return self._listed(kind, [found])
+
+    def edited(self, kind: Elements, rows: str) -> str:
+        same = " AND ".join(_is_same(f"e.{n}", value) for n, value in self._values(kind).items())
+        loads = map(_load, self._files(kind, rows, kind.properties))
+        searches = (f"{load} {_finding(kind)}" for load in loads)
+        found = self._listed(kind, searches, f"CASE WHEN {same} THEN -1 ELSE e.{MARK} END")
+        return f"(SELECT * FROM {found} WHERE {MARK} >= 0)"
+
+    def _listed(self, kind: Elements, searches: Iterable[str], mark: str = f"e.{MARK}") -> str:
+        """The listing of all that some clauses bind `e` to."""
+        keys = ["a._key", "b._key", "e._key"] if kind.is_edge else ["e._key"]
+        cells = dict(zip(address_of(kind), keys, strict=True)) | {MARK: mark}
+        returned = ", ".join(f"{cell} AS listed{name}" for name, cell in cells.items())
+        files = []
+        for search in searches:
+            files.append(self.engine.scratch / f"{self.engine.name('listing')}.parquet")
+            self._run(f"COPY ({search} RETURN {returned}) TO {_text(files[-1].as_posix())}")
+        columns = ", ".join(f"listed{name} AS {name}" for name in cells)
+        return f"(SELECT {columns} FROM {parquet(files)})"
 
     def refuse_obstacles(self, update: Update) -> None:
         if update.kind.is_edge or self._file.pool_bytes >= _LEAST_POOL_FOR_BATCHES:
@@ -142,7 +154,7 @@ class LadybugTarget(Target):
         kind = update.kind
         ids: set[str] = set()
         tables = self._edge_tables(kind)
-        for load in map(_load, self._files(kind, update.removed, ()) if tables else ()):
+        for load in map(_load, self._files(kind, update.removed.relation, ()) if tables else ()):
             for table in tables:
                 edges = f"MATCH (e)-[other:{quoted(table)}]-()"
                 if MARK in (self._columns(table) or ()):
@@ -173,7 +185,7 @@ class LadybugTarget(Target):
             self._run(f"ALTER TABLE {table} ADD {definition}")
 
     def remove(self, update: Update) -> None:
-        for load in self._batches(update.kind, update.removed, ()):
+        for load in self._batches(update.kind, update.removed.relation, ()):
             self._run(f"{load} {_finding(update.kind)} DELETE e")
 
     def rewrite(self, update: Update) -> None:
@@ -185,7 +197,7 @@ class LadybugTarget(Target):
         )
         # 0.0 equals -0.0.
         inexact = {quoted(n) for n, type in kind.properties.items() if item_type(type) == "DOUBLE"}
-        for load in self._batches(kind, update.updated, kind.properties):
+        for load in self._batches(kind, update.updated.relation, kind.properties):
             (counts,) = self._run(f"{load} {_finding(kind)} RETURN {changes}")
             changed = {name for name, count in zip(values, counts, strict=True) if count} | inexact
             if settings := [f"e.{name} = {values[name]}" for name in values if name in changed]:
@@ -195,7 +207,7 @@ class LadybugTarget(Target):
         kind, values = update.kind, self._values(update.kind)
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
         batches = 0
-        for load in self._batches(kind, update.added, kind.properties):
+        for load in self._batches(kind, update.added.relation, kind.properties):
             batches += 1
             self._run(
                 f"COPY {quoted(kind.name)} (_key, {', '.join(values)}) FROM ({load} RETURN {cells})"
@@ -206,7 +218,7 @@ class LadybugTarget(Target):
     def _check_index(self, kind: Elements, rows: Shipment) -> None:
         """Ladybug 0.22 can lose one key in millions as it merges batches into its index."""
         self._commit()
-        loads = map(_load, self._files(kind, rows, ()))
+        loads = map(_load, self._files(kind, rows.relation, ()))
         counts = (self._run(f"{load} {_finding(kind)} RETURN count(*)")[0][0] for load in loads)
         if sum(counts) < rows.count:
             raise TargetError(
@@ -243,9 +255,7 @@ class LadybugTarget(Target):
             for name, type in kind.properties.items()
         }
 
-    def _batches(
-        self, kind: Elements, rows: Shipment, properties: Collection[str]
-    ) -> Iterator[str]:
+    def _batches(self, kind: Elements, rows: str, properties: Collection[str]) -> Iterator[str]:
         """The clause that reads each batch. Before one that would not fit, it commits."""
         for path in self._files(kind, rows, properties):
             size = path.stat().st_size
@@ -261,7 +271,7 @@ class LadybugTarget(Target):
         self._file.commit()
         self._uncommitted_bytes = 0
 
-    def _files(self, kind: Elements, rows: Shipment, properties: Collection[str]) -> Iterator[Path]:
+    def _files(self, kind: Elements, rows: str, properties: Collection[str]) -> Iterator[Path]:
         """The rows in Parquet files, each of which fills at most one transaction."""
         cells = [f"{name} AS {_cell(name)}" for name in (*address_of(kind), MARK, "_held")]
         for name in properties:
@@ -273,7 +283,7 @@ class LadybugTarget(Target):
         folder = self.engine.scratch / self.engine.name("rows")
         with self.engine.in_any_order():
             self.engine.rows(
-                f"COPY (SELECT {', '.join(cells)} FROM {rows.relation}) TO {literal(str(folder))}"
+                f"COPY (SELECT {', '.join(cells)} FROM {rows}) TO {literal(str(folder))}"
                 f" (FORMAT parquet, FILE_SIZE_BYTES {self._file.transaction_bytes},"
                 " ROW_GROUP_SIZE 20000, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
             )
@@ -286,7 +296,7 @@ def _load(path: Path) -> str:
 
 
 def _is_same(one: str, other: str) -> str:
-    return f"{one} = {other} OR {one} IS NULL AND {other} IS NULL"
+    return f"({one} = {other} OR {one} IS NULL AND {other} IS NULL)"
 
 
 def _cell(name: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from onefold.errors import listing
 from onefold.targets.databases.address import TargetError
 from onefold.targets.databases.comparing import (
+    edited_marks,
     held_marks,
     refuse_taken_addresses,
     tallied,
@@ -20,9 +21,9 @@ from onefold.targets.view import Elements
 
 
 def plan_from_feed(
-    target: Target, kind: Elements, line: ReceiptLine, changes: str | None
+    target: Target, kind: Elements, line: ReceiptLine, changes: Elements
 ) -> Update | None:
-    """Compare only the rows that changed since the receipt, or none if `changes` is None.
+    """Compare only the rows that changed since the receipt.
 
     Gives None if the database is found not to be as its receipt says.
     """
@@ -30,9 +31,9 @@ def plan_from_feed(
     if not _is_as_left(target, kind, line):
         return None
     update = Update(kind, Held({}, line.tally), line.tally)
-    if changes is None:
+    if line.version == kind.version:
         return update
-    changed = engine.table("changed", f"SELECT * FROM {addressed(kind, changes)}")
+    changed = engine.table("changed", f"SELECT * FROM {addressed(kind, changes.rows)}")
     among = f"(SELECT DISTINCT {', '.join(address_of(kind))} FROM {changed})"
     rows = f"(SELECT * FROM {changed} WHERE _change <> 'removed')"
     wanted, held = wanted_marks(engine, kind, rows), held_marks(target, kind, among)
@@ -55,9 +56,17 @@ def _is_as_left(target: Target, kind: Elements, line: ReceiptLine) -> bool:
 
 
 def plan_by_comparing(
-    target: Target, kind: Elements, line: ReceiptLine | None, is_wanted: bool, owner: str | None
+    target: Target,
+    kind: Elements,
+    line: ReceiptLine | None,
+    is_wanted: bool,
+    owner: str | None,
+    verify: bool,
 ) -> Update:
-    """Compare all rows. `owner` is the other graph, if any, that has claimed the table's name."""
+    """Compare the marks of all rows, and to `verify`, their values too.
+
+    `owner` is the other graph, if any, that has claimed the table's name.
+    """
     # Marked rows without a receipt are onefold's all the same: the receipt was deleted.
     written = line.properties if line else kind.properties
     held = target.inspect(kind, written)
@@ -74,9 +83,9 @@ def plan_by_comparing(
     # So may a push that altered the table, and was cut short.
     lost_values |= bool(line and not line.version and target.has_tables)
     is_same = line and kind.version and (line.version, line.tally) == (kind.version, held.tally)
-    if is_same and not lost_values:
+    if is_same and not lost_values and not verify:
         return update
-    return _with_differing_rows(target, update, lost_values)
+    return _with_differing_rows(target, update, lost_values, verify)
 
 
 def _refuse_foreign(
@@ -121,16 +130,21 @@ def _with_all_rows(update: Update) -> Update:
     return replace(update, tally=None if kind.count else EMPTY, added=Shipment(rows, kind.count))
 
 
-def _with_differing_rows(target: Target, update: Update, resends_all: bool) -> Update:
+def _with_differing_rows(target: Target, update: Update, resends_all: bool, verify: bool) -> Update:
     engine, kind = target.engine, update.kind
     rows = addressed(kind, kind.rows)
     wanted = wanted_marks(engine, kind, rows)
     tally = tallied(engine, wanted)
-    if tally == update.tally and not resends_all:
+    if tally == update.tally and not (resends_all or verify):
         return update
-    held = held_marks(target, kind)
+    held = wanted if tally == update.tally else held_marks(target, kind)
     refuse_taken_addresses(engine, kind, wanted, held)
-    return with_shipments(engine, replace(update, tally=tally), rows, wanted, held, resends_all)
+    resent = None
+    if resends_all:
+        resent = wanted
+    elif verify:
+        resent = edited_marks(target, update, rows, held)
+    return with_shipments(engine, replace(update, tally=tally), rows, wanted, held, resent)
 
 
 def refuse_unfit(target: Target, update: Update, is_dry: bool) -> None:

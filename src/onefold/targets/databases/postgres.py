@@ -15,6 +15,7 @@ from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
 from onefold.targets.databases.postgres_rows import copy_blocks, json_batches
 from onefold.targets.databases.target import Held, Shipment, Target, Update
 from onefold.targets.limits import NUL_IN_TEXT, Limits
+from onefold.targets.side_tables import JOINED_ON
 from onefold.targets.text import is_list, item_type
 from onefold.targets.view import Elements, GraphView
 
@@ -88,6 +89,7 @@ class PostgresTarget(Target):
         values=(NUL_IN_TEXT, _NUL_IN_JSON),
     )
     refuses_by_itself = True
+    holds_records = True
 
     def __init__(self, engine: Engine, connection: Any) -> None:
         super().__init__(engine)
@@ -148,6 +150,17 @@ class PostgresTarget(Target):
             pages = iter(lambda: cursor.fetchmany(50_000), [])
             return self.as_listing(kind, itertools.chain.from_iterable(pages))
 
+    def edited(self, kind: Elements, rows: str) -> str:
+        differs = (f"held.{n} IS DISTINCT FROM {value}" for n, value in self._values(kind).items())
+        query = f"""
+            SELECT {", ".join(address_of(kind))}, {MARK}
+            FROM {self._table(kind.name)} AS held JOIN {_SENT} ON {_is_sent(kind)}
+            WHERE {" OR ".join(differs)}"""
+        batches = json_batches(self.engine, kind, rows, is_whole=True)
+        return self.as_listing(
+            kind, (row for batch in batches for row in self._run(query, [batch]))
+        )
+
     def anchored(self, update: Update) -> list[str]:
         kind, ids = update.kind, set[str]()
         for table, name in list(self._run(_BLOCKING_FOREIGN_KEYS, [self._table(kind.name)])):
@@ -201,11 +214,7 @@ class PostgresTarget(Target):
 
     def rewrite(self, update: Update) -> None:
         kind = update.kind
-        types = {MARK: "BIGINT"} | kind.properties
-        settings = (
-            f"{identifier(name)} = CAST(sent.cells ->> {place} AS {self.column_type(type)})"
-            for place, (name, type) in enumerate(types.items(), len(address_of(kind)))
-        )
+        settings = (f"{name} = {value}" for name, value in self._values(kind).items())
         statement = f"""
             UPDATE {self._table(kind.name)} AS held SET {", ".join(settings)}
             FROM {_SENT}
@@ -231,6 +240,8 @@ class PostgresTarget(Target):
             self._run(f"ALTER TABLE {table} ADD PRIMARY KEY ({', '.join(address_of(kind))})")
             if kind.is_edge:
                 self._run(f"CREATE INDEX ON {table} (_target)")
+            for name in JOINED_ON.get(kind.name, ()):  # by hash, which takes text of any length
+                self._run(f"CREATE INDEX ON {table} USING hash ({identifier(name)})")
 
     def discard(self, kind: Elements) -> bool:
         try:
@@ -247,6 +258,14 @@ class PostgresTarget(Target):
         """The columns of a table; a view or an index of that name has none."""
         found = self._run(_COLUMNS, [self._table(name)]).fetchall()
         return {name: type for name, type, is_table in found if is_table} if found else None
+
+    def _values(self, kind: Elements) -> dict[str, str]:
+        """For the mark and each property, its value in a row that was sent."""
+        types = {MARK: "BIGINT"} | kind.properties
+        return {
+            identifier(name): f"CAST(sent.cells ->> {place} AS {self.column_type(type)})"
+            for place, (name, type) in enumerate(types.items(), len(address_of(kind)))
+        }
 
     def _each_batch(self, query: str, kind: Elements, addresses: str) -> Iterator[Any]:
         for batch in json_batches(self.engine, kind, addresses):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from onefold.errors import counted
+from onefold.targets import side_tables
 from onefold.targets.databases.address import TargetError
 from onefold.targets.databases.comparing import held_marks, tallied
 from onefold.targets.databases.marks import EMPTY, MARK, Tally
@@ -38,7 +39,7 @@ class Sync:
         self._name = os.urandom(8).hex()
         self._others = _receipts(target)
         self._before = self._others.pop(view.name, Receipt())
-        wanted = list(view.elements)
+        wanted = [*view.elements, *self._side_tables()]
         keys = {(kind.source, kind.target, kind.relation) for kind in wanted}
         self._gone = {
             name: line
@@ -50,17 +51,32 @@ class Sync:
         target.limits.check_names(kinds)
         if any(target.limits.fold(kind.name) == MARK for kind in kinds):
             raise TargetError(f"the name {MARK!r} is reserved; rename the type in the manifest")
-        self._feed = self._changes_since_receipt()
+        commit = self._before.commit
+        number = view.history.number_of(commit) if commit and view.history else None
+        self._is_own = number is not None or self._before.store == view.store
+        self._feed = self._changes_since(number)
         self.compared_all = True
         self.updates = [self._plan(kind) for kind in kinds]
         self._refuse_losses()
 
-    def _changes_since_receipt(self) -> dict[str, str | None]:
-        """For each kind that the feed covers, its changed rows, or None if it has none."""
-        commit, view = self._before.commit, self._view
-        if self._options.verify or not commit or not view.history:
+    def _side_tables(self) -> list[Elements]:
+        """Once pushed they are kept current, so that no stale or erased record stays."""
+        view, is_asked = self._view, self._options.records
+        if is_asked is None:
+            is_asked = bool(view.history) and side_tables.RECORDS in self._before.lines
+        if not is_asked:
+            return []
+        if not self._target.holds_records:
+            raise TargetError("--records needs PostgreSQL; use 'onefold export --records'")
+        self._options.progress("Listing the records")
+        tables = side_tables.records(view), side_tables.retired_ids(view)
+        return [side_tables.as_vertices(view, table) for table in tables]
+
+    def _changes_since(self, number: int | None) -> dict[str, Elements]:
+        """The changed rows of each kind, by its name, if the feed has them."""
+        if self._options.verify or number is None or not self._view.past.has_changes_since(number):
             return {}
-        return view.history.changes_after(commit)
+        return {kind.name: kind for kind in self._view.past.changes_since(number)}
 
     def _plan(self, kind: Elements) -> Update:
         self._options.progress(f"Comparing {kind.name}")
@@ -75,24 +91,23 @@ class Sync:
             owners = {
                 fold(name): g for g, receipt in self._others.items() for name in receipt.lines
             }
-            update = plan_by_comparing(target, kind, line, is_wanted, owners.get(fold(kind.name)))
+            owner = owners.get(fold(kind.name))
+            update = plan_by_comparing(target, kind, line, is_wanted, owner, self._options.verify)
         refuse_unfit(target, update, self._options.dry_run)
         return update
 
     def _refuse_losses(self) -> None:
         """Two projects may give their graphs one name, and a new store may be half loaded."""
-        before, view = self._before, self._view
-        is_own = before.store == view.store or self._feed
-        if is_own or self._options.accept_losses:
+        if self._is_own or self._options.accept_losses:
             return
         held = sum(update.held.tally[0] for update in self.updates if update.held)
         removed = sum(update.removed.count for update in self.updates)
         if removed > held / 2:
             raise TargetError(
                 f"this push would remove {removed:,} of the {counted(held, 'row')} that another "
-                f"store pushed as the graph {view.name!r}; if these are two graphs, give each its "
-                "own schema.metadata.name and types, or its own database; to replace that graph, "
-                "add --accept-losses"
+                f"store pushed as the graph {self._view.name!r}; if these are two graphs, give "
+                "each its own schema.metadata.name and types, or its own database; to replace "
+                "that graph, add --accept-losses"
             )
 
     def apply(self) -> None:

@@ -71,6 +71,8 @@ class Target(ABC):
     """Whether a property is a column."""
     refuses_by_itself: ClassVar[bool] = False
     """Whether it undoes the whole push on meeting a value past its limits."""
+    holds_records: ClassVar[bool] = False
+    """Whether it can have the tables of records and of retired ids."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -103,6 +105,10 @@ class Target(ABC):
 
         Given a relation of addresses, it may leave out the rows at all others.
         """
+
+    @abstractmethod
+    def edited(self, kind: Elements, rows: str) -> str:
+        """A listing of those of some whole rows that have other values in the database."""
 
     def as_listing(self, kind: Elements, rows: Iterable[Sequence[Any]]) -> str:
         """The same relation, from a driver's rows."""
