@@ -32,6 +32,10 @@ def propose(
     offered = [key for key in offered if key.columns not in [each.columns for each in keys]]
     strategy, confidence, reason = _strategy(proposed, keys)
     identity = [name for thing in things for name in thing.identity().fields]
+    if len(things) == 1 and any(key.may_repeat for key in keys):
+        identity = [
+            name for each in things[0].identity().branches[: len(keys)] for name in each.fields
+        ]
     columns = []
     if strategy in ("natural", "composite"):
         identity, columns = list(things[0].identity().branches[0].fields), keys[0].columns

@@ -1,4 +1,4 @@
-"""What a resource's rows are about, where several rows may be about one thing."""
+"""Which columns name a person, and how far each can be trusted."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from onefold.discovery.profiling.names import KEY_WORDS, is_called_key, words
+from onefold.discovery.profiling.names import KEY_WORDS, is_called_key, subject, words
 from onefold.discovery.profiling.overlap import Overlaps
 from onefold.discovery.profiling.views import ColumnView
-from onefold.discovery.proving.keys import WHOLE
-from onefold.discovery.reading.extracts import Extract
+from onefold.discovery.reading.extracts import Extract, ExtractColumn
 
 _PERSONS = {"user", "userid", "username", "uid", "login", "member", "person", "subscriber"}
 _PARTIES = {*_PERSONS, "account", "customer", "client", "contact", "patient", "profile", "lead"}
+_PARTIES |= {"acct", "cust", "usr", "customerid", "accountid"}
 _PHONES = {"phone", "telephone", "tel", "mobile", "cell", "msisdn"}
 _DEVICES = {"cookie", "device", "anonymous", "anon", "visitor", "session", "pseudo", "fingerprint"}
 _NO_PERSONS = {"ip", "isbn", "ean", "fax", "zip", "postcode", "postal"}
-_EVENTS = {"event", "events", "log", "logs", "click", "clicks", "hit", "hits", "visit", "visits"}
-_EVENTS |= {"pageview", "pageviews", "clickstream", "activity", "action"}
+_EVENTS = {"event", "click", "hit", "pageview", "action"}
+_LOGS = {*_EVENTS, "log", "visit", "clickstream", "activity", "message", "request", "session"}
 _DECIDES = 1.5
 """Below this fanout, a value goes with one value of another column, as a rule."""
 
@@ -42,33 +42,25 @@ class RowIdentifier:
     """Whether only its values can say that it is one."""
 
 
-def is_event_log(extract: Extract) -> bool:
-    names = [extract.name, *extract.columns]
-    return any(not _EVENTS.isdisjoint(words(name)) for name in names)
+def is_named_log(extract: Extract) -> bool:
+    """Whether the name of a resource, or of a column such as `event_id`, says that it is a log."""
+    return _speaks_of(_LOGS, words(extract.name)) or any(
+        _speaks_of(_EVENTS, words(name)[:1]) for name in extract.columns
+    )
 
 
-def share_filled(overlaps: Overlaps, view: ColumnView) -> float:
-    cells = overlaps.samples[overlaps.extracts[view.column.resource]].cells[view]
-    return float((cells != 0).mean())
+def numbers_sightings(key: ExtractColumn) -> bool:
+    """Whether a key's name, as `id` or `message_id`, speaks of nothing worth a vertex."""
+    return not subject(key.name) or _speaks_of(_LOGS, words(key.name))
 
 
-def varying(overlaps: Overlaps, extract: Extract, key: ColumnView) -> list[ColumnView]:
-    """The columns that differ between the rows with one value of a key."""
-    fanout = overlaps.samples[extract].fanout
-    return [view for view in overlaps.columns_in(extract) if (fanout(key, view) or 1) > 1.2]
+def _speaks_of(nouns: set[str], name: Sequence[str]) -> bool:
+    return any(word.removesuffix("s") in nouns for word in name)
 
 
-def described(overlaps: Overlaps, extract: Extract, key: ColumnView) -> list[ColumnView]:
-    """The other columns that a key decides, and that are no constants."""
-    others = {key, *varying(overlaps, extract, key)}
+def personal_identifiers(overlaps: Overlaps, extract: Extract) -> list[RowIdentifier]:
+    """The columns that name the one person whom a row is about, most trusted first."""
     views = overlaps.columns_in(extract)
-    return [view for view in views if view not in others and overlaps.spreads[view].distinct > 1]
-
-
-def personal_identifiers(
-    overlaps: Overlaps, extract: Extract, views: Sequence[ColumnView]
-) -> list[RowIdentifier]:
-    """Those of some columns that name the one person whom a row is about, most trusted first."""
     found = [each for view in views if (each := _identifier(overlaps, view))]
     named = [each for each in found if not each.is_guessed]
     if not named:
@@ -128,26 +120,3 @@ def _identifier(overlaps: Overlaps, view: ColumnView) -> RowIdentifier | None:
     if shape.is_coded and (is_called_key(view.column.name) or not shape.is_number):
         return RowIdentifier(view, Trust.DEVICE, is_guessed=True)
     return None
-
-
-def record_number(
-    overlaps: Overlaps, extract: Extract, pointing: Sequence[ColumnView]
-) -> RowIdentifier | None:
-    """A column whose rows repeat what they say of it, as the items of an order do.
-
-    `pointing` are the columns that hold another resource's key.
-    """
-    columns = overlaps.columns_in(extract)
-    choices = {}
-    for view in columns:
-        spread = overlaps.spreads[view]
-        is_key_like = view in pointing or is_called_key(view.column.name) or view.shape.is_coded
-        is_sound = view.shape.may_be_key and not view.shape.is_date and spread.distinct >= 3
-        if not (is_key_like and is_sound and share_filled(overlaps, view) >= 0.9):
-            continue
-        decided = described(overlaps, extract, view)
-        says_much = any(2 * overlaps.spreads[each].distinct >= spread.distinct for each in decided)
-        if says_much or spread.uniqueness >= WHOLE:
-            choices[view] = (len(decided), is_called_key(view.column.name), spread.distinct)
-    best = max(choices, key=choices.__getitem__, default=None)
-    return RowIdentifier(best, Trust.RECORD) if best else None

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onefold.discovery.profiling.names import is_called_key, words
 from onefold.discovery.profiling.overlap import Overlaps
 from onefold.discovery.profiling.views import ColumnView
 from onefold.discovery.proving.census import take_census
-from onefold.discovery.proving.normalisation import Derived
+from onefold.discovery.proving.keys import ProvenKey
+from onefold.discovery.proving.normalisation import Derived, least_normalised
 from onefold.discovery.reading.extracts import Extract, ExtractColumn
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 
 _MOST_TRIED = 5
 _MOST_PARTS = 8
+_NO_KEYS = {"first", "last", "given", "surname", "description", "note", "notes", "comment", "memo"}
 _ROW_NUMBERS = {"row", "line", "index", "unnamed"}
 
 
@@ -32,11 +35,9 @@ class WholeRow:
 
 def own_key(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
     """The declared primary key, or a column with another value in every row; else nothing."""
-    if primary := [extract.columns[name] for name in extract.declared.primary]:
-        with overlaps.engine.temporary():
-            parts = [{extract: Derived(column)} for column in primary]
-            if take_census(overlaps.engine, parts).uniqueness[extract].distinct == extract.rows:
-                return primary
+    primary = [extract.columns[name] for name in extract.declared.primary]
+    if primary and _is_unique(overlaps.engine, extract, primary):
+        return primary
 
     def doubts(view: ColumnView) -> tuple[bool, ...]:
         name, shape = view.column.name, view.shape
@@ -44,8 +45,27 @@ def own_key(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
         looks_like_key = is_called_key(name) or shape.is_email
         return is_incidental(overlaps, view), is_row_number, not looks_like_key, shape.is_wordy
 
-    hopeful = [view for view in overlaps.columns_in(extract) if view.shape.may_be_key]
+    hopeful = [view for view in overlaps.columns_in(extract) if _may_be_key(view)]
     return _first_unique(overlaps, extract, [(view,) for view in sorted(hopeful, key=doubts)])
+
+
+def lone_key(overlaps: Overlaps, extract: Extract, columns: Sequence[ExtractColumn]) -> ProvenKey:
+    """The own key of the only resource, with its evidence."""
+    views = [view for column in columns if (view := overlaps.view(column))]
+    parts = [least_normalised(overlaps.engine, {extract: view}) for view in views]
+    census = take_census(overlaps.engine, parts)
+    if tuple(column.name for column in columns) == extract.declared.primary:
+        return ProvenKey(parts, census, 1, "it is the primary key", is_declared=True)
+    confidence, reason = 0.9 * extract.rows / (extract.rows + 10), "each row has another value"
+    if any(is_incidental(overlaps, view) or view.shape.is_language for view in views):
+        confidence, reason = confidence / 2, f"{reason}, though perhaps by luck"
+    return ProvenKey(parts, census, confidence, reason)
+
+
+def _may_be_key(view: ColumnView) -> bool:
+    name = view.column.name
+    is_remark = not (_NO_KEYS.isdisjoint(words(name)) or is_called_key(name) or view.shape.is_email)
+    return view.shape.may_be_key and not is_remark
 
 
 def own_composite(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
@@ -74,14 +94,17 @@ def _first_unique(
         return sample.repeats(views) == (len(sample.keys(views)), 0)
 
     for views in itertools.islice(filter(is_unique_in_sample, sets), _MOST_TRIED):
-        cells = [view.hashed for view in views]
-        different = f"""
-            SELECT DISTINCT {", ".join(cells)} FROM {overlaps.hashes[extract]}
-            WHERE {" AND ".join(f"{cell} IS NOT NULL" for cell in cells)}"""
-        is_known = overlaps.is_sampled_whole(extract)
-        if is_known or overlaps.engine.count(f"({different})") == extract.rows:
-            return [view.column for view in views]
+        columns = [view.column for view in views]
+        if overlaps.is_sampled_whole(extract) or _is_unique(overlaps.engine, extract, columns):
+            return columns
     return []
+
+
+def _is_unique(engine: Engine, extract: Extract, columns: Sequence[ExtractColumn]) -> bool:
+    with engine.temporary():
+        parts = [{extract: Derived(column)} for column in columns]
+        census = take_census(engine, parts, may_repeat=True)
+    return census.uniqueness[extract].distinct == extract.rows
 
 
 def whole_row(engine: Engine, extract: Extract) -> WholeRow:

@@ -1,4 +1,4 @@
-"""Columns that point to another resource's things, and tables that only relate two things."""
+"""Columns that point to another resource's things."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from onefold.discovery.findings import Reference
-from onefold.discovery.profiling.names import is_called_key, subject
+from onefold.discovery.profiling.names import is_called_key
 from onefold.discovery.profiling.overlap import Overlaps
 from onefold.discovery.profiling.pairs import ColumnPair
 from onefold.discovery.profiling.views import ColumnView
@@ -51,7 +51,8 @@ def pointing_views(
     for pair in sorted(pairs, key=lambda pair: (pair.score, not pair.folds_case), reverse=True):
         for own, key in ((pair.left, pair.right), (pair.right, pair.left)):
             ours, theirs = overlaps.spreads[own], overlaps.spreads[key]
-            is_key = key.column in keys or is_called_key(key.column.name) or key.shape.is_email
+            is_code = not (key.shape.is_language or key.shape.is_number)
+            is_key = key.column in keys or is_called_key(key.column.name) or is_code
             if ours.looks_unique or theirs.uniqueness < 0.98 or not is_key or key.shape.is_date:
                 continue
             share = pair.containment * min(1, theirs.distinct / ours.distinct)
@@ -67,20 +68,3 @@ def found_pointer(overlaps: Overlaps, own: ColumnView, key: ColumnView) -> Point
     source, target = (overlaps.extracts[view.column.resource] for view in (own, key))
     part = least_normalised(overlaps.engine, {source: own, target: key})
     return Pointer(source, target, [(part[source], part[target])])
-
-
-def is_link_table(
-    overlaps: Overlaps,
-    extract: Extract,
-    own_key: Collection[ExtractColumn],
-    ends: Sequence[Collection[ExtractColumn]],
-) -> bool:
-    """Whether its rows say no more than how the things at two `ends` are related."""
-    if len(ends) != 2 or any(len(column.path) > 1 for column in extract.columns.values()):
-        return False
-    pointing = {column for end in ends for column in end}
-    if pointing.issuperset(own_key):
-        return True
-    # Some programs give each table a serial number, and the times of its changes.
-    others = (view for view in overlaps.columns_in(extract) if view.column not in pointing)
-    return all(view.shape.is_date or not subject(view.column.name) for view in others)

@@ -260,7 +260,7 @@ def _probed_texts(
     """
     alike = defaultdict(list)
     for view in views:
-        alike[view.kind, view.formats, view.shape.is_guarded].append(view)
+        alike[view.kind, view.formats, view.shape.is_guarded, view.shape.is_clean].append(view)
     queries = []
     for (kind, *_), group in alike.items():
         view_number = case((f"number = {numbers[v.column]}", str(v.number)) for v in group)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import case, literal, literals, with_steps
+from onefold.engine.sql import case, literal, literals
 from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 from onefold.mapping.normalizers import PHONE
 from onefold.mapping.placeholders import PROGRAM_WORDS, Screen
@@ -55,6 +55,8 @@ class ColumnShape:
     """Codes that mix capitals and small letters, so that case may tell them apart."""
     is_even: bool
     is_guarded: bool
+    is_clean: bool
+    """No sampled cell is padded or a placeholder."""
     may_be_key: bool
     """Neither a measurement nor prose."""
     date_readings: tuple[tuple[str, ...], ...] = ()
@@ -69,19 +71,19 @@ def filled(q: Layers, cell: str) -> str:
 def shapes_of(engine: Engine, cells: str) -> dict[int, ColumnShape]:
     """By its `number`, the shape of each column that has a value among the sampled `cells`."""
     q = Layers(f"SELECT number, cell FROM {cells}")
-    cell = filled(q, "cell")
-    unguarded = q.query({"number": "number", "cell": cell, "x": f"ltrim({cell}, {literal(GUARD)})"})
+    kept = filled(q, "cell")
+    x = f"nullif(ltrim({kept}, {literal(GUARD)}), '')"
     texts = engine.table(
-        "texts", with_steps({"unguarded": unguarded}, "SELECT * FROM unguarded WHERE x <> ''")
+        "texts", q.query({"number": "number", "cell": "cell", "kept": kept, "x": x})
     )
     shares = (f"avg(regexp_full_match(x, {literal(each)})::INT)" for each in _PATTERNS.values())
     found = engine.rows(f"""
-        SELECT number, min(length(x)) = max(length(x)), median(length(x)), bool_or(x <> cell),
-          {", ".join(shares)}
-        FROM {texts} GROUP BY number""")
+        SELECT number, min(length(x)) = max(length(x)), median(length(x)),
+          bool_or(x <> kept), bool_and(cell IS NOT DISTINCT FROM kept), {", ".join(shares)}
+        FROM {texts} GROUP BY number HAVING count(x) > 0""")
     shapes = {
-        number: _shape(dict(zip(_PATTERNS, matched, strict=True)), is_even, usual, is_guarded)
-        for number, is_even, usual, is_guarded, *matched in found
+        number: _shape(dict(zip(_PATTERNS, matched, strict=True)), usual, is_even, guarded, clean)
+        for number, is_even, usual, guarded, clean, *matched in found
     }
     if dated := [number for number, shape in shapes.items() if shape.is_date]:
         for number, readings in _date_readings(engine, texts, dated).items():
@@ -90,7 +92,9 @@ def shapes_of(engine: Engine, cells: str) -> dict[int, ColumnShape]:
     return shapes
 
 
-def _shape(shares: dict[str, float], is_even: bool, usual: float, is_guarded: bool) -> ColumnShape:
+def _shape(
+    shares: dict[str, float], usual: float, is_even: bool, is_guarded: bool, is_clean: bool
+) -> ColumnShape:
     most = {name for name, share in shares.items() if share >= _MOST}
     is_phone = "phone" in most and shares["number"] < 1
     return ColumnShape(
@@ -106,6 +110,7 @@ def _shape(shares: dict[str, float], is_even: bool, usual: float, is_guarded: bo
         is_cased=shares["cased"] > _SOME,
         is_even=is_even,
         is_guarded=is_guarded,
+        is_clean=is_clean,
         may_be_key=shares["fraction"] < _SOME and usual <= _LONGEST_KEY,
     )
 
@@ -114,7 +119,7 @@ def _date_readings(
     engine: Engine, texts: str, numbers: list[int]
 ) -> dict[int, tuple[tuple[str, ...], ...]]:
     days = (*PLAIN_DATES, *DAY_FIRST, *MONTH_FIRST)
-    dates = f"{texts} WHERE number IN ({literals(numbers)})"
+    dates = f"{texts} WHERE x IS NOT NULL AND number IN ({literals(numbers)})"
     # Parsing is slow, so only the layouts with the same punctuation as some value are tried.
     punctuation = f"SELECT DISTINCT regexp_replace(x, '[^,./:-]', '', 'g') FROM {dates}"
     seen = {marks for (marks,) in engine.rows(punctuation)}

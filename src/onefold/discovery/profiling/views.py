@@ -37,7 +37,9 @@ class ColumnView:
 
     def text(self, q: Layers, cell: str = "") -> str:
         """What it makes of its column, or of another `cell`."""
-        x = filled(q, cell or self.column.sql)
+        x = cell or self.column.sql
+        if not self.shape.is_clean:
+            x = filled(q, x)
         if self.shape.is_guarded:
             x = q.let(f"ltrim({x}, {literal(GUARD)})")
         if self.kind == "exact":
