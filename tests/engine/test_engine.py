@@ -1,5 +1,6 @@
 """What onefold counts on in DuckDB's limits and failures."""
 
+import random
 import signal
 import subprocess
 import sys
@@ -95,3 +96,14 @@ def test_a_query_that_runs_out_is_tried_alone_unless_it_has_used_up_a_stream(mon
         assert engine.count(engine.register("table", data)) == 2
         with pytest.raises(OutOfMemory):
             engine.count(engine.register("stream", data.to_reader()))
+
+
+def test_a_json_number_reads_as_python_writes_it():
+    draw = random.Random(1)
+    numbers = [f"{10 ** draw.uniform(-3, 9):.{draw.randrange(1, 12)}f}" for _ in range(3000)]
+    numbers += ["1e2", "15E-1", "9.9999999999999", "7", "70"]
+    with Engine() as engine:
+        table = engine.constants("numbers", [[number] for number in numbers], "j")
+        texts = [text for (text,) in engine.rows(f"SELECT json_text(j) FROM {table}")]
+
+    assert texts == [repr(float(number)).removesuffix(".0") for number in numbers]

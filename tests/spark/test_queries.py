@@ -178,6 +178,12 @@ def test_columns_and_rows_keep_their_order(engines, rows):
     assert engines[1].rows(sql) == engines[0].rows(sql)
 
 
+def test_spark_reads_a_compact_file_of_text_and_whole_numbers(engines, rows, tmp_path):
+    many = f"SELECT i * 100 + range AS i, x || range AS x, y, n, n > 0 AS b FROM {rows}, range(99)"
+    engines[0].write(many, tmp_path / "compact.parquet", compact=True)
+    assert_same(engines, f"SELECT * FROM {parquet([tmp_path / 'compact.parquet'])}")
+
+
 def test_named_steps_at_any_depth(engines, rows):
     inner = "WITH given AS (SELECT i + 1 AS i FROM given) SELECT i FROM given WHERE i % 3 = 0"
     steps = {

@@ -130,7 +130,7 @@ class Engine:
         name = self.name(hint)
         path = self.scratch / name if self._lane.is_crowded else None
         if path:
-            self.write(sql, path)
+            self.write(sql, path, compact=True)
             self.rows(f"CREATE VIEW {name} AS SELECT * FROM {parquet([path])}")
         else:
             self.rows(f"CREATE TABLE {name} AS {sql}")
@@ -191,10 +191,14 @@ class Engine:
         yield
         self.drop(*(table for table in self._lane.tables[earlier:] if table in self._tables))
 
-    def write(self, sql: str, path: Path) -> int:
-        """Write a query's rows to a Parquet file, and count them."""
+    def write(self, sql: str, path: Path, compact: bool = False) -> int:
+        """Write a query's rows to a Parquet file, and count them.
+
+        A `compact` one is smaller and quicker, by encodings that not all other programs read.
+        """
         options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
         options += f", ROW_GROUP_SIZE_BYTES {self._group_bytes}"
+        options += f", PARQUET_VERSION {'V2' if compact else 'V1'}"
         with self.in_any_order():
             return int(self.row(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options})")[0])
 

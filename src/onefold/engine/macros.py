@@ -45,6 +45,10 @@ def _stripping(characters: str) -> str:
         ELSE trim(x, {literal(characters)}) END"""
 
 
+# A double gives back up to 15 digits as they were, so such a number need not be parsed.
+_IS_SHORTEST = """j >= '1' AND j < ':' AND strlen(j) <= 15
+        AND NOT (ends_with(j, '0') OR contains(j, 'e') OR contains(j, 'E'))"""
+
 MACROS = {
     "is_ascii(x)": "strlen(x) = length(x)",
     "strip(x)": _stripping(WHITE_SPACE),
@@ -88,6 +92,7 @@ MACROS = {
         ELSE {Kind.OBJECT:d} END AS SMALLINT)""",
     "json_text(j)": f"""CASE
         WHEN j < '#' THEN CASE WHEN j <> '""' THEN json_extract_string(j, '$') END
+        WHEN {_IS_SHORTEST} THEN j
         WHEN json_kind(j) = {Kind.FLOAT:d} THEN number_text(CAST(j AS DOUBLE))
         WHEN j <> 'null' THEN j END""",
     "json_members(j, pointers)": "CAST(json_extract(j, pointers) AS VARCHAR[])",

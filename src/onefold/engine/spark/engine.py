@@ -140,7 +140,7 @@ class SparkEngine(Engine):
             for file in self._kept.pop(table).files:
                 file.unlink()
 
-    def write(self, sql: str, path: Path) -> int:
+    def write(self, sql: str, path: Path, compact: bool = False) -> int:
         if path.is_relative_to(self.scratch) and self._is_small(sql):
             return super().write(sql, path)
         with explained():
