@@ -38,6 +38,8 @@ def results(function, inputs, outputs="out", **params):
         ("tagged_key", {"tag": "it's", "sep": "%"}),
         ("tagged_key", {"tag": None}),
         ("normalize_label", {}),
+        ("regex_replace", {"pattern": r"(\d)|[-_]", "replacement": r"<\1>"}),
+        ("regex_extract", {"pattern": r"[aB](\W+)"}),
         ("split_keep_part", {}),
         ("split_keep_part", {"sep": "\u0301", "keep": [-1, 0]}),
         ("remove_prefix", {"prefix": "\u00e9"}),

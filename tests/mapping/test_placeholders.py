@@ -1,5 +1,7 @@
 """What stands for no value is found in the source's text, before any call can hide it."""
 
+from random import Random
+
 import pytest
 
 from onefold.engine import Engine
@@ -13,6 +15,8 @@ from onefold.mapping.placeholders import unless_placeholder
 from onefold.mapping.plan import plan_resource
 from tests.core.builders import branch, call, funnel, items, manifest, natural, refusal, vertex
 from tests.mapping.fragments import mapped
+from tests.support.oracle import mapping as oracle
+from tests.support.oracle.identity import VertexType
 
 EVERY_KEY = ["NaN", "NaT", "<NA>", "undefined", "(null)", "[object Object]", "#REF!", "#DIV/0!"]
 EVERY_KEY += [" NaN\t", "\ufeffNaN", "undefined\u200b"]
@@ -167,3 +171,39 @@ def test_a_value_that_is_asked_for_is_spelt_as_the_pipelines_agree():
     assert asked("Ann", folded, renamed) == "ann"
     assert asked("N/A", folded) is None
     assert asked("Ann", plain, folded) == asked("Ann", gated) == "no agreement"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_keys_agree_with_the_oracle(seed):
+    rng = Random(seed)
+    pool = [
+        *EVERY_KEY[:7],
+        *EVERY_KEY[8:],
+        *FUNNEL_KEYS,
+        *REAL,
+        "N/A",
+        " a-b ",
+        "\u200bx",
+        "-",
+        7,
+        None,
+    ]
+    functions = ["normalized_key", "normalize_label"]
+    steps = [call(rng.choice(functions), "raw", "code"), call("normalize_label", "code")][
+        : seed % 3
+    ]
+    kind = funnel("person", [branch("code", link=True)])
+    data = manifest([kind], {"people": [*steps, vertex("person")]})
+    name = "raw" if steps else "code"
+    records = [{name: rng.choice([rng.choice(pool), rng.sample(pool, 3)])} for _ in range(300)]
+    expected = []
+    for record in records:
+        oracle.transform(level := oracle.Level([*steps], dict(record)))
+        expected.append(oracle.key_value(VertexType(kind), "code", "code", level))
+
+    def as_texts(value):
+        return oracle.each_item(lambda item: item and str(item), value)
+
+    rows = mapped(data, records)["person"]
+
+    assert [as_texts(row.get("code")) for row in rows] == list(map(as_texts, expected))

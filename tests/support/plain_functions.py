@@ -62,3 +62,16 @@ def parse_date_standard(value):
 
 def parse_date_conf(value):
     return datetime.strptime(value, "%Y%m%d").timetuple()[:3]
+
+
+def split(value, sep=","):
+    return [part.strip() for part in str(value).split(sep) if part.strip()] or None
+
+
+def regex_replace(value, pattern, replacement=""):
+    return re.sub(pattern, replacement, str(value), flags=re.ASCII)
+
+
+def regex_extract(value, pattern):
+    found = re.search(pattern, str(value), re.ASCII)
+    return found and found[min(1, found.re.groups)]

@@ -27,13 +27,13 @@ _SHORT_FORMS: dict[type[Model], Schema] = {
 
 def json_schema() -> Schema:
     """Pydantic's own schema would lack the other spellings and short forms that models accept."""
-    builder = _Builder()
+    builder = _Definitions()
     root = builder.model(Manifest)
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "onefold manifest"}
     return head | {"allOf": [root], "definitions": dict(sorted(builder.definitions.items()))}
 
 
-class _Builder:
+class _Definitions:
     def __init__(self) -> None:
         self.definitions: dict[str, Schema] = {}
 

@@ -7,7 +7,7 @@ import json
 from onefold.engine.layers import Layers
 from onefold.engine.values import Value
 from onefold.manifest import Manifest
-from onefold.mapping.fields import Applied, Choice, Column, Constant, Field, First
+from onefold.mapping.fields import Applied, ChosenField, Constant, First, MappedField, SourceField
 from onefold.mapping.functions import compile_call
 from onefold.mapping.placeholders import Screen
 from onefold.mapping.plan import plan_resource
@@ -46,7 +46,7 @@ def as_pipelines_spell(
     return value.text
 
 
-def _chains(field: Field) -> list[Chain]:
+def _chains(field: MappedField) -> list[Chain]:
     """Each way in which a field may get its value."""
     match field:
         case Constant(text=None):
@@ -56,12 +56,12 @@ def _chains(field: Field) -> list[Chain]:
             if field.is_built_in(*_PASS_ONE_VALUE):
                 return earlier
             return [(*chain, field) for chain in earlier]
-        case Choice() if field.asks_if_called:
+        case ChosenField() if field.asks_if_called:
             return _chains(field.then)
-        case Choice():
+        case ChosenField():
             return _chains(field.then) + _chains(field.otherwise)
         case First(options=(first, *others)):
             # The column that a renamed or computed field hides is no way of its own.
-            fallbacks = (option for option in others if not isinstance(option, Column))
+            fallbacks = (option for option in others if not isinstance(option, SourceField))
             return [chain for option in (first, *fallbacks) for chain in _chains(option)]
     return [()]

@@ -13,18 +13,18 @@ from onefold.mapping import normalizers  # noqa: F401  registers its built-ins
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import (
     Applied,
-    Choice,
-    Column,
+    ChosenField,
     Constant,
     Contents,
-    Field,
     Filled,
     First,
     Item,
     KeyOf,
+    MappedField,
     Member,
     Screened,
-    Typed,
+    SourceField,
+    TypedField,
     source_name,
 )
 from onefold.mapping.functions import FUNCTIONS
@@ -58,13 +58,13 @@ class Compiler:
     def __post_init__(self) -> None:
         self.unexpected_lists: list[str] = []
         """The conditions under which a row needs `expects_lists`."""
-        self.values: dict[Field, Value] = {}
+        self.values: dict[MappedField, Value] = {}
         self.failures: list[tuple[str, str]] = []
-        self.is_there: dict[Field, str] = {}
+        self.is_there: dict[MappedField, str] = {}
         """For a path, whether the row has it, be it without a value."""
         self._calls: dict[object, list[Value]] = {}
 
-    def add(self, field: Field) -> None:
+    def add(self, field: MappedField) -> None:
         value = self._value(field)
         name = source_name(field)
         text = self.layers.let(
@@ -82,14 +82,14 @@ class Compiler:
         self.unexpected_lists.append(f"({value.is_a(Kind.LIST)} AND {value.text} IS NOT NULL)")
         return False
 
-    def _value(self, field: Field) -> Value:
+    def _value(self, field: MappedField) -> Value:
         values = self.values
         match field:
-            case Column():
+            case SourceField():
                 return self.columns.get(field.name, NO_VALUE)
             case Constant():
                 return Value(literal(field.text))
-            case Typed():
+            case TypedField():
                 return values[field.value]
             case First():
                 return first_value(values[option] for option in field.options)
@@ -99,9 +99,9 @@ class Compiler:
                 return Value("_key")
             case Filled():
                 return Value(case([(f"""{self.record} NOT IN ('{{}}', '[]', '""')""", "'true'")]))
-            case Choice() if field.asks_if_called and values[field.otherwise] == NO_VALUE:
+            case ChosenField() if field.asks_if_called and values[field.otherwise] == NO_VALUE:
                 return values[field.then]  # a call gives nothing for an empty argument
-            case Choice():
+            case ChosenField():
                 holds = all_of(has_value(values[s], field.values) for s in field.subjects)
                 return either(holds, values[field.then], values[field.otherwise])
             case Item():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from onefold.manifest import EdgeStep
-from onefold.mapping.fields import Choice, Constant, KeyOf
+from onefold.mapping.fields import ChosenField, Constant, KeyOf
 from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Guard, Slot
 
@@ -87,7 +87,9 @@ def _places(slot: Slot) -> set[str]:
 
 def _is_not(key: KeyOf, name: str) -> Guard:
     level = key.level
-    return Guard(Choice(level, (key,), (name,), Constant(level, None), Constant(level, "true")))
+    return Guard(
+        ChosenField(level, (key,), (name,), Constant(level, None), Constant(level, "true"))
+    )
 
 
 def _visible(scope: Scope, slots: list[Slot], enough: int) -> list[Slot]:

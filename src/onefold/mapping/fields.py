@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from onefold.manifest import Property
 from onefold.mapping.placeholders import Screen
@@ -18,7 +18,7 @@ class Level:
     """The records of a source, or the items found under a field of another level's."""
 
     parent: Level | None = None
-    under: Field | None = None
+    under: MappedField | None = None
     """The field that holds the items."""
     spreads: bool = False
     """Whether this is a list of keys, where a lone or empty value counts as one item."""
@@ -45,10 +45,12 @@ def digest(value: object) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Field:
+class MappedField:
     """Fields are equal when they are computed the same way."""
 
     level: Level
+    stored_as: ClassVar[str] = ""
+    """What recipes call the class, if not by its name. Stores hold those, so it never changes."""
 
     def __post_init__(self) -> None:
         self.recipe  # noqa: B018  computed now, so that a long chain needs no recursion
@@ -56,18 +58,20 @@ class Field:
     @cached_property
     def recipe(self) -> str:
         parts = [getattr(self, spec.name) for spec in dataclasses.fields(self)[1:]]
-        return digest((type(self).__name__, self.level.recipe, parts))
+        return digest((self.stored_as or type(self).__name__, self.level.recipe, parts))
 
     @property
-    def inputs(self) -> Iterator[Field]:
+    def inputs(self) -> Iterator[MappedField]:
         for spec in dataclasses.fields(self):
             part: Any = getattr(self, spec.name)
             yield from (
-                p for p in (part if isinstance(part, tuple) else [part]) if isinstance(p, Field)
+                p
+                for p in (part if isinstance(part, tuple) else [part])
+                if isinstance(p, MappedField)
             )
 
     @property
-    def alternatives(self) -> Iterable[Field]:
+    def alternatives(self) -> Iterable[MappedField]:
         """The fields that this one may take its value from."""
         return self.inputs
 
@@ -78,57 +82,61 @@ class Field:
         return hash(self.recipe)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Field) and self.recipe == other.recipe
+        return isinstance(other, MappedField) and self.recipe == other.recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Column(Field):
+class SourceField(MappedField):
     """A field of the record, as the source has it."""
+
+    stored_as = "Column"
 
     name: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Item(Field):
+class Item(MappedField):
     """The item itself, where it is not a record."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Contents(Field):
+class Contents(MappedField):
     """One list of what the record holds under all its keys."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Member(Field):
+class Member(MappedField):
     """What a dotted path reaches inside another field."""
 
-    of: Field
+    of: MappedField
     path: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Constant(Field):
+class Constant(MappedField):
     text: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class First(Field):
+class First(MappedField):
     """The first of the options that is not empty."""
 
-    options: tuple[Field, ...]
+    options: tuple[MappedField, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choice(Field):
+class ChosenField(MappedField):
     """`then` where each subject has one of the values, or any value if none are given."""
 
-    subjects: tuple[Field, ...]
+    stored_as = "Choice"
+
+    subjects: tuple[MappedField, ...]
     values: tuple[str, ...] | None
-    then: Field
-    otherwise: Field
+    then: MappedField
+    otherwise: MappedField
 
     @property
-    def alternatives(self) -> Iterable[Field]:
+    def alternatives(self) -> Iterable[MappedField]:
         return (self.then, self.otherwise)
 
     @property
@@ -139,13 +147,13 @@ class Choice(Field):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Applied(Field):
+class Applied(MappedField):
     """One output of a function. `module` is None for a built-in, and `params` is JSON."""
 
     module: str | None
     function: str
     params: str
-    arguments: tuple[Field, ...]
+    arguments: tuple[MappedField, ...]
     output: int = 0
     outputs: int = 1
 
@@ -161,28 +169,28 @@ class Applied(Field):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Screened(Field):
+class Screened(MappedField):
     """A value on its way to a key, unless it is a placeholder."""
 
-    value: Field
+    value: MappedField
     screen: Screen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KeyOf(Field):
+class KeyOf(MappedField):
     """The key that an item of `Contents` was found under."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Filled(Field):
+class Filled(MappedField):
     """Has a value where the item holds something."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Typed(Field):
+class TypedField(MappedField):
     """A value on its way to a property that declares its type."""
 
-    value: Field
+    value: MappedField
     prop: Property
 
     @cached_property
@@ -190,19 +198,19 @@ class Typed(Field):
         return digest((self.value, self.prop.type, self.prop.item_type, self.prop.gathers))
 
 
-def source_name(field: Field) -> str:
+def source_name(field: MappedField) -> str:
     """The name of the source's field that a field chiefly comes from."""
-    while not isinstance(field, Column):
-        inputs = [field.then] if isinstance(field, Choice) else list(field.inputs)
+    while not isinstance(field, SourceField):
+        inputs = [field.then] if isinstance(field, ChosenField) else list(field.inputs)
         if not inputs:
             return "value"
         field = inputs[0]
     return field.name
 
 
-def with_inputs(fields: Iterable[Field]) -> list[Field]:
+def with_inputs(fields: Iterable[MappedField]) -> list[MappedField]:
     """The fields and all that they are made from, each after its inputs."""
-    ordered: dict[Field, None] = {}
+    ordered: dict[MappedField, None] = {}
     pending = [(field, False) for field in reversed(list(fields))]
     while pending:
         field, is_ready = pending.pop()
@@ -211,3 +219,6 @@ def with_inputs(fields: Iterable[Field]) -> list[Field]:
         elif field not in ordered:
             pending += [(field, True), *((each, False) for each in field.inputs)]
     return list(ordered)
+
+
+Field, Typed = MappedField, TypedField

@@ -17,7 +17,7 @@ from onefold.engine.sql import (
 )
 from onefold.engine.values import NO_VALUE, Kind, Value, first_value
 from onefold.mapping.conversions import valid_json
-from onefold.mapping.fields import Field, innermost
+from onefold.mapping.fields import MappedField, innermost
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Slot
@@ -164,7 +164,7 @@ def _end(slot: Slot, match: tuple[str, ...]) -> End:
     return End(slot.vertex.name, slot.use, match)
 
 
-def _relation(relation: Relation, staged: Mapping[Field, Value]) -> str:
+def _relation(relation: Relation, staged: Mapping[MappedField, Value]) -> str:
     named = first_value(staged[field] for field in relation.candidates).text
     mapped = [(f"{named} = {literal(old)}", literal(new)) for old, new in relation.mapping.items()]
     unmapped = NO_TEXT if relation.mapped_only else named

@@ -9,12 +9,12 @@ from onefold.errors import Fault, listing, nearest
 from onefold.manifest import Vertex
 from onefold.mapping.fields import (
     Applied,
-    Column,
     Constant,
-    Field,
     Item,
     KeyOf,
+    MappedField,
     Member,
+    SourceField,
     with_inputs,
 )
 from onefold.mapping.plan import ROOT, Plan
@@ -23,13 +23,13 @@ from onefold.mapping.survey import FileSurvey
 from onefold.sources import Reader, folded
 
 
-def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
+def obtainable(plan: Plan, found: Collection[MappedField]) -> set[MappedField]:
     """The fields that can have a value, given the source's own."""
-    able: set[Field] = set()
+    able: set[MappedField] = set()
     for field in plan.fields:
         if isinstance(field, KeyOf):
             is_able = True
-        elif isinstance(field, Column | Member | Item):
+        elif isinstance(field, SourceField | Member | Item):
             is_able = field in found
         elif isinstance(field, Constant):
             is_able = field.text is not None
@@ -42,7 +42,9 @@ def obtainable(plan: Plan, found: Collection[Field]) -> set[Field]:
     return able
 
 
-def header_faults(plan: Plan, reader: Reader, seen: FileSurvey, able: set[Field]) -> list[Fault]:
+def header_faults(
+    plan: Plan, reader: Reader, seen: FileSurvey, able: set[MappedField]
+) -> list[Fault]:
     """`able` are the fields that are `obtainable` from the source."""
     by_step: dict[int, list[Slot]] = defaultdict(list)
     for slot in plan.slots:
@@ -93,16 +95,18 @@ def _keys(vertex: Vertex) -> list[tuple[str, ...]]:
     return [*vertex.primary_keys, *(identity.fields for identity in vertex.secondary_identities)]
 
 
-def _lacking(slot: Slot, key: tuple[str, ...], able: set[Field]) -> list[str]:
+def _lacking(slot: Slot, key: tuple[str, ...], able: set[MappedField]) -> list[str]:
     lacking = [name for name in key if slot.fields.get(name) not in able]
     return lacking + [""] * sum(guard.field not in able for guard in slot.guards)
 
 
-def _no_key(slot: Slot, able: set[Field], reader: Reader) -> str:
+def _no_key(slot: Slot, able: set[MappedField], reader: Reader) -> str:
     keys = [name for key in _keys(slot.vertex) for name in _lacking(slot, key, able) if name]
     fields = [*(guard.field for guard in slot.guards), *filter(None, map(slot.fields.get, keys))]
     behind = with_inputs(field for field in fields if field not in able)
-    columns = [field.name for field in behind if isinstance(field, Column) and field not in able]
+    columns = [
+        field.name for field in behind if isinstance(field, SourceField) and field not in able
+    ]
     subject = f"nothing gives {slot.vertex.name!r} a key"
     if not columns:
         return (

@@ -10,7 +10,7 @@ from onefold.manifest import Edge, EdgeStep, Resource
 from onefold.manifest.pipeline import OnAmbiguous, Selector, Weight
 from onefold.manifest.schema import EdgeConfig
 from onefold.mapping.ends import Ends, between, ends_of
-from onefold.mapping.fields import Choice, Constant, Field, Filled
+from onefold.mapping.fields import ChosenField, Constant, Filled, MappedField
 from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Guard, Slot, typed
 
@@ -21,7 +21,7 @@ _INFERRED = EdgeStep.model_construct()
 class Relation:
     """A relation that a field names. Rows are kept where it names the pair's own edge."""
 
-    candidates: tuple[Field, ...]
+    candidates: tuple[MappedField, ...]
     mapping: dict[str, str]
     mapped_only: bool
     default: str | None
@@ -45,7 +45,7 @@ class Pair:
     target_match: tuple[str, ...] = ()
     on_ambiguous: OnAmbiguous | None = None
     relation: Relation | None = None
-    fields: dict[str, tuple[Field, ...]] = field(default_factory=dict)
+    fields: dict[str, tuple[MappedField, ...]] = field(default_factory=dict)
     """For each property, the fields to try in turn."""
     own_guards: tuple[Guard, ...] = ()
 
@@ -113,7 +113,7 @@ def _records(ends: Ends, scope: Scope) -> list[Scope]:
 
 
 def _pair(
-    edge: Edge, ends: Ends, step: EdgeStep, scope: Scope, weights: dict[str, list[Field]]
+    edge: Edge, ends: Ends, step: EdgeStep, scope: Scope, weights: dict[str, list[MappedField]]
 ) -> Pair:
     source, target, guards = ends.source, ends.target, ends.guards
     fields = {}
@@ -171,9 +171,9 @@ def _inverses(pair: Pair, config: EdgeConfig) -> Iterator[Pair]:
 
 def _weighed(
     weights: Sequence[Weight], ends: Ends, slots: Sequence[Slot]
-) -> dict[str, list[Field]]:
+) -> dict[str, list[MappedField]]:
     """The fields behind each property that an edge takes from a vertex: its own end, if it can."""
-    found: dict[str, list[Field]] = defaultdict(list)
+    found: dict[str, list[MappedField]] = defaultdict(list)
     for weight in weights:
         own = [end for end in (ends.source, ends.target) if end.vertex.name == weight.name]
         for slot in own[:1] or [slot for slot in slots if slot.vertex.name == weight.name]:
@@ -187,11 +187,11 @@ def _weighed(
     return found
 
 
-def _gated(value: Field, guards: Sequence[Guard]) -> Field:
+def _gated(value: MappedField, guards: Sequence[Guard]) -> MappedField:
     for guard in guards:
         if guard.field.level == value.level:
             nothing = Constant(value.level, None)
-            value = Choice(value.level, (guard.field,), guard.values, value, nothing)
+            value = ChosenField(value.level, (guard.field,), guard.values, value, nothing)
     return value
 
 

@@ -22,11 +22,11 @@ from onefold.manifest import (
 from onefold.manifest.pipeline import walk
 from onefold.mapping.fields import (
     Applied,
-    Column,
     Contents,
-    Field,
     Level,
+    MappedField,
     Member,
+    SourceField,
     digest,
     source_name,
     with_inputs,
@@ -54,7 +54,7 @@ class Plan:
         return list(dict.fromkeys(level for each in used for level in each.lineage))
 
     @cached_property
-    def outputs(self) -> list[Field]:
+    def outputs(self) -> list[MappedField]:
         """The fields that fragments are made from."""
         fields = [level.under for level in self.levels if level.under]
         for slot in self.slots:
@@ -66,12 +66,12 @@ class Plan:
         return list(dict.fromkeys(fields))
 
     @cached_property
-    def required(self) -> dict[Field, str]:
+    def required(self) -> dict[MappedField, str]:
         """The fields that some source of the resource must have, under their written names."""
         return {field: name for scope in self.scopes for field, name in scope.required.items()}
 
     @cached_property
-    def expected(self) -> dict[Field, str]:
+    def expected(self) -> dict[MappedField, str]:
         """Those, and the fields that the pipeline names and can do without."""
         named = {s.level.under: s.key for s in self.scopes if s.level.under and s.key}
         for slot in self.slots:
@@ -83,13 +83,13 @@ class Plan:
         return named | self.required
 
     @cached_property
-    def key_arguments(self) -> dict[Field, Property]:
+    def key_arguments(self) -> dict[MappedField, Property]:
         """What built-in functions make keys from, with the key."""
         keys = {
             slot.stored[name]: slot.vertex.fields[name]
             for slot in self.slots
             for name in slot.vertex.key_fields
-            if name in slot.fields and not isinstance(slot.fields[name], Column)
+            if name in slot.fields and not isinstance(slot.fields[name], SourceField)
         }
         return {
             argument: prop
@@ -100,47 +100,47 @@ class Plan:
         }
 
     @property
-    def _written(self) -> list[Field]:
+    def _written(self) -> list[MappedField]:
         return [field for slot in self.slots for field in slot.fields.values()]
 
     @cached_property
-    def withheld(self) -> dict[Field, tuple[Slot, str]]:
+    def withheld(self) -> dict[MappedField, tuple[Slot, str]]:
         """Columns that are named like a property, and that no step takes."""
         used = set(with_inputs([*self.outputs, *self._written]))
         named = {s.scope.named(name): (s, name) for s in self.slots for name in s.withheld}
         return {field: owner for field, owner in named.items() if field not in used}
 
     @cached_property
-    def fields(self) -> list[Field]:
+    def fields(self) -> list[MappedField]:
         """All fields that matter, each after its inputs."""
         return with_inputs([*self.outputs, *self._written, *self.expected, *self.withheld])
 
     def columns(self, level: Level | None = None) -> list[str]:
         """The names that are read from the source, at one level or at any."""
-        found = (f for f in self.fields if isinstance(f, Column) and level in (None, f.level))
+        found = (f for f in self.fields if isinstance(f, SourceField) and level in (None, f.level))
         return list(dict.fromkeys(column.name for column in found))
 
     @cached_property
-    def source_names(self) -> dict[Field, str]:
+    def source_names(self) -> dict[MappedField, str]:
         """The source's own fields that are read. A nested one goes by its path, as `a.b`."""
         above = {
             scope.level: [outer.key or "*" for outer in reversed(scope.lineage[:-1])]
             for scope in self.scopes
         }
-        names: dict[Field, str] = {}
+        names: dict[MappedField, str] = {}
         for field in self.fields:
-            if isinstance(field, Column):
+            if isinstance(field, SourceField):
                 names[field] = ".".join([*above[field.level], field.name])
             elif isinstance(field, Member) and field.of in names:
                 names[field] = ".".join([names[field.of], *field.path])
         return names
 
-    def label(self, field: Field) -> str:
+    def label(self, field: MappedField) -> str:
         """What to call the column that holds a field."""
         return self._labels.get(field) or source_name(field)
 
     @cached_property
-    def _labels(self) -> dict[Field, str]:
+    def _labels(self) -> dict[MappedField, str]:
         return {field: name for slot in self.slots for name, field in slot.stored.items()}
 
     @cached_property
@@ -197,7 +197,9 @@ class Plan:
         }
 
 
-def plan_resource(manifest: Manifest, resource: Resource, lists: Collection[Field] = ()) -> Plan:
+def plan_resource(
+    manifest: Manifest, resource: Resource, lists: Collection[MappedField] = ()
+) -> Plan:
     """Work out what a pipeline does. `lists` are the key fields that turned out to hold lists."""
     vertices = manifest.vertices
     placeholders = _placeholders(resource, vertices)
@@ -233,8 +235,8 @@ def plan_resource(manifest: Manifest, resource: Resource, lists: Collection[Fiel
     return Plan(resource, tuple(slots), tuple(pairs), tuple(scopes), row_rules)
 
 
-def _converted(name: str, kind: str) -> Field:
-    value: Field = Column(ROOT, name)
+def _converted(name: str, kind: str) -> MappedField:
+    value: MappedField = SourceField(ROOT, name)
     if kind != "str":
         value = Applied(ROOT, None, "unless_missing", "{}", (value,))
     return Applied(ROOT, None, f"as_{kind}", "{}", (value,))

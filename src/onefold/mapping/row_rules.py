@@ -12,7 +12,7 @@ from onefold.manifest import Property, Resource
 from onefold.manifest.patterns import case_folded
 from onefold.manifest.pipeline import Condition
 from onefold.manifest.schema import GENERAL_PLACEHOLDERS
-from onefold.mapping.fields import Field
+from onefold.mapping.fields import MappedField
 from onefold.mapping.placeholders import PROGRAM_WORDS, Screen, is_like
 from onefold.mapping.row_faults import Failure, key_faults
 from onefold.mapping.scope import Scope
@@ -35,7 +35,7 @@ class RowValues:
 @dataclass(frozen=True)
 class RowRules:
     resource: Resource
-    fields: dict[str, Field]
+    fields: dict[str, MappedField]
     """The source's own fields that the rules read, by their written names."""
 
     @classmethod
@@ -54,7 +54,7 @@ class RowRules:
         tests = [c and (c.field, c.test, c.texts) for c in (resource.deleted_when, *resource.where)]
         return (resource.primary_key, resource.sequence, tests)
 
-    def compile(self, layers: Layers, values: Mapping[Field, Value]) -> RowValues:
+    def compile(self, layers: Layers, values: Mapping[MappedField, Value]) -> RowValues:
         resource = self.resource
         read = {name: values[field] for name, field in self.fields.items()}
         texts = {name: layers.let(f"strip_marks({v.text})", name) for name, v in read.items()}

@@ -7,13 +7,13 @@ from dataclasses import replace
 from onefold.manifest import Vertex
 from onefold.mapping.fields import (
     Applied,
-    Choice,
-    Column,
-    Field,
+    ChosenField,
     First,
     Item,
+    MappedField,
     Member,
     Screened,
+    SourceField,
     with_inputs,
 )
 from onefold.mapping.placeholders import Screen
@@ -21,31 +21,33 @@ from onefold.mapping.placeholders import Screen
 _KEEP_SPELLING = ("split", "coalesce_fields")
 
 
-def has_calls(field: Field) -> bool:
+def has_calls(field: MappedField) -> bool:
     return any(isinstance(each, Applied) for each in with_inputs([field]))
 
 
-def screened_key(key: Field, vertex: Vertex, name: str) -> Field:
+def screened_key(key: MappedField, vertex: Vertex, name: str) -> MappedField:
     """The field that fills the key `name`, computed from text without placeholders."""
     screen = Screen.of_key(vertex, name, has_calls(key))
     if not screen.as_spelt and not screen.before_calls:
         return key
-    screened: dict[Field, Field] = {}
+    screened: dict[MappedField, MappedField] = {}
     for field in with_inputs([key]):
         screened[field] = _screened(field, screened, screen)
     return screened[key]
 
 
-def _screened(field: Field, done: dict[Field, Field], screen: Screen) -> Field:
+def _screened(
+    field: MappedField, done: dict[MappedField, MappedField], screen: Screen
+) -> MappedField:
     """`done` has the screened form of each of the field's inputs."""
     match field:
-        case Column() | Member() | Item():
+        case SourceField() | Member() | Item():
             return Screened(field.level, field, screen)
         case First(options=(*_, Item() | Member())) if not has_calls(field):
             return Screened(field.level, field, screen)  # one name, found in one of several ways
         case First():
             return replace(field, options=tuple(done[option] for option in field.options))
-        case Choice():
+        case ChosenField():
             then, subjects = done[field.then], field.subjects
             call = then.value if isinstance(then, Screened) else then
             if field.asks_if_called and isinstance(call, Applied):
@@ -56,7 +58,9 @@ def _screened(field: Field, done: dict[Field, Field], screen: Screen) -> Field:
     return field
 
 
-def _screened_call(call: Applied, done: dict[Field, Field], screen: Screen) -> Field:
+def _screened_call(
+    call: Applied, done: dict[MappedField, MappedField], screen: Screen
+) -> MappedField:
     arguments = [done[argument] for argument in call.arguments]
     if call.is_built_in("gated_normalized_key"):  # its gate is no part of the key
         arguments[0] = call.arguments[0]

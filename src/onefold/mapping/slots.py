@@ -11,7 +11,7 @@ from typing import Literal
 from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
 from onefold.manifest.filters import Filter
 from onefold.manifest.pipeline import NO_FIELD
-from onefold.mapping.fields import Field, Item, Level, Typed
+from onefold.mapping.fields import Item, Level, MappedField, TypedField
 from onefold.mapping.scope import Scope
 from onefold.mapping.screening import has_calls, screened_key
 
@@ -22,7 +22,7 @@ Use = Literal["write", "lookup", "find"]
 class Guard:
     """The records whose field has one of the values, or any value if none are given."""
 
-    field: Field
+    field: MappedField
     values: tuple[str, ...] | None = None
 
 
@@ -34,7 +34,7 @@ class Slot:
     step: VertexStep
     scope: Scope
     level: Level
-    fields: dict[str, Field]
+    fields: dict[str, MappedField]
     """What fills each property, as the manifest has it."""
     guards: tuple[Guard, ...] = ()
     withheld: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Slot:
     """Its place among the resource's slots of this type."""
 
     @cached_property
-    def stored(self) -> dict[str, Field]:
+    def stored(self) -> dict[str, MappedField]:
         """What its fragments hold: those fields, with the keys screened for placeholders."""
         keys = [name for name in self.vertex.key_fields if name in self.fields]
         keys = [name for name in keys if name not in self.screened]
@@ -58,7 +58,7 @@ class Slot:
         return self.vertex.filters if self.use == "write" else ()
 
     @property
-    def filtered_by(self) -> list[Field]:
+    def filtered_by(self) -> list[MappedField]:
         names = (name for test in self.filters for name in test.fields())
         return [self.stored[name] for name in names if name in self.stored]
 
@@ -73,16 +73,21 @@ class Slot:
         return found.fields if found else ()
 
 
-def typed(value: Field, prop: Property) -> Field:
-    return raw(value) if prop.type in (None, "STRING") else Typed(value.level, raw(value), prop)
+def typed(value: MappedField, prop: Property) -> MappedField:
+    return (
+        raw(value) if prop.type in (None, "STRING") else TypedField(value.level, raw(value), prop)
+    )
 
 
-def raw(field: Field) -> Field:
-    return field.value if isinstance(field, Typed) else field
+def raw(field: MappedField) -> MappedField:
+    return field.value if isinstance(field, TypedField) else field
 
 
 def level_slots(
-    scope: Scope, pipeline: Iterable[Step], vertices: Mapping[str, Vertex], lists: Collection[Field]
+    scope: Scope,
+    pipeline: Iterable[Step],
+    vertices: Mapping[str, Vertex],
+    lists: Collection[MappedField],
 ) -> list[Slot]:
     """The slots of one level's own steps. A natural key among `lists` gives a vertex per item."""
     steps: list[tuple[VertexStep, tuple[Guard, ...], Step]] = []
@@ -150,7 +155,7 @@ def _slot(scope: Scope, step: VertexStep, vertex: Vertex, is_shared: bool) -> Sl
     return Slot(vertex, step, scope, scope.level, fields, withheld=tuple(withheld))
 
 
-def spreadable(slot: Slot) -> dict[str, Field]:
+def spreadable(slot: Slot) -> dict[str, MappedField]:
     """The keys that give a vertex per item if they hold lists."""
     vertex = slot.vertex
     names = list(vertex.primary_fields) if vertex.mode == "natural" else []
@@ -160,7 +165,7 @@ def spreadable(slot: Slot) -> dict[str, Field]:
     return {name: slot.stored[name] for name in names if name in slot.fields}
 
 
-def _spread(slot: Slot, lists: Collection[Field]) -> Slot:
+def _spread(slot: Slot, lists: Collection[MappedField]) -> Slot:
     listed = next((name for name, field in spreadable(slot).items() if field in lists), None)
     if listed is None:
         return slot

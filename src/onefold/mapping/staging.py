@@ -13,14 +13,14 @@ from onefold.manifest import Call
 from onefold.mapping.compiler import Compiler, has_value
 from onefold.mapping.conversions import as_json
 from onefold.mapping.fields import (
-    Column,
     Contents,
-    Field,
     Item,
     KeyOf,
     Level,
+    MappedField,
     Member,
     Screened,
+    SourceField,
     innermost,
     with_inputs,
 )
@@ -44,7 +44,7 @@ class Staged:
     relation: str = ""
     fault: str = NO_TEXT
     """Why a call failed on the row."""
-    probes: dict[Field, str] = field(default_factory=dict)
+    probes: dict[MappedField, str] = field(default_factory=dict)
     """For fields that no header vouches for, whether the row has them."""
     width: int = 1
     """More than any position within one row."""
@@ -59,8 +59,8 @@ class Stage:
         self.engine = batch[0].engine
         self.functions = functions
         self.levels: dict[Level, Staged] = {}
-        self.values: dict[Field, Value] = {}
-        self.in_header: set[Field] = set()
+        self.values: dict[MappedField, Value] = {}
+        self.in_header: set[MappedField] = set()
         self.respelt: set[str] = set()
         self.all_rows = ""
         """The root level's rows, with those that are deleted or filtered."""
@@ -80,10 +80,10 @@ class Stage:
         """The columns that tell a level's rows apart."""
         return ["_file", "_row", *map(self.position, level.lineage[1:])]
 
-    def is_filled(self, field: Field) -> bool:
+    def is_filled(self, field: MappedField) -> bool:
         return self.values[field].text != NO_TEXT
 
-    def is_trimmed(self, field: Field) -> bool:
+    def is_trimmed(self, field: MappedField) -> bool:
         field = field.value if isinstance(field, Screened) else field
         return self.batch[0].trims and field in self.in_header
 
@@ -96,7 +96,7 @@ class Stage:
         values = {name: self.values[stored] for name, stored in slot.stored.items()}
         return [passes(test, values) for test in slot.filters]
 
-    def joined(self, levels: Iterable[Level], fields: Iterable[Field]) -> str:
+    def joined(self, levels: Iterable[Level], fields: Iterable[MappedField]) -> str:
         """Each combination of rows that share their lists' items, with the fields at hand.
 
         A field from another list is empty where that list is.
@@ -153,7 +153,7 @@ class Stage:
             values = scan.values
             if reader.has_header:
                 values = values | {new: values[old] for new, old in renamed.items()}
-                self.in_header = {Column(ROOT, name) for name in values}
+                self.in_header = {SourceField(ROOT, name) for name in values}
             record = None if reader.has_header else "_record"
             return self._query(plan, ROOT, scan.layers, values, record, {"_file": "_file"})
 
@@ -221,7 +221,11 @@ class Stage:
         )
 
         outputs = [field for field in (*plan.outputs, *plan.withheld) if field.level == level]
-        own = [f for f in plan.fields if f.level == level and isinstance(f, Column | Member | Item)]
+        own = [
+            f
+            for f in plan.fields
+            if f.level == level and isinstance(f, SourceField | Member | Item)
+        ]
         ruled = plan.row_rules.fields.values() if level == ROOT else ()
         for each in with_inputs([*outputs, *own, *ruled]):
             compiler.add(each)
@@ -237,7 +241,7 @@ class Stage:
             )
         staged.probes = {}
         for each in own:
-            if record or not isinstance(each, Column):
+            if record or not isinstance(each, SourceField):
                 is_there = compiler.is_there.get(each)
                 staged.probes[each] = table.probe(compiler.values[each], is_there, plan.label(each))
         for argument, key in plan.key_arguments.items():

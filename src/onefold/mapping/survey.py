@@ -9,7 +9,7 @@ from onefold.engine.sql import NO_TEXT, all_of, case, coalesce, literals, union_
 from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
-from onefold.mapping.fields import Column, Field, Level, Member, Typed
+from onefold.mapping.fields import Level, MappedField, Member, SourceField, TypedField
 from onefold.mapping.plan import ROOT, Plan
 from onefold.mapping.row_faults import (
     Failure,
@@ -26,7 +26,7 @@ from onefold.mapping.staging import Stage
 @dataclass
 class FileSurvey:
     rows: dict[Level, int] = field(default_factory=dict)
-    found: set[Field] = field(default_factory=set)
+    found: set[MappedField] = field(default_factory=set)
     """The source's own fields that it has."""
     filtered: int = 0
     deleted: int = 0
@@ -39,14 +39,14 @@ class FileSurvey:
 @dataclass
 class Survey:
     files: list[FileSurvey]
-    lists: set[Field] = field(default_factory=set)
+    lists: set[MappedField] = field(default_factory=set)
     has_faults: bool = False
 
 
 def survey(stage: Stage, plan: Plan) -> Survey:
     """Also tells the stage which fields are empty or of one kind, which makes later SQL simpler."""
     result = Survey([FileSurvey(found=set(stage.in_header)) for _ in stage.batch])
-    kinds: dict[Field, int] = defaultdict(int)
+    kinds: dict[MappedField, int] = defaultdict(int)
     for level, fault in _faults(stage, plan).items():
         staged = stage.levels[level]
         varying = {
@@ -71,7 +71,7 @@ def survey(stage: Stage, plan: Plan) -> Survey:
             seen.deleted += deleted
             result.has_faults |= faults > 0
             for probed, has_value in zip(staged.probes, answers, strict=False):
-                if has_value or (isinstance(probed, Column) and reader.is_blank(probed.name)):
+                if has_value or (isinstance(probed, SourceField) and reader.is_blank(probed.name)):
                     seen.found.add(probed)
             for each, found in zip(varying, answers[len(staged.probes) :], strict=True):
                 kinds[each] |= found or 0
@@ -79,7 +79,9 @@ def survey(stage: Stage, plan: Plan) -> Survey:
     for reader, seen in zip(stage.batch, result.files, strict=True):
         # Nothing says that a path is wrong where what holds it may be null.
         seen.found.update(
-            path for path in paths if isinstance(path.of, Column) and reader.is_blank(path.of.name)
+            path
+            for path in paths
+            if isinstance(path.of, SourceField) and reader.is_blank(path.of.name)
         )
     for each, found in kinds.items():
         if found.bit_count() <= 1:
@@ -107,7 +109,7 @@ def bad_rows(stage: Stage, plan: Plan) -> str:
 
 def unrouted(stage: Stage, plan: Plan) -> list[str]:
     """A notice for each field whose value leaves some rows without a vertex type or a relation."""
-    known: dict[tuple[Field, str], set[str]] = defaultdict(set)
+    known: dict[tuple[MappedField, str], set[str]] = defaultdict(set)
     for slot in plan.slots:
         if isinstance(slot.written, RouterStep):
             chooser = slot.guards[0]
@@ -169,10 +171,10 @@ def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
         for failed, message in found:
             failures[level][all_of([*applies, failed]), message] = None
 
-    def unfit(value: Field, prop: Property, is_key: bool, takes_list: bool) -> list[Failure]:
+    def unfit(value: MappedField, prop: Property, is_key: bool, takes_list: bool) -> list[Failure]:
         staged = stage.values[value]
         found = key_faults(staged, prop, takes_list) if is_key else nesting_faults(staged, prop)
-        return found + (type_faults(staged, prop) if isinstance(value, Typed) else [])
+        return found + (type_faults(staged, prop) if isinstance(value, TypedField) else [])
 
     for slot in plan.slots:
         properties, keys = slot.vertex.fields, slot.vertex.key_fields

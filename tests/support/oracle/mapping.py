@@ -1,10 +1,15 @@
 """What a pipeline makes of one record."""
 
+import re
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import product
 
 from tests.support import plain_functions
 from tests.support.oracle.identity import is_empty
+
+MARKS = "\u200b\u200c\u200d\u200e\u200f\ufeff"
+PROGRAM_WORDS = ["NaN", "NaT", "<NA>", "undefined", "(null)", "[object Object]", "#REF!", "#VALUE!"]
 
 
 @dataclass(eq=False)
@@ -17,6 +22,10 @@ class Level:
     place: tuple = ()  # the descend steps that lead here
     items: tuple = ()  # the position in each of their lists
     computed: set = field(default_factory=set)
+    called: set = field(default_factory=set)  # the fields that a call may fill
+
+    def __post_init__(self):
+        self.given = deepcopy(self.record)
 
     def of_kind(self, kind):
         return [(i, step[kind]) for i, step in enumerate(self.steps) if kind in step]
@@ -58,21 +67,78 @@ def levels_under(level):
                 yield from levels_under(Level(descend["pipeline"], dict(item), level, place, items))
 
 
-def transform(level):
+def transform(level, screen=lambda value: value):
+    """`screen` is what a source's value passes before a call takes it."""
     record = level.record
     for _, step in level.of_kind("transform"):
         is_open = "when" not in step or record.get(step["when"]["field"]) in step["when"]["in"]
+        level.called |= {new for old, new in step.get("rename", {}).items() if old in level.called}
         if is_open and "rename" in step:
             moved = {new: record.pop(old) for old, new in step["rename"].items() if old in record}
             record.update(moved)
             level.computed.update(moved)
         if call := step.get("call"):
-            inputs = [record.get(name) for name in call["input"]]
+            inputs = [
+                record.get(name) if name in level.called else screen(record.get(name))
+                for name in call["input"]
+            ]
             [output] = call.get("output", call["input"])
             level.computed.add(output)
+            level.called.add(output)
             if is_open and not any(map(is_empty, inputs)):
                 function = getattr(plain_functions, call["foo"])
-                record[output] = function(*inputs, **call.get("params", {}))
+                record[output] = each_item(
+                    lambda last: function(*inputs[:-1], last, **call.get("params", {})),  # noqa: B023
+                    inputs[-1],
+                )
+            elif output in call["input"]:
+                record[output] = screen(record.get(output)) if not is_open else None
+
+
+def each_item(function, value):
+    if not isinstance(value, list):
+        return function(value)
+    results = [function(item) for item in value if not is_empty(item)]
+    return [result for result in results if not is_empty(result)] or None
+
+
+def bare(text):
+    return re.sub(rf"^[\s{MARKS}]+|[\s{MARKS}]+$", "", text)
+
+
+def unless_spelt_nothing(kind, name, value):
+    """What programs write for nothing counts as spelt, and only in the source's own text."""
+    if not isinstance(value, str) or "placeholders" in kind.declared:
+        return value
+    text = bare(value)
+    is_zeros = text.count("0") >= 7 and not text.strip("0-+(){}./ _")
+    has_fallback = kind.branches or name not in kind.primary
+    return (
+        None if text in PROGRAM_WORDS or (has_fallback and (text == "nan" or is_zeros)) else value
+    )
+
+
+def key_value(kind, name, path, level):
+    """A key field's value, made anew from a record without that key's placeholders."""
+
+    def spelt(value):
+        return each_item(lambda item: unless_spelt_nothing(kind, name, item), value)
+
+    def before_calls(value):
+        def passed(item):
+            if kind.clean(name, item) is None:
+                return None
+            return bare(item) if isinstance(item, str) else item
+
+        return each_item(passed, spelt(value))
+
+    if path not in level.called:
+        value = at_path(level.record, path)
+        is_spread = isinstance(value, list) and not kind.branches  # each item stays a record
+        return [spelt(item) for item in value] if is_spread else spelt(value)
+    again = Level(level.steps, deepcopy(level.given))
+    transform(again, before_calls)
+    return again.record.get(path)
 
 
 def at_path(record, path):
@@ -119,7 +185,9 @@ def extract(kind, step, level):
         by_name |= level.computed
     raw = {name: level.record.get(name) for name in kind.rules if name in by_name}
     raw |= {name: at_path(level.record, path) for name, path in mapped.items()}
-    listed = [name for name in kind.primary if isinstance(raw.get(name), list)]
+    raw |= {n: key_value(kind, n, mapped.get(n, n), level) for n in kind.keys if n in raw}
+    is_own_list = kind.branches and not (step.get("lookup_only") or step.get("find"))
+    listed = [n for n in kind.primary if isinstance(raw.get(n), list) and not is_own_list]
     for items in product(*(raw[name] for name in listed)):
         one = raw | dict(zip(listed, items, strict=True))
         yield {name: kind.clean(name, value) for name, value in one.items()}
