@@ -7,7 +7,18 @@ import math
 import pytest
 
 from onefold import Graph
-from tests.core.builders import ingest, items, refusal, values, write
+from tests.core.builders import (
+    descend,
+    ingest,
+    items,
+    manifest,
+    natural,
+    refusal,
+    values,
+    vertex,
+    vertices,
+    write,
+)
 
 RECORDS = [{"id": 1, "x": "Zoë 🙂"}, {"id": 2, "x": 'a "b"\n'}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -116,3 +127,71 @@ def test_infinity_is_a_number_and_nan_is_no_value_in_any_spelling():
 
     found = Graph().vertices("item").sort_by("_id")["x"].to_pylist()
     assert found == [math.inf, math.inf, -math.inf, -math.inf, None, None, 1.5]
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_key_in_another_case_is_found_however_late_and_deep(as_frame):
+    data = manifest(
+        [natural("item", "id", "straße"), natural("tag", "label")],
+        {"items": [vertex("item"), descend("tags", vertex("tag"))]},
+    )
+    early = [{"id": i, "straße": "x", "tags": [{"label": "a"}]} for i in range(3000)]
+    late = [{"ID ": "late", "Straße": "y", "Tags": [{"LABEL": "b"}]}, {"iD": "last"}]
+
+    if as_frame:
+        Graph().ingest(data, {"items": early + late})
+    else:
+        ingest(data, items=early + late)
+
+    assert (values("straße", "item")["late"], set(vertices("tag"))) == ("y", {"a", "b"})
+    assert "last" in vertices("item")
+
+
+WRAPPED = {
+    "wrapped.json": json.dumps({"count": 2, "links": [{"rel": "next"}], "data": RECORDS}),
+    "deep.json": json.dumps({"response": {"docs": RECORDS}}, indent=1),
+    "arrays.json": json.dumps(RECORDS[:1]) + "\n[]" + json.dumps(RECORDS[1:]),
+    "pages.jsonl": "".join(json.dumps({"data": page}) + "\n" for page in ([], RECORDS, [])),
+    "listed pages.json": json.dumps([{"data": [record]} for record in RECORDS]),
+    "indented.jsonl": "".join(json.dumps(record, indent=2) + "\n" for record in RECORDS),
+    "array.jsonl": json.dumps(RECORDS),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_what_an_api_returns(name):
+    write(f"items-{name}", WRAPPED[name])
+
+    ingest(items("x"))
+
+    assert values("x") == {"1": "Zoë 🙂", "2": 'a "b"\n'}
+
+
+def test_two_lists_that_could_hold_the_records_ask_which():
+    write("items.json", json.dumps({"new": RECORDS[:1], "old": {"rows": RECORDS[1:]}}))
+
+    assert "'new', 'old.rows'" in refusal(items("x"))
+    ingest(items("x", records="old.rows"))
+    assert list(values("x")) == ["2"]
+
+
+@pytest.mark.parametrize("step", [{"key": "data"}, {"any_key": True}], ids=str)
+def test_a_wrapper_that_the_pipeline_descends_into_stays_the_record(step):
+    write("items.json", json.dumps({"data": RECORDS}))
+    pipeline = [{"descend": {**step, "pipeline": [vertex("item")]}}]
+
+    summary = ingest(manifest([natural("item", "id")], {"items": pipeline}))
+
+    assert (summary.origins[0].rows, set(vertices())) == (1, {"1", "2"})
+
+
+def test_a_key_at_another_depth_is_not_offered_as_its_own_nearest():
+    message = refusal(items(), items=[{"person": {"id": 1}}])
+
+    assert "another depth" in message and "nearest" not in message
+
+
+def test_a_record_of_a_one_line_file_is_named_by_its_number():
+    write("items.json", json.dumps([{"id": 1}, {"id": 2}, {"id": {"a": 3}}]))
+
+    assert "items.json, line 1: record 3" in refusal(items())

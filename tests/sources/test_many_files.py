@@ -104,7 +104,8 @@ def read(engine, files, by_python):
     try:
         readers = [as_source(file, "items").open(engine, ["id", "note"]) for file in files]
         for reader in readers if by_python else ():
-            reader.mend()
+            while reader.mend():
+                pass
         table = load(readers, ["id", "note"], lambda scan: scan.layers.query(texts(scan)))
     except SourceError as error:
         return str(error)

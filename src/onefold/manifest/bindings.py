@@ -33,6 +33,12 @@ def _one_character(delimiter: str) -> str:
     return delimiter
 
 
+def _folder_pattern(sub_path: str) -> str:
+    if any("**" in part and part != "**" for part in re.split(r"[/\\]", sub_path)):
+        raise ValueError("'**' stands for whole folders, as in 'out/**'; 'regex' picks the files")
+    return sub_path
+
+
 def _mark(character: str) -> str:
     if len(character) > 1 or not character.isascii() or character.isspace() or character.isalnum():
         raise ValueError('write one punctuation mark, or "" for none')
@@ -52,19 +58,12 @@ class Connector(Model):
     """Files in a folder, or a table in a database."""
 
     spellings: ClassVar = {"table": "table_name", "schema": "schema_name"}
-    unbuilt: ClassVar = {
-        "filters": [],
-        "joins": [],
-        "select_columns": None,
-        "view": None,
-        "time_filter": None,
-    }
 
     name: Name | None = None
     resource_name: Name | None = None
 
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
-    sub_path: str = "."
+    sub_path: Annotated[str, AfterValidator(_folder_pattern)] = "."
     rotated: bool = False
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"] | None = None
     delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
@@ -114,6 +113,8 @@ class Bindings(Model):
     connectors: tuple[Connector, ...] = ()
     resource_connector: tuple[ResourceConnector, ...] = ()
     connector_connection: tuple[ConnectorConnection, ...] = ()
+    conn_proxy: Name | None = None
+    """The connection of the connectors that `connector_connection` does not list."""
 
     def connectors_of(self, resource: str) -> tuple[Connector, ...]:
         named = {pair.connector for pair in self.resource_connector if pair.resource == resource}
@@ -121,4 +122,4 @@ class Bindings(Model):
 
     def connection_of(self, connector: Connector) -> str | None:
         proxies = (c.conn_proxy for c in self.connector_connection if c.connector == connector.name)
-        return next(proxies, None)
+        return next(proxies, self.conn_proxy)

@@ -19,7 +19,7 @@ from urllib.parse import unquote
 from onefold.engine import Engine
 from onefold.errors import SourceError
 from onefold.sources import packing
-from onefold.sources.reader import Source, refusal
+from onefold.sources.reader import Source, option_needed, refusal
 
 MAX_LINE = 64 * 2**20
 BLOCK = 2**18
@@ -70,7 +70,7 @@ class File(Source):
             name = packing.unpacked_name(self.path) if self.is_packed else self.path.name
         if found := self.options.format or FORMATS.get(PurePath(name).suffix.lower()):
             return found
-        raise refusal(self, "its name does not tell its format; set the connector's 'format'")
+        raise option_needed(self, "its name does not tell its format; set the connector's 'format'")
 
     @cached_property
     def encoding(self) -> str:
@@ -90,7 +90,7 @@ class File(Source):
 
     def digest(self) -> str:
         with self.binary() as file:
-            return hashlib.file_digest(file, self._new_digest).hexdigest()
+            return str(hashlib.file_digest(file, self._new_digest).hexdigest())
 
     def size(self) -> int | None:
         return None if self.is_packed else self.path.stat().st_size
@@ -115,8 +115,8 @@ class File(Source):
     @contextmanager
     def binary(self) -> Iterator[Any]:
         """The content, unpacked."""
-        opener = packing.OPENERS.get(self.path.suffix.lower(), lambda path: path.open("rb"))
-        with self._unpacking(), opener(self.path) as file:
+        unpack = packing.OPENERS.get(self.path.suffix.lower())
+        with self._unpacking(), unpack(self.path) if unpack else self.path.open("rb") as file:
             yield file
 
     def unpacked(self, engine: Engine) -> Path:
@@ -142,7 +142,7 @@ class File(Source):
                 while chunk := text.read(BLOCK):
                     yield chunk.encode(errors="surrogateescape").removeprefix(codecs.BOM_UTF8)
             except UnicodeError as error:
-                raise refusal(self, f"{error}; {self.encoding_advice}") from error
+                raise option_needed(self, f"{error}; {self.encoding_advice}") from error
 
     def blocks(self, start: int = 0) -> Iterator[bytes]:
         """The `chunks`, cut at the ends of lines."""
@@ -187,7 +187,7 @@ class File(Source):
         return hashlib.sha256(repr(self.partition).encode() if self.partition else b"")
 
     def _undecodable(self, line: int) -> SourceError:
-        return refusal(
+        return option_needed(
             self,
             f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}, "
             "such as windows-1252 or utf-16-le, or save the file as UTF-8",

@@ -7,9 +7,10 @@ from collections.abc import Collection
 from onefold.engine import Engine
 from onefold.sources.contents import File
 from onefold.sources.delimited import DelimitedReader
+from onefold.sources.json_layout import has_record_per_line, sample_of
 from onefold.sources.json_records import JsonReader
 from onefold.sources.parquet import open_parquet
-from onefold.sources.reader import Reader
+from onefold.sources.reader import Reader, Source
 
 
 class FileSource(File):
@@ -23,6 +24,11 @@ class FileSource(File):
 
             return open_sheet(self, engine, wanted)
         return JsonReader(self, engine, wanted)
+
+    def appended(self, size: int, digest: str) -> Source | None:
+        if self.format == "jsonl" and not has_record_per_line(self, sample_of(self)):
+            return None
+        return super().appended(size, digest)
 
 
 class ScratchCopy(FileSource):

@@ -18,7 +18,7 @@ from onefold.sources.files import FileSource
 from onefold.sources.folders import files_in, fits, has_data_name, relative_name
 from onefold.sources.frames import FrameSource
 from onefold.sources.reader import Source
-from onefold.sources.remote import could_list, is_remote, remote_files
+from onefold.sources.remote import could_list, is_remote, name_of, remote_files
 
 Input = Any
 """A file, a folder, an address, a data frame or a list of dicts; a list of the first three; or a
@@ -143,7 +143,7 @@ def _at(place: Any, folder: Path, connectors: Sequence[Connector]) -> Sequence[S
     files: Sequence[Source]
     if is_remote(place):
         files = remote_files(place, Connector(), is_deep=True)
-        if [file.name for file in files] == [shown_uri(place)]:
+        if [file.name for file in files] == [name_of(place)]:
             return files
     elif Path(place).is_dir():
         files = _local(files_in(Path(place), "**"), Connector(), folder)

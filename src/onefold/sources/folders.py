@@ -19,11 +19,14 @@ def files_in(base: Path, sub_path: str) -> list[Path]:
     """The files that a connector chooses from. A folder that exists is not taken for a glob."""
     if not glob.has_magic(sub_path) or (base / sub_path).is_dir():
         return _listed(base / sub_path)
-    fixed = len(fixed_part(PurePath(sub_path).parts))
-    folders: dict[Path, Path] = {}
-    for name in sorted(glob.glob(f"{sub_path}/", root_dir=base, recursive=True), key=len):  # noqa: PTH207
-        if not any(map(is_bookkeeping, PurePath(name).parts[fixed:])):
-            folders.setdefault((base / name).resolve(), base / name)  # a link may lead back
+    parts = PurePath(sub_path).parts
+    fixed = fixed_part(parts)
+    root, folders = base.joinpath(*fixed), dict[Path, Path]()
+    for folder in sorted(
+        root.glob("/".join(parts[len(fixed) :])), key=lambda each: len(each.parts)
+    ):
+        if folder.is_dir() and not any(map(is_bookkeeping, folder.relative_to(root).parts)):
+            folders.setdefault(folder.resolve(), folder)  # a link may lead to one of the others
     files = (file for folder in sorted(folders.values()) for file in _listed(folder))
     return [file for file in files if not is_bookkeeping(file.name)]
 

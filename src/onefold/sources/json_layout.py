@@ -18,6 +18,14 @@ _TEXT = re.compile(_STRING + r'(:\s*+(null|"")?)?')
 _TOKEN = re.compile(_STRING + r"(:)?|[][{}]")
 _INDENTED = re.compile(r'\s*(\[\s*\{|\{\s*\n|\{.*[{[,]\r?\n[ \t]+["{])')
 _ITEM = "[]"
+_SAMPLE_BYTES = 2**17
+_ONE_RECORD = 2**12
+
+
+def sample_of(file: File) -> str:
+    start = next(file.chunks(), b"")[:_SAMPLE_BYTES]
+    file.decoded(start[: start.find(b"\0") + 1], 1)  # refuses UTF-16 without a mark
+    return start.decode(errors="replace")
 
 
 def keys_in(sample: str) -> dict[str, bool]:
@@ -28,6 +36,12 @@ def keys_in(sample: str) -> dict[str, bool]:
             key = _unquoted(quoted)
             keys[key] = keys.get(key, False) or bool(blank)
     return keys
+
+
+def deeper_keys(sample: str) -> set[str]:
+    """The keys that the first object has only within its lists and objects."""
+    paths = list(_paths_in_first_object(sample[:_ONE_RECORD]))
+    return {path[-1] for path in paths if len(path) > 1} - {path[0] for path in paths}
 
 
 def has_record_per_line(file: File, sample: str) -> bool:

@@ -14,13 +14,18 @@ from onefold.engine.layers import Layers
 from onefold.engine.sql import literal, literals, with_steps
 from onefold.errors import Fault
 from onefold.sources.contents import BLOCK, File
-from onefold.sources.json_layout import has_record_per_line, keys_in, records_path
+from onefold.sources.json_layout import (
+    deeper_keys,
+    has_record_per_line,
+    keys_in,
+    records_path,
+    sample_of,
+)
 from onefold.sources.json_members import members, pointer
 from onefold.sources.names import folded
 from onefold.sources.reader import Reader, Scan, refusal
 
 MAX_DOCUMENT = 2**30
-_SAMPLE = 2**17
 _USUAL_RECORD = 2**24
 _SPACE = re.compile(r"\s*")
 _NO_OBJECT = "a record must be a JSON object"
@@ -39,15 +44,14 @@ class JsonReader(Reader):
 
     def __init__(self, file: File, engine: Engine, wanted: Collection[str]) -> None:
         self.file, self.wanted = file, wanted
-        start = next(file.chunks(), b"")[:_SAMPLE]
-        file.decoded(start[: start.find(b"\0") + 1], 1)  # refuses UTF-16 without a mark
-        sample = start.decode(errors="replace")
+        sample = sample_of(file)
         keys = keys_in(sample)
         super().__init__(file, engine, list(keys))
         self.blank = {folded(key) for key, is_blank in keys.items() if is_blank}
         wanted_loosely = set(map(folded, wanted))
         self.loose = tuple(sorted(key for key in keys if folded(key) in wanted_loosely))
         self.wrapper = records_path(file, sample, wanted)
+        self.deeper = set() if self.wrapper else deeper_keys(sample)
         self.has_lines = has_record_per_line(file, sample)
         self.path = self._in_utf8()
         self.is_mended = False
@@ -95,7 +99,7 @@ class JsonReader(Reader):
             SELECT * FROM {list(steps)[-1]}
             WHERE CASE WHEN starts_with(_record, '{{') THEN TRUE ELSE error('{_NO_OBJECT}') END"""
         layers = Layers(with_steps(steps, objects))
-        return Scan(layers, members(layers, "_record", names, self), files)
+        return Scan(layers, members(layers, "_record", names, self, self.deeper), files)
 
     def mend(self) -> bool:
         if self.is_mended:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 import shutil
+import string
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import IO, Any
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from onefold.engine import Engine
 from onefold.errors import Fault, SourceError, require
@@ -44,7 +45,7 @@ class RemoteFile(Source):
 
     @property
     def file_name(self) -> str:
-        return unquote(self.name.rpartition("/")[2])
+        return self.name.rpartition("/")[2]
 
     def stamp(self) -> str | None:
         return self.version and f"etag:{self.version}"
@@ -94,8 +95,12 @@ def remote_files(address: str, options: Connector, is_deep: bool = False) -> lis
 
 def could_list(sub_path: str, name: str) -> bool:
     """Whether a source of this name is the file at `sub_path`, or would lie in its folders."""
-    pattern = shown_uri(sub_path).rstrip("/")
+    pattern = name_of(sub_path).rstrip("/")
     return name == pattern or fits(name.split("/")[:-1], pattern.split("/"))
+
+
+def name_of(address: str) -> str:
+    return address if _is_s3(address) else unquote(shown_uri(address))
 
 
 def _is_s3(address: str) -> bool:
@@ -137,7 +142,7 @@ def _web_file(address: str, options: Connector) -> RemoteFile:
         headers, length = answer.headers, answer.length
     time = headers["Last-Modified"]
     version = headers["ETag"] or (time and f"{time} {length}")
-    return RemoteFile(shown_uri(address), options, address, version, length)
+    return RemoteFile(name_of(address), options, address, version, length)
 
 
 @contextmanager
@@ -158,7 +163,8 @@ def _http(address: str) -> Iterator[Any]:
     import urllib.request
 
     parts, name = urlsplit(address), shown_uri(address)
-    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    host, path = parts.netloc.rpartition("@")[2], quote(parts.path, safe=string.punctuation)
+    bare = parts._replace(netloc=host, path=path).geturl()
     logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     if parts.username:
         logins.add_password(None, bare, unquote(parts.username), unquote(parts.password or ""))

@@ -131,10 +131,13 @@ class Judge:
         return len(row.cells) < len(self.header.names) and not row.fault
 
     def _learn_habit(self) -> None:
-        if not self.is_ragged:
-            short = sum(map(self._is_short, self._waiting))
-            doubted = len(set(self._doubted(self._waiting)))
-            self.is_ragged = short - doubted > max(1, doubted / 2)
+        """A file is ragged if line breaks do not explain its short rows, or most rows are alike."""
+        rows = self._waiting
+        if self.is_ragged or (short := sum(map(self._is_short, rows))) < 2:
+            return
+        doubted = len(set(self._doubted(rows)))
+        are_alike = short > max(4, len(rows) / 2) and len({look_of(r.cells[0]) for r in rows}) == 1
+        self.is_ragged = are_alike or short - doubted >= max(2, doubted / 4)
 
     def _records(self, count: int) -> list[Row]:
         rows, self._waiting = self._waiting[:count], self._waiting[count:]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from onefold.sources import footers
 from onefold.sources.contents import File
+from onefold.sources.delimited import lookalikes
 from onefold.sources.delimited.doubts import Judge
 from onefold.sources.delimited.header import Header
 from onefold.sources.delimited.plain import Count, plain_form
@@ -18,55 +20,93 @@ _END_OF_FILE = b"\x1a"  # as DOS wrote it
 _MOST_LINES_IN_A_CELL = 200
 
 
+class Care(IntEnum):
+    """A scan that fails is repeated with more."""
+
+    QUICK = 0
+    """Past the start of a file that has been plain so far, the engine looks for `lookalikes`."""
+    SEARCHES_ALL = 1
+    PARSES_ALL = 2
+
+
 class Piece(NamedTuple):
     """Some records as plain text."""
 
     text: bytes
-    rows: int
-    has_row_per_line: bool
-    is_verbatim: bool
-    """Whether the file has just these bytes."""
-    lines: Sequence[int]
-    """The line of each record in the file; only of the first, if Python has not parsed them."""
+    count: Count
+    line: int
+    """Where the first stands in the file."""
+    original: bytes | None = None
+    """The file's bytes from there, unless Python has parsed them."""
+    lines: Sequence[int] = ()
+    """The line of each, if Python has."""
 
 
 class Sifting:
-    """With `parses_all`, no block is taken to be plain."""
-
-    def __init__(self, file: File, header: Header, parses_all: bool = False) -> None:
+    def __init__(self, file: File, header: Header, care: Care) -> None:
         self.file = file
         self.header = header
         self.judge = Judge(file, header)
         self.form = plain_form(header)
-        self._parses_all = parses_all or (file.options.skip_footer or 0) > footers.LAST_ROWS
+        self.is_verbatim = True
+        """Whether the pieces so far are just the file's bytes."""
+        self.has_searched_all = True
+        self._care = (
+            Care.PARSES_ALL if (file.options.skip_footer or 0) > footers.LAST_ROWS else care
+        )
         self._line = file.line_at(file.start) if file.start else header.lines_above + 1
 
     def __iter__(self) -> Iterator[Piece]:
-        blocks = _with_the_last_marked(self._whole_rows(self._body()))
-        for original, is_last in blocks:
+        blocks = _with_the_last_marked(self._whole_rows(self.body()))
+        for place, (original, is_last) in enumerate(blocks):
             block = self._ended(original) if is_last else original
-            if count := self._count(block, is_last):
+            is_trusted = self._care == Care.QUICK and self.is_verbatim and place and not is_last
+            self.has_searched_all &= not is_trusted
+            may_be_plain = self._care < Care.PARSES_ALL and not (
+                is_last and self._may_have_footer(block)
+            )
+            piece = self._plain(block, searches=not is_trusted) if may_be_plain else None
+            self.is_verbatim &= piece is not None and piece.text == original
+            if piece:
                 yield from self._written(self.judge.flush())
-                is_flat, is_verbatim = count.rows == count.lines, block == original
-                yield Piece(block, count.rows, is_flat, is_verbatim, [self._line])
-                self._line += count.lines
+                yield piece
             else:
                 yield from self._written(self.judge.take(self._parsed(block, blocks)))
-                yield Piece(b"", 0, True, False, [])
         yield from self._written(self.judge.finish())
 
     def lines_of(self, piece: Piece) -> Sequence[int]:
-        if len(piece.lines) == piece.rows:
+        if piece.original is None:
             return piece.lines
-        lines = io.StringIO(piece.text.decode(), newline="")
-        return [row.line for row in self.form.dialect.rows(lines, piece.lines[0])]
+        rows = self.form.dialect.rows(io.StringIO(piece.original.decode(), newline=""), piece.line)
+        return [row.line for row in rows if not row.is_empty]
 
-    def _count(self, block: bytes, is_last: bool) -> Count | None:
-        if self._parses_all or (is_last and self._may_have_footer(block)):
-            return None
+    def _plain(self, block: bytes, searches: bool) -> Piece | None:
         if not block.isascii():
             self.file.decoded(block, self._line)
-        return self.form.count(block, self.judge.is_ragged, self.judge.has_quoting)
+        habits, text, first = (self.judge.is_ragged, self.judge.has_quoting), block, self._line
+        if count := self.form.count(block, *habits):
+            lines = count.lines
+        else:
+            text, lines = self._tidied(block)
+            count = self.form.count(text, *habits)
+            if not count or count.rows < count.lines:  # tidying may have changed a cell
+                return None
+        if searches and lookalikes.is_in_block(text, self.header):
+            return None
+        self._line += lines
+        return Piece(text, count, first, block)
+
+    def _tidied(self, block: bytes) -> tuple[bytes, int]:
+        """Without empty lines, mixed line ends or a spare delimiter on each; and its lines."""
+        lines, end = block.splitlines(), self.form.line_end
+        filled = [*filter(None, lines), b""]
+        text, spare = end.join(filled), self.form.delimiter + end
+        if (
+            filled[0].count(self.form.delimiter) >= self.header.width
+            and text.count(spare) == len(filled) - 1
+        ):
+            text = text.replace(spare, end)
+        return text, len(lines)
 
     def _may_have_footer(self, block: bytes) -> bool:
         line = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
@@ -103,8 +143,9 @@ class Sifting:
             r.cells if len(r.cells) == width else (r.cells + [""] * width)[:width] for r in records
         )
         text = (end.join(map(line, evened)) + end).encode()
-        is_flat = all(record.line == record.last_line for record in records)
-        yield Piece(text, len(records), is_flat, False, [record.line for record in records])
+        lines = sum(1 + record.last_line - record.line for record in records)
+        starts = [record.line for record in records]
+        yield Piece(text, Count(len(records), lines, True), starts[0], lines=starts)
 
     def _ended(self, block: bytes) -> bytes:
         """The last block, with a line end and nothing after it."""
@@ -112,7 +153,7 @@ class Sifting:
             block = block.rstrip(b"\r\n").rstrip(_END_OF_FILE)
         return block + self.form.line_end if block and not block.endswith((b"\n", b"\r")) else block
 
-    def _body(self) -> Iterator[bytes]:
+    def body(self) -> Iterator[bytes]:
         """The blocks below the header."""
         above = 0 if self.file.start else self.header.lines_above
         for block in self.file.blocks(self.file.start):

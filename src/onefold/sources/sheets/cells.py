@@ -7,18 +7,23 @@ read in several ways, and each cell is taken from the one that is exact for it.
 from __future__ import annotations
 
 import functools
+import itertools
 import re
-from collections.abc import Iterable, Mapping
-from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from onefold.errors import Fault, require
 from onefold.sources.contents import File
+from onefold.sources.footers import Row
 from onefold.sources.frames import json_column
+from onefold.sources.sheets.codes import as_code
 from onefold.sources.sheets.marks import ERROR, marks_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from onefold.sources.sheets.parts import letters_of
 
 _DAY = 86_400_000
 _EARLY = 2000 * _DAY
@@ -30,12 +35,9 @@ _EXACT = 10**15
 class Cells:
     """The rows of a loaded `sheet` from the one with the index `above`, bar the empty ones."""
 
-    def __init__(self, file: File, book: Any, sheet: Any, above: int) -> None:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
+    def __init__(self, file: File, path: Path, book: Any, sheet: Any, above: int) -> None:
         self.file, self.book, self.name, self.above = file, book, sheet.name, above
-        self.marks = marks_of(file.path, sheet.name)
+        self.marks = marks_of(path, sheet.name)
         self.first_column = sheet.available_columns()[0].absolute_index
         batch, errors = sheet.to_arrow_with_errors()
         trimmed = (pc.utf8_trim_whitespace(column) for column in batch.slice(above).columns)
@@ -56,26 +58,47 @@ class Cells:
         filled = functools.reduce(pc.or_, map(pc.is_valid, self.texts), empty)
         self.rows: list[int] = pc.indices_nonzero(filled).to_pylist()
         """The rows that count, from 0 below the header."""
+        self.timestamp_places: set[int] = set()
+        """Of the columns that were read, those that hold only dates, some with a time."""
+
+    def label_of(self, number: int) -> str:
+        return f"{self.file.label}, sheet {self.name!r}, row {number}"
+
+    def as_rows(self, rows: Sequence[int]) -> list[Row]:
+        """Some rows as text, each with its number in the sheet."""
+        columns = [[column[row].as_py() or "" for row in rows] for column in self.texts]
+        numbers = (row + self.above + 1 for row in rows)
+        return [Row(n, n, cells) for n, *cells in zip(numbers, *columns, strict=True)]
+
+    def leave_out(self, rows: Iterable[Row]) -> None:
+        if unwanted := {row.line - self.above - 1 for row in rows}:
+            self.rows = [row for row in self.rows if row not in unwanted]
+
+    def declared_totals(self) -> list[int]:
+        return [row - self.above for row in self.marks.totals if row - self.above in self.rows]
+
+    def rows_that_start_with(self, names: Sequence[str]) -> list[int]:
+        """The rows whose first two cells are among the names, in any case."""
+        named = [place for place, name in enumerate(names[: len(self.texts)]) if name][:2]
+        lowered = pa.array([name.lower() for name in names])
+        fit = [pc.is_in(pc.utf8_lower(self.texts[place]), lowered) for place in named]
+        return pc.indices_nonzero(pc.and_(*fit)).to_pylist() if len(fit) == 2 else []
 
     def fault_in_row(self, place: int, message: str) -> Fault:
         return self._fault(self.rows[place], message)
 
     def set_aside_wider_than(self, width: int) -> list[Fault]:
-        import pyarrow.compute as pc
-
+        """A column that most rows fill is only unnamed. A few cells out there may be misplaced."""
         problem = "is filled, and its column has no name; name the column or clear the cell"
-        return self._set_aside(
-            {
-                (row, place): problem
-                for place in range(width, len(self.texts))
-                for row in pc.indices_nonzero(pc.is_valid(self.texts[place])).to_pylist()
-            }
-        )
+        troubles = {}
+        for place in range(width, len(self.texts)):
+            filled = pc.indices_nonzero(pc.is_valid(self.texts[place])).to_pylist()
+            if 2 * len(filled) <= len(self.rows):
+                troubles |= {(row, place): problem for row in filled}
+        return self._set_aside(troubles)
 
     def read(self, places: list[int]) -> tuple[pa.Table, list[Fault]]:
         """Some columns, without the rows where one of their cells has no sound value."""
-        import pyarrow as pa
-
         troubles = {
             (row - self.above, column - self.first_column): problem
             for (row, column), problem in self.troubles.items()
@@ -86,6 +109,7 @@ class Cells:
         columns = dict.fromkeys(places, pa.nulls(self.height, pa.string()))
         for place, numbers, flags in zip(held, *readings, strict=True):
             columns[place] = self._filled_down(place, self._typed(place, numbers, flags, troubles))
+        self.timestamp_places = {p for p in held if pa.types.is_timestamp(columns[p].type)}
         faults = self._set_aside(troubles)
         table = pa.table({f"c{place}": column for place, column in columns.items()})
         return table.take(pa.array(self.rows, pa.int64())), faults
@@ -103,9 +127,6 @@ class Cells:
     def _typed(
         self, place: int, numbers: pa.Array, flags: pa.Array, troubles: dict[tuple[int, int], str]
     ) -> pa.Array:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
         texts = self.texts[place]
         # Only numbers and booleans read as booleans, and text such as 007 does not.
         is_flag = pc.and_(pc.is_valid(flags), pc.is_in(texts, pa.array(["true", "false"])))
@@ -114,17 +135,14 @@ class Cells:
         for row in pc.indices_nonzero(is_long).to_pylist():
             troubles[row, place] = "has over 15 digits, and a sheet loses the rest; use text"
         typed = [_narrowed(numbers), pc.if_else(is_flag, flags, None)]
-        if widths := self.marks.padded.get(place + self.first_column):
-            typed.insert(0, _zero_padded(numbers, widths, self.above))
+        if templates := self.marks.codes.get(place + self.first_column):
+            typed.insert(0, _codes(numbers, templates, self.above))
         if pc.any(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d \d\d:")).as_py():
             typed += self._times(place, troubles)
         return _first_filled([*typed, texts])
 
     def _times(self, place: int, troubles: dict[tuple[int, int], str]) -> list[pa.Array]:
         """Times of day and lengths of time as text; dates, with their time if any has one."""
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
         lengths = self._load([place], "duration").column(0).cast(pa.int64())
         moments = pc.if_else(pc.is_valid(lengths), self._load([place], "datetime").column(0), None)
         is_early = pc.and_(pc.greater_equal(pc.abs(lengths), _DAY), pc.less(lengths, _EARLY))
@@ -160,43 +178,38 @@ class Cells:
         return column.take(sources)
 
     def _set_aside(self, troubles: Mapping[tuple[int, int], str]) -> list[Fault]:
+        counted = set(self.rows) if troubles else set()
         by_row = {
-            row: f"cell {_letters(place + self.first_column)}{row + self.above + 1} {problem}"
+            row: f"cell {letters_of(place + self.first_column)}{row + self.above + 1} {problem}"
             for (row, place), problem in sorted(troubles.items(), reverse=True)
+            if row in counted
         }
         self.rows = [row for row in self.rows if row not in by_row]
         return [self._fault(row, by_row[row]) for row in sorted(by_row)]
 
     def _fault(self, row: int, message: str) -> Fault:
-        return Fault(message, f"{self.file.label}, sheet {self.name!r}, row {row + self.above + 1}")
+        return Fault(message, self.label_of(row + self.above + 1))
 
 
 def _narrowed(numbers: pa.Array) -> pa.Array:
     """Integers, if all are whole: a sheet does not tell the two apart."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     is_whole = pc.and_(pc.equal(pc.trunc(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
     return numbers.cast(pa.int64()) if pc.all(is_whole).as_py() else numbers
 
 
-def _zero_padded(numbers: pa.Array, widths: Mapping[int, int], above: int) -> pa.Array:
+def _codes(numbers: pa.Array, templates: Mapping[int, str], above: int) -> pa.Array:
     """Codes as their format shows them: 501 in the format 00000 is 00501."""
-    import pyarrow as pa
 
-    return pa.array(
-        (
-            f"{int(x):0{widths[row]}}" if row in widths and x is not None and x % 1 == 0 else None
-            for row, x in enumerate(numbers.to_pylist(), above)
-        ),
-        pa.string(),
-    )
+    def shown(row: int, number: float | None) -> str | None:
+        if row not in templates or number is None or number < 0 or number % 1:
+            return None
+        return as_code(int(number), templates[row])
+
+    return pa.array(itertools.starmap(shown, enumerate(numbers.to_pylist(), above)), pa.string())
 
 
 def _first_filled(readings: Iterable[pa.Array]) -> pa.Array:
     """Each cell from the first reading that has it; as JSON, if that leaves several types."""
-    import pyarrow.compute as pc
-
     readings = list(readings)
     everything, used = readings[-1], []
     missing = pc.is_valid(everything)
@@ -207,7 +220,12 @@ def _first_filled(readings: Iterable[pa.Array]) -> pa.Array:
     if len({reading.type for reading in used}) <= 1:
         return pc.coalesce(*used) if used else everything
     cells = zip(*(reading.to_pylist() for reading in used), strict=True)
-    return json_column(next((c for c in choices if c is not None), None) for choices in cells)
+    chosen = (next((c for c in choices if c is not None), None) for choices in cells)
+    return json_column(map(_day_if_midnight, chosen))
+
+
+def _day_if_midnight(cell: Any) -> Any:
+    return cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell
 
 
 def _clock(length: timedelta | None) -> str | None:
@@ -217,7 +235,3 @@ def _clock(length: timedelta | None) -> str | None:
     seconds, rest = divmod(abs(milliseconds), 1000)
     clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return "-" * (milliseconds < 0) + clock + (f".{rest:03}" if rest else "")
-
-
-def _letters(column: int) -> str:
-    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)

@@ -5,24 +5,23 @@ Parsing a sheet in Python is slow, so its bytes are first searched for anything 
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import product
 from pathlib import Path
-from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile, is_zipfile
 
 from pydantic import TypeAdapter
+
+from onefold.sources.sheets import parts
+from onefold.sources.sheets.codes import code_template
 
 ERROR = "holds an error value; fix its formula or clear it"
 _UNCALCULATED = "holds a formula that was never calculated; open the workbook and save it"
 
 _SPANS_ROWS = rb"mergeCell\s+ref=.[A-Z]+(\d+):[A-Z]+(?!\1\b)\d"
 _LACKS_RESULT = rb"f>(?<!<f>)(?!\s*<(?:\w+:)?v>[^<])"
-_CHUNK, _OVERLAP = 2**22, 200
 
 
 @dataclass
@@ -31,14 +30,16 @@ class Marks:
 
     merged: dict[int, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
     """By column, the first and last row of each cell that spans several rows."""
-    padded: dict[int, dict[int, int]] = field(default_factory=lambda: defaultdict(dict))
-    """By column and row, the width to which a format such as 00000 pads a number."""
+    codes: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    """By column and row, the template of a format such as 00000."""
     values: dict[int, dict[int, timedelta | None]] = field(
         default_factory=lambda: defaultdict(dict)
     )
     """By column and row, the times of an .ods sheet, and None for each #N/A."""
     unsound: dict[tuple[int, int], str] = field(default_factory=dict)
     """By row and column, why a cell has no sound value."""
+    totals: list[int] = field(default_factory=list)
+    """The rows that a table declares to be its totals."""
 
 
 def marks_of(path: Path, sheet: str) -> Marks:
@@ -50,23 +51,25 @@ def marks_of(path: Path, sheet: str) -> Marks:
 
 
 def _xlsx_marks(book: ZipFile, sheet: str) -> Marks:
-    marks, part, widths = Marks(), _part_of(book, sheet), _padding_styles(book)
-    if part not in book.namelist() or not (widths or _has(book, part, _SPANS_ROWS, _LACKS_RESULT)):
+    if not (part := parts.sheet_parts(book).get(sheet)):
+        return Marks()
+    marks, codes = Marks(totals=_totals_rows(book, part)), _code_styles(book)
+    if not codes and not parts.has(book, part, _SPANS_ROWS, _LACKS_RESULT):
         return marks
     row = -1
-    for tag, element in _parsed(book, part, "row", "mergeCell"):
+    for tag, element in parts.parsed(book, part, "row", "mergeCell"):
         if tag == "mergeCell":
             first, _, last = element.get("ref", "").partition(":")
-            top, column = _place(first)
-            marks.merged[column].append((top, _place(last or first)[0]))
+            top, column = parts.place_of(first)
+            marks.merged[column].append((top, parts.place_of(last or first)[0]))
             continue
         # A row or a cell that does not name its place follows the one before it.
         row, column = int(element.get("r") or row + 2) - 1, -1
         for cell in element:
-            column = _place(name)[1] if (name := cell.get("r")) else column + 1
-            if width := widths.get(cell.get("s", "0")):
-                marks.padded[column][row] = width
-            held = {_local(child.tag): child.text for child in cell}
+            column = parts.place_of(name)[1] if (name := cell.get("r")) else column + 1
+            if code := codes.get(cell.get("s", "0")):
+                marks.codes[column][row] = code
+            held = {parts.local(child.tag): child.text for child in cell}
             # A formula that gives empty text has that type, and an empty value.
             if "f" in held and not held.get("v") and cell.get("t") not in ("str", "inlineStr"):
                 marks.unsound[row, column] = _UNCALCULATED
@@ -75,24 +78,24 @@ def _xlsx_marks(book: ZipFile, sheet: str) -> Marks:
 
 def _ods_marks(book: ZipFile, sheet: str) -> Marks:
     marks, top, length = Marks(), 0, TypeAdapter(timedelta)
-    if not _has(book, "content.xml", b":formula=", b":time-value=", b":number-rows-spanned="):
+    if not parts.has(book, "content.xml", b":formula=", b":time-value=", b":number-rows-spanned="):
         return marks
-    for tag, element in _parsed(book, "content.xml", "table-row", "table"):
+    for tag, element in parts.parsed(book, "content.xml", "table-row", "table"):
         if tag == "table":  # its rows have gone before it
-            if _attributes(element).get("name") == sheet:
+            if parts.attributes(element).get("name") == sheet:
                 break
             marks, top = Marks(), 0
             continue
-        rows = range(top, top + int(_attributes(element).get("number-rows-repeated", 1)))
+        rows = range(top, top + int(parts.attributes(element).get("number-rows-repeated", 1)))
         top, left = rows.stop, 0
         for cell in element:
-            said = _attributes(cell)
+            said = parts.attributes(cell)
             columns = range(left, left + int(said.get("number-columns-repeated", 1)))
             left = columns.stop
             if not said.keys() & {"formula", "time-value", "number-rows-spanned"}:
                 continue
             # The format has no type for errors, so LibreOffice adds one in its own namespace.
-            types = [value for name, value in cell.items() if _local(name) == "value-type"]
+            types = [value for name, value in cell.items() if parts.local(name) == "value-type"]
             shown = "".join(cell.itertext()).strip()
             for row, column in product(rows, columns):
                 if span := said.get("number-rows-spanned"):
@@ -108,58 +111,15 @@ def _ods_marks(book: ZipFile, sheet: str) -> Marks:
     return marks
 
 
-def _has(book: ZipFile, part: str, *patterns: bytes) -> bool:
-    text = b""
-    with book.open(part) as xml:
-        while chunk := xml.read(_CHUNK):
-            text = text[-_OVERLAP:] + chunk
-            if any(re.search(pattern, text) for pattern in patterns):
-                return True
-    return False
+def _code_styles(book: ZipFile) -> dict[str, str]:
+    formats = parts.elements(book, "xl/styles.xml", "{*}numFmts/*")
+    codes = {each["numFmtId"]: code_template(each["formatCode"]) for each in formats}
+    styles = enumerate(parts.elements(book, "xl/styles.xml", "{*}cellXfs/*"))
+    return {str(i): code for i, style in styles if (code := codes.get(style.get("numFmtId", "")))}
 
 
-def _parsed(book: ZipFile, part: str, *tags: str) -> Iterator[tuple[str, Element]]:
-    """Some elements of a large part, each held only until the next is asked for."""
-    with book.open(part) as xml:
-        for _, element in iterparse(xml):
-            if (tag := _local(element.tag)) in tags:
-                yield tag, element
-                element.clear()
-
-
-def _local(name: str) -> str:
-    return name.rpartition("}")[2]
-
-
-def _attributes(element: Element) -> dict[str, str]:
-    return {_local(name): value for name, value in element.items()}
-
-
-def _elements(book: ZipFile, part: str, path: str) -> list[dict[str, str]]:
-    found = fromstring(book.read(part)).findall(path) if part in book.namelist() else []
-    return list(map(_attributes, found))
-
-
-def _part_of(book: ZipFile, sheet: str) -> str:
-    ids = {s["name"]: s.get("id") for s in _elements(book, "xl/workbook.xml", "*/{*}sheet")}
-    targets = {r["Id"]: r["Target"] for r in _elements(book, "xl/_rels/workbook.xml.rels", "*")}
-    target = targets.get(ids.get(sheet) or "", "")
-    return "xl/" + target.removeprefix("/").removeprefix("xl/")
-
-
-def _padding_styles(book: ZipFile) -> dict[str, int]:
-    widths = {
-        each["numFmtId"]: len(each["formatCode"])
-        for each in _elements(book, "xl/styles.xml", "{*}numFmts/*")
-        if re.fullmatch("00+", each["formatCode"])
-    }
-    styles = enumerate(_elements(book, "xl/styles.xml", "{*}cellXfs/*"))
-    return {str(i): widths[s["numFmtId"]] for i, s in styles if s.get("numFmtId") in widths}
-
-
-def _place(name: str) -> tuple[int, int]:
-    """The row and the column of a cell such as B12."""
-    letters, column = name.rstrip("0123456789"), 0
-    for letter in letters.upper():
-        column = column * 26 + ord(letter) - 64
-    return int(name[len(letters) :] or 0) - 1, column - 1
+def _totals_rows(book: ZipFile, part: str) -> list[int]:
+    related = (each for each in parts.related(book, part).values() if "/tables/" in each)
+    tables = (table for each in related for table in parts.elements(book, each, "."))
+    ends = (table["ref"] for table in tables if table.get("totalsRowCount", "0") != "0")
+    return [parts.place_of(end.rpartition(":")[2])[0] for end in ends]
