@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from onefold.errors import counted, listing
 from onefold.loading.reading import Reading
+from onefold.loading.sightings import Sighting
 from onefold.manifest import Manifest
 from onefold.sources import is_remote, would_find
 from onefold.store import Origin
@@ -41,12 +42,12 @@ def is_left_alone(origin: Origin, manifest: Manifest, reading: Reading) -> bool:
 
 
 def settle(
-    missed: Iterable[Origin], present: Collection[Origin], manifest: Manifest, reading: Reading
+    missed: Iterable[Origin], present: Collection[Sighting], manifest: Manifest, reading: Reading
 ) -> Absences:
-    """Keep or remove the `missed` origins. `present` are those whose source is at hand."""
+    """Keep or remove the `missed` origins. `present` are all the sources at hand."""
     absences = Absences()
-    taken = {origin.name for origin in present}
-    reading_files = {origin.resource for origin in present if not origin.is_frame}
+    taken = {f"{each.resource}:{each.source.name}" for each in present}
+    reading_files = {each.resource for each in present if not each.is_frame}
     for old in missed:
         origin = replace(old, stamp=None, is_rotated=_is_rotated(old, manifest))
         is_declared = origin.resource in manifest.resources

@@ -14,6 +14,7 @@ from onefold.manifest import Connector
 from onefold.mapping.batches import Mapped, Mapper
 from onefold.mapping.fields import Typed
 from onefold.mapping.plan import Plan
+from onefold.mapping.respelling import Earlier
 from onefold.mapping.spellings import is_stated
 from onefold.sources import Source, TableSource
 from onefold.store import Content, Draft, Origin, Part
@@ -39,10 +40,12 @@ def tail_of(pairing: Pairing, plan: Plan) -> Tail | None:
     return Tail(old, pairing.tail) if pairing.tail else None
 
 
-def map_tails(mapper: Mapper, draft: Draft, plan: Plan, tails: Mapping[int, Tail]) -> Mapped:
+def map_tails(
+    mapper: Mapper, draft: Draft, plan: Plan, tails: Mapping[int, Tail], earlier: Earlier
+) -> Mapped:
     """Fragments that follow the stored ones. An origin that is left out must be read whole."""
     try:
-        mapped = mapper.map(plan, {number: tail.source for number, tail in tails.items()})
+        mapped = mapper.map(plan, {number: tail.source for number, tail in tails.items()}, earlier)
     except SourceError:  # its earlier rows may settle a doubt; if not, the whole is refused too
         return Mapped()
     fitting = {
@@ -69,6 +72,7 @@ def extended(stored: Content, added: Content) -> Content:
         has=added.has
         | {name: has or added.has.get(name, False) for name, has in stored.has.items()},
         respelt=sorted({*stored.respelt, *added.respelt}),
+        decimals=sorted({*stored.decimals, *added.decimals}),
         columns=list(dict.fromkeys([*stored.columns, *added.columns])),
     )
 

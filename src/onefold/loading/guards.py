@@ -8,10 +8,11 @@ from pathlib import Path
 from onefold.engine import Engine
 from onefold.errors import Fault, SourceError, counted, listing, nearest
 from onefold.loading.row_keys import keys_of, overruled
+from onefold.loading.sightings import files_of
 from onefold.loading.updates import Update
 from onefold.manifest import Connector
 from onefold.mapping.plan import Plan
-from onefold.sources import MOST_FAULTS, would_find
+from onefold.sources import MOST_FAULTS
 from onefold.store import Draft, Origin, Part
 from onefold.store.origins import in_fold_order
 
@@ -132,11 +133,9 @@ def _sound_rows(origin: Origin) -> int:
 def _usual_key_columns(
     stored: Sequence[Origin], plan: Plan, connector: Connector, folder: Path
 ) -> list[str]:
-    files = [o for o in stored if o.is_file and o.content.rows and o.content.columns]
-    if connector.regex is None:
-        earlier = [origin for origin in files if origin.is_input]
-    else:
-        earlier = [origin for origin in files if would_find(connector, origin.source, folder)]
+    earlier = files_of(
+        connector, (o for o in stored if o.content.rows and o.content.columns), folder
+    )
     if not earlier:
         return []
     return [name for name in plan.key_columns if all(name in o.content.columns for o in earlier)]

@@ -15,9 +15,9 @@ from onefold.loading import guards
 from onefold.loading.absence import Absences, is_left_alone, settle
 from onefold.loading.loaded import Loaded
 from onefold.loading.named_fields import check_named_fields
-from onefold.loading.pairing import pair
+from onefold.loading.pairing import Pairing, pair
 from onefold.loading.reading import Reading
-from onefold.loading.sightings import find_all, sight
+from onefold.loading.sightings import Sighting, find_all, sight
 from onefold.loading.updates import Agenda, Update, read
 from onefold.manifest import Manifest
 from onefold.mapping.batches import Mapped, Mapper
@@ -34,6 +34,7 @@ class _ResourceRun:
 
     plan: Plan
     stored: list[Origin]
+    pairings: list[Pairing] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
     mapped: list[Mapped] = field(default_factory=list)
     absent: list[Origin] = field(default_factory=list)
@@ -51,13 +52,27 @@ def load(
     engine: Engine, manifest: Manifest, reading: Reading, draft: Draft, progress: Progress
 ) -> Loaded:
     """Read what is new or changed since `draft.commit`. Only new files of the draft are written."""
-    runs = _read_resources(engine, manifest, reading, draft, progress)
-    present = {update.new.id: update.new for run in runs.values() for update in run.updates}
-    missed = [origin for origin in draft.commit.origins if origin.id not in present]
-    absences = settle(missed, present.values(), manifest, reading)
-    for origin in absences.kept:
-        if origin.resource in runs:
-            runs[origin.resource].absent.append(origin)
+    stored: dict[str, list[Origin]] = defaultdict(list)
+    for origin in draft.commit.origins:
+        stored[origin.resource].append(origin)
+    runs = {
+        name: _ResourceRun(plan_resource(manifest, resource), stored[name])
+        for name, resource in manifest.resources.items()
+    }
+    functions = UserFunctions(reading.allow_modules, manifest.folder)
+    for name, sources in find_all(manifest, reading, {} if reading.fresh else stored).items():
+        sightings = sight(sources, runs[name].plan, functions, reading.inputs.get(name))
+        runs[name].pairings = _paired(sightings, stored[name], manifest, reading)
+
+    pairings = [pairing for run in runs.values() for pairing in run.pairings]
+    paired = {pairing.old.id for pairing in pairings if pairing.old}
+    missed = [origin for origin in draft.commit.origins if origin.id not in paired]
+    absences = settle(missed, [pairing.sighting for pairing in pairings], manifest, reading)
+    for name, run in runs.items():
+        run.absent = [origin for origin in absences.kept if origin.resource == name]
+
+    mapper = Mapper(engine, manifest, functions, draft.new_file, reading.skip_bad_rows)
+    _read_changes(runs.values(), mapper, draft, _stale(draft, reading), progress)
 
     losses = list(guards.irreplaceable(absences.removed))
     if not (reading.fresh and _holds_other_schema(draft.commit, manifest)):
@@ -69,41 +84,28 @@ def load(
     return _gathered(runs, absences, draft.commit, notices)
 
 
-def _read_resources(
-    engine: Engine, manifest: Manifest, reading: Reading, draft: Draft, progress: Progress
-) -> dict[str, _ResourceRun]:
-    stored: dict[str, list[Origin]] = defaultdict(list)
-    for origin in draft.commit.origins:
-        stored[origin.resource].append(origin)
-    functions = UserFunctions(reading.allow_modules, manifest.folder)
-    mapper = Mapper(engine, manifest, functions, draft.new_file, reading.skip_bad_rows)
-    runs = {
-        name: _ResourceRun(plan_resource(manifest, resource), stored[name])
-        for name, resource in manifest.resources.items()
-    }
-    sources = find_all(manifest, reading, {} if reading.fresh else stored)
-    sightings = {
-        name: sight(sources[name], run.plan, functions, reading.inputs.get(name))
-        for name, run in runs.items()
-    }
-    stale = _stale(draft, reading)
+def _paired(
+    sightings: Sequence[Sighting], stored: Sequence[Origin], manifest: Manifest, reading: Reading
+) -> list[Pairing]:
+    """An origin whose file is still there, unread, has not been renamed to a copy of it."""
+    found = {sighting.source.name for sighting in sightings}
+    candidates = [o for o in stored if o.source in found or not is_left_alone(o, manifest, reading)]
+    return pair(sightings, candidates)
+
+
+def _read_changes(
+    runs: Iterable[_ResourceRun], mapper: Mapper, draft: Draft, stale: set[int], progress: Progress
+) -> None:
     numbers = itertools.count(max((origin.id for origin in draft.commit.origins), default=0) + 1)
-    for name, run in runs.items():
-        found = {source.name for source in sources[name]}
-        candidates = [
-            origin
-            for origin in run.stored
-            if origin.source in found or not is_left_alone(origin, manifest, reading)
-        ]
+    for run in runs:
         agenda = Agenda(run.plan)
-        for pairing in pair(sightings[name], candidates):
+        for pairing in run.pairings:
             number = pairing.old.id if pairing.old else next(numbers)
             agenda.add(number, pairing, is_reusable=number not in stale)
         if agenda.to_read:
-            progress(f"Reading {name}")
-            run.updates, run.mapped = read(mapper, draft, agenda)
+            progress(f"Reading {run.plan.resource.name}")
+            run.updates, run.mapped = read(mapper, draft, agenda, run.absent)
         run.updates += agenda.unchanged
-    return runs
 
 
 def _stale(draft: Draft, reading: Reading) -> set[int]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from onefold.errors import Fault, OnefoldError, SourceError, unknown
 from onefold.loading.reading import Reading
-from onefold.manifest import Manifest
+from onefold.manifest import Connector, Manifest
 from onefold.mapping.fields import digest
 from onefold.mapping.plan import Plan
 from onefold.mapping.user_functions import UserFunctions
@@ -88,6 +89,14 @@ def find_all(
             "or pass --input RESOURCE=FILE"
         )
     return sources
+
+
+def files_of(connector: Connector, origins: Iterable[Origin], folder: Path) -> list[Origin]:
+    """The stored files of a connector. Inputs that have none are taken to belong together."""
+    files = [origin for origin in origins if origin.is_file]
+    if connector.regex is None:
+        return [origin for origin in files if origin.is_input and not connector.table_name]
+    return [origin for origin in files if would_find(connector, origin.source, folder)]
 
 
 def sight(

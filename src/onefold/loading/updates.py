@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from onefold.errors import Fault, SourceError
 from onefold.loading.growth import Tail, extended, map_tails, tail_of
 from onefold.loading.pairing import Pairing
-from onefold.loading.sightings import Sighting
+from onefold.loading.sightings import Sighting, files_of
 from onefold.mapping.batches import Mapped, Mapper
 from onefold.mapping.plan import Plan
+from onefold.mapping.respelling import Earlier
 from onefold.sources import Source, TableSource
 from onefold.store import Content, Draft, Origin
 
@@ -57,41 +59,61 @@ class Agenda:
             self.tails[number] = tail
 
 
-def read(mapper: Mapper, draft: Draft, agenda: Agenda) -> tuple[list[Update], list[Mapped]]:
-    """Map the tails, and then all of each source for which that was not enough."""
-    plan, tails = agenda.plan, agenda.tails
+def read(
+    mapper: Mapper, draft: Draft, agenda: Agenda, absent: Sequence[Origin]
+) -> tuple[list[Update], list[Mapped]]:
+    """Map the tails, and then all of each source for which that was not enough.
+
+    `absent` are the resource's origins that stay without their source.
+    """
+    plan, tails, folder = agenda.plan, agenda.tails, mapper.manifest.folder
     sightings = {number: pairing.sighting for number, pairing in agenda.to_read.items()}
     with ThreadPoolExecutor(1) as pool:
         digests = pool.submit(lambda: [sighting.digest for sighting in sightings.values()])
         if len(sightings) > _MANY_SOURCES:  # two threads that open files would only take turns
             digests.result()
-        added = map_tails(mapper, draft, plan, tails) if tails else Mapped()
-        rest = {n: sighting.source for n, sighting in sightings.items() if n not in added.contents}
-        whole = mapper.map(plan, rest) if rest else Mapped()
+        known = [(update.source, update.new.content) for update in agenda.unchanged]
+        begun = [(tail.source, tail.old.content) for tail in tails.values()]
+        earlier = _decimals(known + begun, absent, folder)
+        added = map_tails(mapper, draft, plan, tails, earlier) if tails else Mapped()
+
+        grown = {n: extended(tails[n].old.content, tail) for n, tail in added.contents.items()}
+        known += [(tails[number].source, content) for number, content in grown.items()]
+        earlier = _decimals(known, absent, folder)
+        rest = {n: sighting.source for n, sighting in sightings.items() if n not in grown}
+        whole = mapper.map(plan, rest, earlier) if rest else Mapped()
         digests.result()
     _require_unchanged(list(sightings.values()))
-    return _updates(agenda, added.contents, whole.contents), [added, whole]
+    contents = grown | whole.contents
+    updates = [_update(agenda, n, contents[n], added.contents.get(n)) for n in sightings]
+    return updates, [added, whole]
 
 
-def _updates(
-    agenda: Agenda, added: Mapping[int, Content], whole: Mapping[int, Content]
-) -> list[Update]:
-    updates = []
-    for number, pairing in agenda.to_read.items():
-        sighting = pairing.sighting
-        if has_grown := number in added:
-            tail = agenda.tails[number]
-            source, rows = tail.source, added[number].rows
-            content = extended(tail.old.content, added[number])
-        else:
-            source, rows, content = sighting.source, whole[number].rows, whole[number]
-        new = sighting.as_origin(number, sighting.digest, content)
-        has_cursor = source.options.cursor and agenda.plan.resource.primary_key
-        if isinstance(source, TableSource) and has_cursor:
-            state = source.state()
-            new = replace(new, cursor=state.cursor, table_rows=state.rows)
-        updates.append(Update(sighting.source, pairing.old, new, rows, has_grown))
-    return updates
+def _decimals(
+    known: Sequence[tuple[Source, Content]], absent: Sequence[Origin], folder: Path
+) -> Earlier:
+    """The decimal marks in what stays stored, by which a connector's unclear numbers are read."""
+
+    def of_connector(source: Source) -> set[str]:
+        gone = files_of(source.options, (o for o in absent if o.content.decimals), folder)
+        contents = [content for other, content in known if other.options is source.options]
+        contents += [origin.content for origin in gone]
+        return {mark for content in contents for mark in content.decimals}
+
+    return of_connector
+
+
+def _update(agenda: Agenda, number: int, content: Content, added: Content | None) -> Update:
+    """`added` is the part of `content` that a tail gave, if the source was not read whole."""
+    pairing = agenda.to_read[number]
+    sighting = pairing.sighting
+    new = sighting.as_origin(number, sighting.digest, content)
+    source = agenda.tails[number].source if added else sighting.source
+    has_cursor = source.options.cursor and agenda.plan.resource.primary_key
+    if isinstance(source, TableSource) and has_cursor:
+        state = source.state()
+        new = replace(new, cursor=state.cursor, table_rows=state.rows)
+    return Update(sighting.source, pairing.old, new, (added or content).rows, added is not None)
 
 
 def _require_unchanged(sightings: Sequence[Sighting]) -> None:

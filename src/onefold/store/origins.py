@@ -33,6 +33,8 @@ class Content:
     """Whether the source lists its columns, so that one with no values is still among them."""
     faulty: int = 0
     """Those of the `skipped` rows that could be parsed, and so are among the `rows` too."""
+    decimals: list[str] = field(default_factory=list)
+    """The decimal marks that its numbers show, or that unclear ones were read with."""
 
 
 @dataclass(frozen=True)
