@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
@@ -14,6 +18,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "csr_matrix[Any]"
 
 _CELLS_AT_ONCE = 1_000_000
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Pairs(NamedTuple):
@@ -57,7 +63,7 @@ class Pairs(NamedTuple):
         return np.bincount(self.left, amounts, rows) + np.bincount(self.right, amounts, rows)
 
     def among(self, others: Pairs) -> Flags:
-        return np.isin(self.codes(), others.codes())
+        return np.asarray(pc.is_in(self.codes(), pa.array(others.codes())))
 
 
 NO_PAIRS = Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32))
@@ -65,6 +71,12 @@ NO_PAIRS = Pairs(np.zeros(0, np.int32), np.zeros(0, np.int32))
 
 def chained(*parts: Pairs) -> Pairs:
     return Pairs(*(np.concatenate(side) for side in zip(*parts, strict=True)))
+
+
+def side_by_side(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """The array libraries let go of the interpreter while they work, so threads are enough."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads:
+        return list(threads.map(work, items))
 
 
 def starts_of_runs(ordered: Ints) -> Flags:
@@ -110,9 +122,12 @@ def row_products(matrix: Sparse, pairs: Pairs) -> Floats:
     """The dot product of each pair's two rows."""
     step = max(1, _CELLS_AT_ONCE // (1 + matrix.nnz // max(1, matrix.shape[0])))
     products = np.zeros(pairs.size, np.float32)
-    for start in range(0, pairs.size, step):
+
+    def multiply(start: int) -> None:
         left, right = pairs.take(slice(start, start + step))
         products[start : start + step] = matrix[left].multiply(matrix[right]).sum(axis=1).flat
+
+    side_by_side(multiply, range(0, pairs.size, step))
     return products
 
 

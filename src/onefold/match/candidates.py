@@ -7,29 +7,37 @@ whole values, since two common values are rare together.
 from __future__ import annotations
 
 import itertools
-import os
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_matrix, hstack
 from sparse_dot_topn import sp_matmul_topn
 
-from onefold.match.arrays import Ints, Pairs, Sparse, chained, rarity, row_of_each_cell, unit_rows
+from onefold.match.arrays import (
+    Ints,
+    Pairs,
+    Sparse,
+    chained,
+    rarity,
+    row_of_each_cell,
+    side_by_side,
+    starts_of_runs,
+    unit_rows,
+)
 from onefold.match.fields import NO_VALUE
 from onefold.match.profiles import Profiles
 
 _PAIRED_FIELDS = 7
-_PRODUCTS_AT_LEAST, _PRODUCTS_EACH = 30_000_000, 150
+_PRODUCTS_AT_LEAST, _PRODUCTS_EACH = 30_000_000, 40
 _NEIGHBOURS_IN_ALL, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 600_000, 3, 15
 
 
 def candidates(profiles: Profiles, asking: Ints) -> Pairs:
     """The profiles in `asking`, each with its nearest among all."""
-    tokens = _affordable(hstack([profiles.tokens, _pairs_of_values(profiles)], format="csr"))
+    tokens = _affordable(hstack([profiles.tokens, *_pairs_of_values(profiles)], format="csr"))
     wanted = np.clip(_NEIGHBOURS_IN_ALL // profiles.size, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
     nearest = sp_matmul_topn(
-        tokens[asking], tokens.T.tocsr(), int(wanted) + 1, threshold=0, n_threads=os.cpu_count()
+        tokens[asking], tokens.T.tocsr(), int(wanted) + 1, threshold=0, n_threads=pa.cpu_count()
     )
     found = Pairs(asking[row_of_each_cell(nearest)], nearest.indices[: nearest.nnz])
     return chained(found, _namesakes(profiles)).distinct()
@@ -45,17 +53,22 @@ def _namesakes(profiles: Profiles) -> Pairs:
     return Pairs(first[namesakes], np.arange(profiles.size)).take(digest != 0)
 
 
-def _pairs_of_values(profiles: Profiles) -> Sparse:
+def _pairs_of_values(profiles: Profiles) -> list[Sparse]:
+    """For each two fields, a column for each pair of values that several profiles have."""
     varied = sorted(range(len(profiles.fields)), key=lambda i: -len(profiles.fields[i].texts))
-    blocks = [csr_matrix((profiles.size, 0), dtype=np.float32)]
-    for one, other in itertools.combinations(varied[:_PAIRED_FIELDS], 2):
-        first, second = profiles.values[one][0], profiles.values[other][0]
+
+    def shared(fields: tuple[int, int]) -> Sparse:
+        first, second = (profiles.values[index][0] for index in fields)
         rows = np.flatnonzero((first != NO_VALUE) & (second != NO_VALUE))
-        both = pc.dictionary_encode(pa.array(first[rows].astype(np.int64) << 32 | second[rows]))
-        cells = np.ones(len(rows), np.float32), (rows, np.asarray(both.indices))
-        block = csr_matrix(cells, (profiles.size, len(both.dictionary)))
-        blocks.append(block[:, np.bincount(block.indices, minlength=block.shape[1]) > 1])
-    return hstack(blocks, format="csr")
+        both = first[rows].astype(np.int64) << 32 | second[rows]
+        order = np.argsort(both)
+        starts = starts_of_runs(both[order])
+        is_shared = ~(starts & np.roll(starts, -1))
+        rows, starts = rows[order[is_shared]], starts[is_shared]
+        cells = np.ones(len(rows), np.float32), (rows, np.cumsum(starts) - 1)
+        return csr_matrix(cells, (profiles.size, int(starts.sum())))
+
+    return side_by_side(shared, itertools.combinations(varied[:_PAIRED_FIELDS], 2))
 
 
 def _affordable(tokens: Sparse) -> Sparse:

@@ -12,7 +12,8 @@ import numpy as np
 from rapidfuzz.fuzz import partial_ratio
 from rapidfuzz.process import cpdist
 
-from onefold.match.arrays import Flags, Floats, Ints, Pairs, row_of_each_cell
+from onefold.match.arrays import Flags, Floats, Ints, Pairs, row_of_each_cell, side_by_side
+from onefold.match.fields import Field
 from onefold.match.levels import EQUAL, MISSING
 from onefold.match.profiles import Profiles
 
@@ -29,26 +30,37 @@ class _OwnWords(NamedTuple):
     has_code: Flags
 
 
-def conflicts(profiles: Profiles, pairs: Pairs, all_levels: Ints, values: Ints) -> Ints:
+def conflicts(profiles: Profiles, pairs: Pairs, levels: Ints, values: Ints) -> Ints:
     """A row of grades for each field."""
-    grades = np.zeros(values.shape[1:], np.int8)
-    for index, field in enumerate(profiles.fields):
-        levels = all_levels[index]
-        left, right = values[:, index]
-        grades[index, levels == MISSING] = UNKNOWN
-        if not field.is_worded:
-            short = np.maximum(field.lengths[left], field.lengths[right]) <= _SMALL
-            alike = np.where(short, EQUAL, _A_SLIP) if field.ranks is None else _NEARBY
-            grades[index, levels < alike] = OUTRIGHT
-            continue
-        wordy = field.has_many_words[left] | field.has_many_words[right]
-        rows = np.flatnonzero(levels < np.where(wordy, EQUAL, _A_SLIP))
-        ours = _own_words(profiles, index, left[rows], right[rows], pairs.right[rows])
-        theirs = _own_words(profiles, index, right[rows], left[rows], pairs.left[rows])
-        share = np.minimum(ours.share, theirs.share)
-        outright = (share > 0.5) | (ours.has_code & theirs.has_code)
-        grades[index, rows] = np.select([outright, share > 0], [OUTRIGHT, IN_PART], NONE)
-    return grades
+
+    def of_field(index: int) -> Ints:
+        field, of_pairs = profiles.fields[index], Pairs(*values[:, index])
+        grades = np.where(levels[index] == MISSING, UNKNOWN, NONE).astype(np.int8)
+        rows = levels[index] < _agreeing_level(field, of_pairs)
+        if field.is_worded:
+            grades[rows] = _of_words(profiles, index, pairs.take(rows), of_pairs.take(rows))
+        else:
+            grades[rows] = OUTRIGHT
+        return grades
+
+    return np.array(side_by_side(of_field, range(len(profiles.fields))))
+
+
+def _agreeing_level(field: Field, values: Pairs) -> Ints | int:
+    """The level from which two values surely say the same."""
+    if field.ranks is not None:
+        return _NEARBY
+    if field.is_worded:
+        return np.where(values.either(field.has_many_words), EQUAL, _A_SLIP)
+    return np.where(values.both(field.lengths <= _SMALL), EQUAL, _A_SLIP)
+
+
+def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> Ints:
+    ours = _own_words(profiles, index, values.left, values.right, pairs.right)
+    theirs = _own_words(profiles, index, values.right, values.left, pairs.left)
+    share = np.minimum(ours.share, theirs.share)
+    outright = (share > 0.5) | (ours.has_code & theirs.has_code)
+    return np.select([outright, share > 0], [OUTRIGHT, IN_PART], NONE)
 
 
 def _own_words(
@@ -59,11 +71,10 @@ def _own_words(
     unshared = words > profiles.words[other_profile].sign()
     row, word = row_of_each_cell(unshared), unshared.indices
     likeness = cpdist(
-        vocabulary.spellings.take(word).to_pylist(),
-        profiles.fields[index].strings[other_value[row]].tolist(),
+        np.asarray(vocabulary.spellings.take(word)).tolist(),
+        np.asarray(profiles.fields[index].squeezed.take(other_value[row])).tolist(),
         scorer=partial_ratio,
         score_cutoff=_ALIKE,
-        workers=-1,
     )
     own = likeness < np.where(vocabulary.has_digit[word], 100, _ALIKE)
     row, word = row[own], word[own]

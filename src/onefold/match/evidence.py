@@ -30,8 +30,12 @@ class Evidence:
     grades: Ints
     """The conflicts. It has no rows until `graded`, since they take long to find."""
 
-    def take(self, which: Ints | Flags) -> Evidence:
-        arrays = {name: part[..., which] for name, part in vars(self).items() if name != "pairs"}
+    def take(self, which: Flags) -> Evidence:
+        if which.all():
+            return self
+        arrays = {
+            name: part.compress(which, -1) for name, part in vars(self).items() if name != "pairs"
+        }
         return Evidence(self.pairs.take(which), **arrays)
 
     def graded(self, profiles: Profiles) -> Evidence:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from onefold.match.arrays import Flags, Floats, probability
@@ -10,16 +12,13 @@ from onefold.match.evidence import Evidence
 from onefold.match.levels import EQUAL
 
 _DOUBT = 1.0  # the variance of each correction before any decision
-_AT_ONCE = 100_000
 
 
 class Lessons:
     """A logistic regression of the verdicts on what the pairs are like, starting from no change."""
 
-    def __init__(
-        self, evidence: Evidence, across: Flags, log_odds: Floats, same: Flags, weight: Floats
-    ) -> None:
-        traits = _traits(evidence, across)
+    def __init__(self, evidence: Evidence, log_odds: Floats, same: Flags, weight: Floats) -> None:
+        traits = np.array(list(_traits(evidence)), float)
         self._corrections = np.zeros(len(traits))
         # With the greatest curvature that there can be, every step is an improvement.
         step = np.linalg.inv((traits * weight / 4) @ traits.T + np.eye(len(traits)) / _DOUBT)
@@ -27,14 +26,14 @@ class Lessons:
             error = same - probability(np.clip(log_odds, -9, 9) + self._corrections @ traits)
             self._corrections += step @ (traits @ (weight * error) - self._corrections / _DOUBT)
 
-    def correction(self, evidence: Evidence, across: Flags) -> Floats:
-        parts = np.array_split(np.arange(len(across)), 1 + len(across) // _AT_ONCE)
-        return np.concatenate(
-            [self._corrections @ _traits(evidence.take(part), across[part]) for part in parts]
-        )
+    def correction(self, evidence: Evidence) -> Floats:
+        total = np.zeros(evidence.pairs.size)
+        for correction, trait in zip(self._corrections, _traits(evidence), strict=True):
+            total += correction * trait
+        return total
 
 
-def _traits(evidence: Evidence, across: Flags) -> Floats:
-    grades = [evidence.grades == grade for grade in (IN_PART, OUTRIGHT, UNKNOWN)]
-    equal = evidence.levels[: len(evidence.grades)] == EQUAL
-    return np.vstack([across, ~across, 4 * (evidence.cosine - 0.6), equal, *grades], dtype=float)
+def _traits(evidence: Evidence) -> Iterator[Flags | Floats]:
+    yield from (np.ones(evidence.pairs.size), 4 * (evidence.cosine - 0.6))
+    for levels, grades in zip(evidence.levels, evidence.grades, strict=False):
+        yield from (levels == EQUAL, grades == IN_PART, grades == OUTRIGHT, grades == UNKNOWN)

@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz.distance import OSA, Prefix
 from rapidfuzz.process import cpdist
 
-from onefold.match.arrays import Floats, Ints, Pairs, row_products
+from onefold.match.arrays import Floats, Ints, Pairs, row_products, side_by_side
 from onefold.match.fields import NO_VALUE, Field
 from onefold.match.profiles import Profiles
 
@@ -33,13 +33,16 @@ def compare(profiles: Profiles, pairs: Pairs) -> Comparison:
     levels = np.full((len(profiles.fields), pairs.size), -1, np.int8)
     values = np.full((2, *levels.shape), NO_VALUE, np.int32)
     typical = np.ones(levels.shape, np.float32)
-    for index, field in enumerate(profiles.fields):
+
+    def compare_field(index: int) -> None:
         for rows, of_rows, share in profiles.value_pairs(index, pairs):
-            level = _levels(field, of_rows)
+            level = _levels(profiles.fields[index], of_rows)
             better = level > levels[index, rows]
-            levels[index, rows[better]] = level[better]
-            values[:, index, rows[better]] = of_rows.take(better)
-            typical[index, rows[better]] = share[better]
+            rows = rows[better]
+            levels[index, rows], typical[index, rows] = level[better], share[better]
+            values[:, index, rows] = of_rows.take(better)
+
+    side_by_side(compare_field, range(len(profiles.fields)))
     levels[levels < 0] = MISSING
     return Comparison(levels, values, typical)
 
@@ -56,14 +59,14 @@ def _of_measurements(field: Field, values: Pairs) -> Floats:
     """1 for neighbours among the field's values, and 0 for the least and the greatest."""
     assert field.ranks is not None
     distance = np.abs(field.ranks[values.left] - field.ranks[values.right])
-    return np.log(distance) / -np.log(len(field.ranks) + 1)
+    return np.asarray(1 - np.log(distance) / np.log(len(field.ranks) + 1))
 
 
 def _of_text(field: Field, values: Pairs) -> Floats:
     similarity = np.zeros(values.size, np.float32)
     left_length, right_length = field.lengths[values.left], field.lengths[values.right]
     short = np.maximum(left_length, right_length) <= _SHORT
-    left, right = (field.strings[side].tolist() for side in values.take(short))
+    left, right = (np.asarray(field.squeezed.take(side)).tolist() for side in values.take(short))
     similarity[short] = cpdist(left, right, scorer=OSA.normalized_similarity)
     if field.is_worded:
         in_common = cpdist(left, right, scorer=Prefix.similarity)

@@ -17,7 +17,7 @@ from onefold.match.profiles import Profiles
 from onefold.match.relatives import Relatives, naming_fields, share_in_crowds
 from onefold.match.weights import Weights, equal_by_chance, learn_weights, tally
 
-_PASSES = 4
+_PASSES = 3
 _RANDOM_PAIRS = 30_000
 _HOPELESS = -7  # log odds
 _AGAINST_THE_TREND = 5  # log odds against a duplicate in a resource that pairs off with another
@@ -50,7 +50,7 @@ class Model:
         """`declared` has the bits of the resources without duplicates. `matches` are known."""
         self._profiles, self._matches = profiles, matches
         self._naming = naming_fields(profiles)
-        self._lessons: Lessons | None = None
+        self._lessons: dict[bool, Lessons] = {}
         evidence = gather(profiles, pairs)
         self._paired = resources.pairing_off(pairs, evidence.cosine, bits)
         self.exclusive = self._paired | declared
@@ -74,7 +74,10 @@ class Model:
     def learn_from(self, evidence: Evidence, sides: Sides, same: Flags, weight: Floats) -> None:
         """Take in people's verdicts on some pairs."""
         across = resources.are_across(evidence.pairs, sides.resources)
-        self._lessons = Lessons(evidence, across, self.log_odds(evidence, sides), same, weight)
+        odds = self.log_odds(evidence, sides)
+        for kind in np.unique(across).tolist():
+            rows = across == kind
+            self._lessons[kind] = Lessons(evidence.take(rows), odds[rows], same[rows], weight[rows])
 
     def scores(self, evidence: Evidence, sides: Sides) -> Floats:
         """The probability of each pair, given the others."""
@@ -92,8 +95,11 @@ class Model:
         odds = np.zeros(len(across))
         for is_across, kind in self._kinds.items():
             rows = across == is_across
-            odds[rows] = self._log_odds(kind, evidence.take(rows), sides, is_across)
-        return odds + self._lessons.correction(evidence, across) if self._lessons else odds
+            of_kind = evidence.take(rows)
+            odds[rows] = self._log_odds(kind, of_kind, sides, is_across)
+            if is_across in self._lessons:
+                odds[rows] += self._lessons[is_across].correction(of_kind)
+        return odds
 
     def _log_odds(self, kind: _Kind, evidence: Evidence, sides: Sides, across: bool) -> Floats:
         pairs = evidence.pairs
@@ -124,12 +130,11 @@ class Model:
         """
         grades, cosine = evidence.grades, evidence.cosine
         if len(grades) == 1:
-            mistyped = (
-                (evidence.levels[0] >= 8) & (evidence.levels[0] <= EQUAL) & (grades[0] == NONE)
-            )
-            cosine = np.maximum(cosine, mistyped * (evidence.levels[0] - 0.5) / EQUAL)
+            (levels, *_), (typical,) = evidence.levels, evidence.typical
+            mistyped = (levels >= 8) & (grades[0] == NONE) & (typical > 0.2)
+            cosine = np.maximum(cosine, mistyped * (levels - 0.5) / EQUAL)
             # A word more may make another thing, so it is sure only where duplicates abound.
-            at_most = np.where(evidence.levels[0] < 9, 5, 9) + self._prevalence
+            at_most = np.where(levels < 9, 5, 9) + self._prevalence
             return np.minimum(15 * (cosine - 0.45) + self._prevalence, at_most)
         by_fields = weights.log_odds(evidence)
         if self._naming.sum() not in (1, 2):

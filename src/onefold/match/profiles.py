@@ -20,11 +20,14 @@ from onefold.match.arrays import (
     places_in_runs,
     rarity,
     sets,
+    side_by_side,
     unit_rows,
 )
 from onefold.match.fields import NO_VALUE, Field
 
 _MOST_VALUES = 4  # of one field in one profile; the commonest are kept
+# Beyond both of these, trigrams are too common to find anything that whole words would not.
+_FEW_FIELDS, _FEW_VALUES = 4, 200_000
 
 
 class Vocabulary:
@@ -46,9 +49,11 @@ class Vocabulary:
         of_fields = [self.words[start:end] for start, end in pairwise(self.first_row)]
         self.words_by_field = block_diag(of_fields, format="csr")
         """With columns of its own for each field."""
-        trigrams = vstack([field.trigrams for field in fields], format="csr")
-        self.tokens = hstack([self.words, trigrams], format="csr")
-        self.tokens.data[:] = 1
+        self.tokens = self.words
+        if len(fields) <= _FEW_FIELDS or len(words) <= _FEW_VALUES:
+            trigrams = vstack([field.trigrams for field in fields], format="csr")
+            self.tokens = hstack([self.words, trigrams], format="csr")
+            self.tokens.data[:] = 1
 
 
 class Profiles:
@@ -66,7 +71,9 @@ class Profiles:
         self.vocabulary = vocabulary
         self.fields = vocabulary.fields
         self.size = int(profile.max(initial=-1)) + 1
-        commonest = [_commonest(f.of_record[records], profile, self.size) for f in self.fields]
+        commonest = side_by_side(
+            lambda field: _commonest(field.of_record[records], profile, self.size), self.fields
+        )
         self.values = [values for values, _ in commonest]
         """For each field, a row of every profile's commonest value, then of its next, and so on."""
         self._shares = [shares for _, shares in commonest]
@@ -116,12 +123,17 @@ class Profiles:
 
     def _gathered(self, of_values: Sparse) -> Sparse:
         """For each profile, the columns in which any of its values has a cell."""
+        held, ends = self._held
+        rows = of_values[held]
+        return sets(np.diff(rows.indptr[ends]), rows.indices, of_values.shape[1])
+
+    @cached_property
+    def _held(self) -> tuple[Ints, Ints]:
+        """The vocabulary's rows for one profile after another, and where each profile's end."""
         starts = self.vocabulary.first_row.tolist()
         rows = np.vstack([v + start for v, start in zip(self.values, starts, strict=False)]).T
         present = np.vstack(self.values).T != NO_VALUE
-        gathered = sets(present.sum(axis=1), rows[present], of_values.shape[0]) @ of_values
-        gathered.sort_indices()
-        return gathered
+        return rows[present], np.append(0, np.cumsum(present.sum(axis=1)))
 
 
 def _commonest(value: Ints, profile: Ints, profiles: int) -> tuple[Ints, Floats]:

@@ -10,11 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from onefold.errors import OnefoldError
-from onefold.match.arrays import NO_PAIRS, Flags, Floats, Ints, Pairs, chained, merged_bits
+from onefold.match.arrays import (
+    NO_PAIRS,
+    Flags,
+    Floats,
+    Ints,
+    Pairs,
+    chained,
+    merged_bits,
+    side_by_side,
+)
 from onefold.match.candidates import candidates
 from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT
 from onefold.match.evidence import Evidence, gather
-from onefold.match.fields import Field, is_serial, read_field
+from onefold.match.fields import Field
 from onefold.match.model import Model, Sides
 from onefold.match.profiles import Profiles, Vocabulary
 from onefold.match.resources import MOST_RESOURCES
@@ -98,8 +107,8 @@ def _resources(names: pa.ChunkedArray, distinct: Collection[str]) -> tuple[Ints,
 
 
 def _fields(values: pa.Table, resource: Ints) -> list[Field]:
-    fields = (read_field(name, values[name]) for name in values.column_names)
-    return [field for field in fields if len(field.texts) and not is_serial(field, resource)]
+    fields = side_by_side(lambda name: Field(name, values[name]), values.column_names)
+    return [field for field in fields if len(field.texts) and not field.is_serial(resource)]
 
 
 def _within_vertices(vertex: Ints) -> Pairs:

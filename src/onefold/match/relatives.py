@@ -9,6 +9,7 @@ has more pairs than that, the rest are relatives.
 from __future__ import annotations
 
 import numpy as np
+import pyarrow.compute as pc
 
 from onefold.match.arrays import Flags, Floats, Ints, Pairs
 from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT, UNKNOWN
@@ -37,10 +38,10 @@ class Relatives:
         """Learn from pairs, each counting by how surely it is `alike`, and known `matches`."""
         self._fields = _telling_fields(profiles, evidence, alike)
         grades = evidence.grades[self._fields]
-        self._pairs = _Census(grades, alike)
         self._known = _Census(matches.grades[self._fields], np.ones(matches.pairs.size))
         patterns, pattern = _distinct(grades)
         counts = np.bincount(pattern, alike)
+        self._pairs = _Census(patterns, counts)
         commonest = np.argsort(-counts, kind="stable")[:_COMMON_PATTERNS]
         self._common, self._counts = patterns[:, commonest], counts[commonest]
         is_clean = ~_conflicts_only(self._common).any(axis=0)
@@ -135,7 +136,7 @@ def _telling_fields(profiles: Profiles, evidence: Evidence, alike: Floats) -> In
 
 
 def _conflicts_only(grades: Ints) -> Ints:
-    return np.where(grades == UNKNOWN, NONE, grades)
+    return np.where(grades == UNKNOWN, np.int8(NONE), grades)
 
 
 def _codes(grades: Ints) -> Ints:
@@ -143,5 +144,7 @@ def _codes(grades: Ints) -> Ints:
 
 
 def _distinct(grades: Ints) -> tuple[Ints, Ints]:
-    _, first, pattern = np.unique(_codes(grades), return_index=True, return_inverse=True)
-    return grades[:, first], pattern
+    """The distinct columns, and each column's place among them."""
+    distinct = pc.dictionary_encode(_codes(grades))
+    patterns = np.asarray(distinct.dictionary) // 4 ** np.arange(len(grades))[:, None] % 4
+    return patterns.astype(np.int8), np.asarray(distinct.indices)

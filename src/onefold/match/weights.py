@@ -6,10 +6,11 @@ Each level of each field weighs the log of how much more often matches show it t
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from onefold.match.arrays import Floats, Ints
+from onefold.match.arrays import Floats, Ints, side_by_side
 from onefold.match.evidence import Evidence
 from onefold.match.levels import EQUAL, MISSING
 from onefold.match.profiles import Profiles
@@ -19,6 +20,7 @@ _USUAL_LEVELS = (0.015, 0.02, 0.02, 0.02, 0.025, 0.03, 0.04, 0.07, 0.1, 0.06, 0.
 _USUAL_COSINES = (0.01, 0.02, 0.04, 0.08, 0.1, 0.15, 0.15, 0.15, 0.15, 0.15, 0)
 _CROSSED, _COSINE = -2, -1  # the rows of levels that are no field
 _LEAST_FOR_A_STRAY_VALUE = -3
+_BANDS = 33
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,16 @@ class Weights:
 
     def log_odds(self, evidence: Evidence) -> Floats:
         total = self.prior + self.unequal[_CROSSED][evidence.levels[_CROSSED]]
-        for index in range(len(self.equal)):
-            total += self.of_field(index, evidence)
+        for weight in side_by_side(partial(self._of_field, evidence), range(len(self.equal))):
+            total += weight
         return total
 
-    def of_field(self, index: int, evidence: Evidence) -> Floats:
+    def _of_field(self, evidence: Evidence, index: int) -> Floats:
         levels, holders = evidence.levels[index], evidence.holders[index]
+        counts = np.arange(holders.max(initial=0) + 1).clip(2)
+        if_equal = np.maximum(self.equal[index][_band(counts)] - np.log(counts - 1), 0)
         # To be like a common value says no more than to be equal to it.
-        if_equal = np.maximum(self.equal[index][_band(holders)] - np.log(holders - 1), 0)
-        weight = np.minimum(self.unequal[index][levels], if_equal)
+        weight = np.minimum(self.unequal[index].take(levels), if_equal.astype(np.float32)[holders])
         # Among many values one may fit by chance, the more so the fewer records have it.
         discounted = weight + np.log(evidence.typical[index])
         return np.maximum(discounted, np.minimum(weight, _LEAST_FOR_A_STRAY_VALUE))
@@ -65,7 +68,7 @@ def learn_weights(
     usual[_CROSSED], usual[_COSINE] = 0.9 * of_strangers[_CROSSED] + 0.01, _USUAL_COSINES
     # A few matches among many records must not decide what matches are like.
     of_matches = _shares(matches + usual * (20 + 0.02 * profiles.size))
-    unequal = np.zeros((len(matches), MISSING + 1))
+    unequal = np.zeros((len(matches), MISSING + 1), np.float32)
     unequal[:, :EQUAL] = np.log(_rising_ratios(of_matches[:, :EQUAL], of_strangers[:, :EQUAL]))
     unequal[:, EQUAL] = np.inf
     holders = np.array([max(of_field.sum(), 50) for of_field in profiles.holders])
@@ -88,9 +91,6 @@ def equal_by_chance(profiles: Profiles, evidence: Evidence, scores: Floats) -> F
         might_share[1] += holding[0]
         shares.append((np.maximum(holding - matching, 0) + 2) / (might_share + 2))
     return np.array(shares)
-
-
-_BANDS = 33
 
 
 def _band(holders: Ints) -> Ints:
