@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-ROUNDED_NUMBER = r"-?\d(?:[.,]\d+)?[eE]\+0?[1-9]\d"
+ROUNDED_NUMBER = r"-?\d(?:(?:[.,]\d+)?[eE]\+0?|[.,]\d+E)[1-9]\d"
 """What a spreadsheet makes of a long key. Every command refuses it."""
 
 

@@ -22,5 +22,5 @@ def test_the_graph_and_its_counts_are_the_oracles(draw, seed):
         assert {c: getattr(found, c) for c in counts} == {c: oracle.counts[name][c] for c in counts}
     for found in summary.edges:
         expected = oracle.counts[found.source, found.relation, found.target]
-        counts = ("records", "dropped", "unresolved")
+        counts = ("records", "dropped", "unresolved", "ambiguous")
         assert {c: getattr(found, c) for c in counts} == {c: expected[c] for c in counts}

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from onefold import Graph
 from onefold.files import pieces
-from onefold.store import Store
+from onefold.store import StoreFolder
 from tests.support.command import write
 
 
@@ -38,7 +38,7 @@ def stored(store):
         types = {field.name: str(field.type).replace(" not null", "") for field in tables[0].schema}
         return types, sorted(repr(row) for each in tables for row in each.to_pylist())
 
-    with Store(store).reading() as snapshot:
+    with StoreFolder(store).reading() as snapshot:
         return [
             (table.key, table.columns, table.counts, content(file))
             for table in snapshot.commit.tables

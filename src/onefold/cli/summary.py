@@ -26,7 +26,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
 def _lines(summary: Summary) -> Iterator[str]:
     names = set(summary.read)
     read = [origin for origin in summary.origins if origin.name in names]
-    rows = counted(sum(origin.rows for origin in read), "row")
+    rows = counted(summary.rows_read, "row")
     facts = [f"Read {rows} from {counted(len(read), 'origin')}"] if read else []
     if summary.removed:
         facts.append(
@@ -36,12 +36,18 @@ def _lines(summary: Summary) -> Iterator[str]:
     facts += _counts(unchanged=len(summary.origins) - len(read))
     if skipped := sum(origin.skipped for origin in summary.origins):
         facts.append(f"{counted(skipped, 'bad row')} set aside")
+    if filtered := sum(origin.filtered for origin in summary.origins):
+        facts.append(f"{counted(filtered, 'row')} left out by 'where'")
+    if summary.kept_out:
+        facts.append(f"{counted(summary.kept_out, 'forgotten record')} kept out")
     yield "; ".join(facts) + "."
     for name, vertex in summary.vertices.items():
         yield from _vertex_lines(name, vertex)
     yield from map(_edge_line, summary.edges)
     if summary.moved:
         yield f"{counted(summary.moved, 'id')} moved; 'onefold export --id-map' lists old and new."
+    if summary.is_dry_run:
+        yield "This was a dry run; nothing was changed."
 
 
 def _counts(**numbers: int) -> list[str]:
@@ -62,12 +68,17 @@ def _vertex_lines(name: str, vertex: VertexSummary) -> Iterator[str]:
             f" {counted(vertex.refused_sets, 'refused set')}"
         )
     if found := _counts(
-        attached=vertex.attached, unresolved=vertex.unresolved, dropped=vertex.empty_finds
+        attached=vertex.attached,
+        unresolved=vertex.unresolved,
+        ambiguous=vertex.ambiguous,
+        dropped=vertex.empty_finds,
     ):
         yield "  find: " + ", ".join(found)
 
 
 def _edge_line(edge: EdgeSummary) -> str:
     made = f"{counted(edge.records, 'record')} -> {counted(edge.edges, 'edge')}"
-    lost = _counts(dropped_for_an_empty_end=edge.dropped, unresolved=edge.unresolved)
+    lost = _counts(
+        dropped_for_an_empty_end=edge.dropped, unresolved=edge.unresolved, ambiguous=edge.ambiguous
+    )
     return f"{edge.source} -{edge.relation or ''}-> {edge.target}: " + ", ".join([made, *lost])

@@ -9,9 +9,8 @@ from onefold.engine.sql import case, column, literal, union_all
 from onefold.engine.values import NO_VALUE
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.explain.selecting import StoredGraph
-from onefold.identity import keys
-from onefold.identity.records import Records
 from onefold.mapping.headers import absent
+from onefold.resolve import Resolution, keys
 from onefold.sources import Input, Scan, as_source, load
 from onefold.sources.reader import bad_rows_error
 
@@ -23,16 +22,14 @@ _OWN_COLUMNS = ("_id", "_matched_by", "_matches")
 
 
 def lookup(graph: StoredGraph, type: str, data: Input, on: Mapping[str, str]) -> pa.Table:
-    records, fields = graph.of_type(type), list(graph.tables[type].columns)
+    resolution, fields = graph.of_type(type), list(graph.tables[type].columns)
     if clashes := set(_OWN_COLUMNS) & set(fields):
         raise OnefoldError(
             f"a lookup's result needs the names {listing(sorted(clashes))} for itself"
         )
-    rows = _key_texts(records, data, on)
-    found = (
-        f"SELECT _place, {keys.id_of(records.vertex, '_key')} AS _id, _matched_by, _matches"
-        f" FROM ({_matched(records, rows)})"
-    )
+    rows = _key_texts(resolution, data, on)
+    matched = resolution.with_ids(_matched(resolution, rows))
+    found = f"SELECT _place, _id, _matched_by, _matches FROM ({matched})"
     cells = ["_id", "_matched_by", "coalesce(_matches, 0)", *map(column, fields)]
     return graph.engine.arrow(
         f"SELECT {', '.join(cells)} FROM (SELECT rowid AS _place FROM {rows})"
@@ -41,13 +38,13 @@ def lookup(graph: StoredGraph, type: str, data: Input, on: Mapping[str, str]) ->
     ).rename_columns([*_OWN_COLUMNS, *fields])
 
 
-def _key_texts(records: Records, data: Input, on: Mapping[str, str]) -> str:
+def _key_texts(resolution: Resolution, data: Input, on: Mapping[str, str]) -> str:
     """A table of the rows, with a column for each key field."""
-    vertex = records.vertex
+    vertex = resolution.vertex
     for field in on.keys() - set(vertex.key_fields):
         raise OnefoldError(unknown(f"key field of {vertex.name!r}", field, vertex.key_fields))
     names = {field: on.get(field, field) for field in vertex.key_fields}
-    reader = as_source(data, "frame").open(records.engine, names.values())
+    reader = as_source(data, "frame").open(resolution.engine, names.values())
     if reader.header and not reader.positions(names.values()):
         raise OnefoldError(
             f"the rows have no key of {vertex.name!r}: {absent(names.values(), reader.header)}"
@@ -66,15 +63,14 @@ def _key_texts(records: Records, data: Input, on: Mapping[str, str]) -> str:
     return rows
 
 
-def _matched(records: Records, rows: str) -> str:
+def _matched(resolution: Resolution, rows: str) -> str:
     """The `_place` of each row that some identifier finds, with what the first of them finds."""
-    vertex, engine = records.vertex, records.engine
+    vertex, engine = resolution.vertex, resolution.engine
     texts = {field: column(field) for field in vertex.key_fields}
-    primary = keys.record_key(vertex, texts, keys.branch_number(vertex, texts))
     identifiers: list[tuple[str, str, tuple[str, ...]]] = [
         (b.id, case([(keys.is_complete(b.required, texts), keys.branch_key(vertex, b, texts))]), ())
         for b in vertex.branches
-    ] or [("identity", primary, ())]
+    ] or [("identity", case([keys.sole_key(vertex, texts)]), ())]
     identifiers += [
         (s.name, keys.natural_key(s.fields, texts), s.fields) for s in vertex.secondary_identities
     ]
@@ -87,8 +83,9 @@ def _matched(records: Records, rows: str) -> str:
             " WHERE _value IS NOT NULL",
         )
         carriers = (
-            "SELECT _value, CASE WHEN count(*) = 1 THEN min(_key) END AS _key, count(*) AS _matches"
-            f" FROM {records.index(match)} WHERE _value IN (SELECT _value FROM {probes})"
+            "SELECT _value, CASE WHEN min(_key) = max(_key) THEN min(_key) END AS _key,"
+            " count(DISTINCT _key) AS _matches"
+            f" FROM ({resolution.identifiers(match)}) WHERE _value IN (SELECT _value FROM {probes})"
             " GROUP BY _value"
         )
         query = f"SELECT _place, _key, {literal(name)} AS _matched_by, _matches"

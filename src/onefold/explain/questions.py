@@ -85,8 +85,8 @@ class Questions(ABC):
         with self._stored() as graph:
             a, b = graph.require(type, first), graph.require(type, second)
             # A row may make vertices of several types; compare like with like.
-            shared = {hit.records for hit in a} & {hit.records for hit in b}
-            a, b = ([hit for hit in hits if hit.records in shared] or hits for hits in (a, b))
+            shared = {hit.resolution for hit in a} & {hit.resolution for hit in b}
+            a, b = ([hit for hit in hits if hit.resolution in shared] or hits for hits in (a, b))
             return compare(graph.only(a, first), graph.only(b, second))
 
     def contested(self, type: str | None = None, *, limit: int | None = None) -> list[Refusal]:
@@ -94,6 +94,6 @@ class Questions(ABC):
         from onefold.explain.refusals import refusals
 
         with self._stored() as graph:
-            types = [graph.of_type(type)] if type else graph.records.values()
+            types = [graph.of_type(type)] if type else graph.resolutions.values()
             found = [refusal for records in types for refusal in refusals(records, limit=limit)]
             return sorted(found, key=lambda refusal: -refusal.held)[: limit or None]

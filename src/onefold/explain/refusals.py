@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from onefold.engine.sql import case, column, parquet, union_all
+from onefold.engine.sql import case, with_steps
 from onefold.errors import counted
-from onefold.identity.keys import branch_key, is_complete, readable_key
-from onefold.identity.records import Records
+from onefold.resolve import Resolution
+from onefold.resolve.keys import readable_key
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Refusal:
     value: str
     groups: int
     """How many groups of records share it."""
-    against: str
-    """The more trusted branch that forbids the join."""
+    against: str | None
+    """The more trusted branch that forbids the join; None if a decision does."""
     held: int
-    """How many values of that branch the joined vertex would hold."""
+    """How many values of that branch the joined vertex would hold, or that decision's number."""
     limit: int
     refused_set: int | None
     """None if the value is contested by itself; else the same for all values of one set."""
@@ -30,6 +30,9 @@ class Refusal:
     @property
     def reason(self) -> str:
         join = "joining them" if self.refused_set is None else "it belongs to a chain of links that"
+        if self.against is None:
+            shared = f"{self.value} is shared by {counted(self.groups, 'group')}"
+            return f"{shared}, but {join} would go against decision {self.held}"
         return (
             f"{self.value} is shared by {counted(self.groups, 'group')}, but {join} would put "
             f"{self.held:,} values of {self.against!r} in one vertex, and the limit is"
@@ -37,17 +40,19 @@ class Refusal:
         )
 
 
-def refusals(records: Records, condition: str = "TRUE", limit: int | None = None) -> list[Refusal]:
+def refusals(
+    resolution: Resolution, condition: str = "TRUE", limit: int | None = None
+) -> list[Refusal]:
     """The largest first. `condition` may test `_branch`, `_value` and `_set`."""
-    if "refusals" not in records.link_files:
+    if not resolution.refusals:
         return []
-    vertex, branches = records.vertex, records.vertex.branches
+    vertex, branches = resolution.vertex, resolution.vertex.branches
     numbered = case(
         [("_set IS NOT NULL", "dense_rank() OVER (ORDER BY _set IS NULL, _branch, _set)")]
     )
-    rows = records.engine.rows(
+    rows = resolution.engine.rows(
         f"SELECT _branch, _value, _groups, _against, _held, number"
-        f" FROM (SELECT *, {numbered} AS number FROM {refusal_rows(records)}) WHERE {condition}"
+        f" FROM (SELECT *, {numbered} AS number FROM {resolution.refusals}) WHERE {condition}"
         " ORDER BY _held DESC, number NULLS FIRST, _branch, _value"
         + (f" LIMIT {limit}" if limit else "")
     )
@@ -57,7 +62,7 @@ def refusals(records: Records, condition: str = "TRUE", limit: int | None = None
             branches[branch].id,
             readable_key(vertex, value),
             groups,
-            branches[against].id,
+            branches[against].id if against >= 0 else None,
             held,
             branches[against].limit,
             number,
@@ -66,26 +71,20 @@ def refusals(records: Records, condition: str = "TRUE", limit: int | None = None
     ]
 
 
-def refusal_rows(records: Records) -> str:
-    return parquet([records.link_files["refusals"]])
-
-
-def carried_values(records: Records, rows: str) -> str:
+def carried_values(resolution: Resolution, rows: str) -> str:
     """Each `_own_key` among some records with each complete `_branch` and its `_value`."""
-    vertex = records.vertex
-    texts = {field: column(field) for field in vertex.primary_fields}
-    carried = union_all(
-        f"SELECT _own_key, {number} AS _branch, {branch_key(vertex, branch, texts)} AS _value"
-        f" FROM {rows} WHERE _own_key IS NOT NULL AND {is_complete(branch.required, texts)}"
-        for number, branch in enumerate(vertex.branches)
-    )
-    return f"(SELECT DISTINCT * FROM ({carried}))"
+    records = resolution.records
+    steps = {"carried": records.carried(rows, ["_own_key"], enumerate(records.identifiers()))}
+    query = "SELECT DISTINCT _own_key, _identifier AS _branch, _value FROM carried"
+    return f"({with_steps(steps, f'{query} WHERE _own_key IS NOT NULL')})"
 
 
-def linking_values(records: Records, rows: str) -> str:
+def linking_values(resolution: Resolution, rows: str) -> str:
     """Those of `carried_values` that were allowed to link."""
-    numbers = ", ".join(str(i) for i, branch in enumerate(records.vertex.branches) if branch.link)
+    numbers = ", ".join(
+        str(i) for i, branch in enumerate(resolution.vertex.branches) if branch.link
+    )
     return (
-        f"(SELECT * FROM {carried_values(records, rows)} WHERE _branch IN ({numbers})"
-        f" AND _value NOT IN (SELECT _value FROM {refusal_rows(records)}))"
+        f"(SELECT * FROM {carried_values(resolution, rows)} WHERE _branch IN ({numbers or -1})"
+        f" AND _value NOT IN (SELECT _value FROM {resolution.refusals}))"
     )

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import all_of, column, literal, parquet
+from onefold.engine.sql import all_of, column, literal
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.fold.graph import records_of
-from onefold.identity.keys import id_of, key_text, readable_key
-from onefold.identity.records import Records
 from onefold.manifest import Manifest
-from onefold.store import Snapshot
-from onefold.store.origins import origins_named
+from onefold.resolve import Resolution, resolutions_of
+from onefold.resolve.keys import key_text, readable_key
+from onefold.store import Snapshot, origins_named, tiers
 
 Selector = str | Mapping[str, object]
 """An id or its prefix, a record as `FILE:ROW`, or fields with their values."""
@@ -27,10 +25,11 @@ MOST_VERTICES = 10
 class Hit:
     """A vertex, reached through one of its records. Both keys are None for a dropped record."""
 
-    records: Records
+    resolution: Resolution
     key: str | None
     own_key: str | None
     record: str
+    id: str | None
 
 
 class StoredGraph:
@@ -40,26 +39,26 @@ class StoredGraph:
         self.engine = engine
         self.snapshot = snapshot
         self.manifest = Manifest.model_validate(snapshot.commit.manifest)
-        self.records = records_of(engine, self.manifest, snapshot.commit, snapshot.path)
-        self.tables = {t.source: t for t in snapshot.commit.tables if t.target is None}
+        self.resolutions = resolutions_of(engine, snapshot)
+        self.tables = {t.type: t for t in snapshot.commit.tables if not t.is_edge}
 
-    def of_type(self, name: str) -> Records:
-        if name not in self.records:
-            raise OnefoldError(unknown("vertex type", name, self.records))
-        return self.records[name]
+    def of_type(self, name: str) -> Resolution:
+        if name not in self.resolutions:
+            raise OnefoldError(unknown("vertex type", name, self.resolutions))
+        return self.resolutions[name]
 
     def vertices(self, name: str) -> str:
-        return parquet([self.snapshot.path(self.tables[name].file)])
+        return tiers.relation_of(self.snapshot, self.tables[name])
 
     def find(self, type: str | None, selector: Selector) -> list[Hit]:
         """The first few vertices that a selector reaches, and a dropped record if it has one."""
-        candidates = [self.of_type(type)] if type else list(self.records.values())
+        candidates = [self.of_type(type)] if type else list(self.resolutions.values())
         if not isinstance(selector, str):
             fitting = [r for r in candidates if type or selector.keys() <= r.vertex.fields.keys()]
             return [
                 hit
-                for records in fitting or candidates
-                for hit in self._by_values(records, selector)
+                for resolution in fitting or candidates
+                for hit in self._by_values(resolution, selector)
             ]
         if hits := self._by_id(candidates, "_id = {}", selector):
             return hits
@@ -68,7 +67,7 @@ class StoredGraph:
             if len(origins) > 1:
                 raise OnefoldError(f"name one of {listing(origin.name for origin in origins)}")
             condition = f"_origin = {origins[0].id} AND _row = {int(place[2])}"
-            return [hit for records in candidates for hit in self._where(records, condition)]
+            return [hit for resolution in candidates for hit in self._where(resolution, condition)]
         return self._by_id(candidates, "starts_with(_id, {})", selector) if selector else []
 
     def require(self, type: str | None, selector: Selector) -> list[Hit]:
@@ -84,14 +83,14 @@ class StoredGraph:
         keyed = [hit for hit in hits if hit.key]
         if len(keyed) > 1:
             choices = "; ".join(
-                f"{hit.records.vertex.name} {readable_key(hit.records.vertex, hit.key or '')}"
+                f"{hit.resolution.vertex.name} {readable_key(hit.resolution.vertex, hit.key or '')}"
                 for hit in keyed
             )
             raise OnefoldError(f"{_described(selector)} names several vertices: {choices}")
         return (keyed or hits)[0]
 
-    def _by_values(self, records: Records, values: Mapping[str, object]) -> list[Hit]:
-        vertex = records.vertex
+    def _by_values(self, resolution: Resolution, values: Mapping[str, object]) -> list[Hit]:
+        vertex = resolution.vertex
         if list(values) == [vertex.digest_field]:
             return self.find(vertex.name, str(values[vertex.digest_field or ""]))
         layers, texts = Layers("SELECT 1"), {}
@@ -103,14 +102,14 @@ class StoredGraph:
             raise OnefoldError("name at least one field and its value")
         cleaned = self.engine.row(layers.query(texts))
         condition = all_of(f"{c} = {literal(text)}" for c, text in zip(texts, cleaned, strict=True))
-        return self._where(records, condition)
+        return self._where(resolution, condition)
 
-    def _by_id(self, candidates: Sequence[Records], test: str, text: str) -> list[Hit]:
+    def _by_id(self, candidates: Sequence[Resolution], test: str, text: str) -> list[Hit]:
         found = [
-            (records, id)
-            for records in candidates
+            (resolution, id)
+            for resolution in candidates
             for (id,) in self.engine.rows(
-                f"SELECT _id FROM {self.vertices(records.vertex.name)}"
+                f"SELECT _id FROM {self.vertices(resolution.vertex.name)}"
                 f" WHERE {test.replace('{}', literal(text))} ORDER BY _id LIMIT 3"
             )
         ]
@@ -118,18 +117,19 @@ class StoredGraph:
             raise OnefoldError(f"several ids start with {text!r}: {listing(id for _, id in found)}")
         return [
             hit
-            for records, id in found
-            for hit in self._where(records, f"{id_of(records.vertex, '_key')} = {literal(id)}")
+            for resolution, id in found
+            for hit in self._where(resolution, f"_id = {literal(id)}")
         ]
 
-    def _where(self, records: Records, condition: str) -> list[Hit]:
-        rows = records.folding(with_dropped=True)
+    def _where(self, resolution: Resolution, condition: str) -> list[Hit]:
+        rows = resolution.with_ids(resolution.statements(with_dropped=True))
         found = self.engine.rows(
-            "SELECT _key, arg_min(_own_key, _seq), arg_min(concat(_name, ', row ', _row), _seq)"
-            f" FROM ({rows}) WHERE {condition} GROUP BY _key"
+            "SELECT _key, arg_min(_own_key, _seq),"
+            " arg_min(concat(_name, ', row ', _row), _seq),"
+            f" min(_id) FROM ({rows}) WHERE {condition} GROUP BY _key"
             f" ORDER BY min(_seq) LIMIT {MOST_VERTICES}"
         )
-        return [Hit(records, key, own_key or key, record) for key, own_key, record in found]
+        return [Hit(resolution, key, own or key, record, id) for key, own, record, id in found]
 
 
 def _text(value: object) -> str | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from onefold.engine.sql import NO_TEXT, case, column, literal, select, union_all
-from onefold.fold.edges import landings
-from onefold.identity.keys import id_of, spelt, spelt_key
-from onefold.identity.records import Records
+from onefold.fold import landings
 from onefold.manifest import Edge, Vertex
+from onefold.resolve import Resolution
+from onefold.resolve.keys import spelt, spelt_key
 
 RECORD_COLUMNS = ("origin", "row", "type", "branch", "key", "id", "note")
 EDGE_COLUMNS = (
@@ -35,25 +35,25 @@ def _why_dropped(vertex: Vertex) -> str:
     return f"{literal(start)} || concat_ws(', ', {', '.join(empty)})"
 
 
-def record_trace(records: Records) -> str:
+def record_trace(resolution: Resolution) -> str:
     """`_seq` and `RECORD_COLUMNS` for each record that makes or finds a vertex."""
-    vertex = records.vertex
+    vertex = resolution.vertex
     branches = [(f"_branch = {i}", branch) for i, branch in enumerate(vertex.branches)]
     place = {"_seq": "_seq", "origin": "_name", "row": "_row", "type": literal(vertex.name)}
     made = {
         "branch": case(((test, literal(branch.id)) for test, branch in branches), NO_TEXT),
         "key": spelt_key(vertex),
-        "id": id_of(vertex, "_key"),
+        "id": "_id",
         "note": case(
             [("_key IS NULL", _why_dropped(vertex)), ("_key <> _own_key", "'linked'")], NO_TEXT
         ),
     }
-    queries = [f"SELECT {select(place | made)} FROM ({records.written()})"]
-    for end, parts in records.finders.items():
+    queries = [f"SELECT {select(place | made)} FROM ({resolution.with_ids(resolution.members())})"]
+    for end, parts in resolution.finders.items():
         notes = [
             ("_matches IS NULL", "'dropped: nothing to find a vertex by'"),
             ("_matches = 0", "'unresolved: no vertex has this key'"),
-            ("_id IS NULL", "'unresolved: several vertices have this key'"),
+            ("_id IS NULL", "'ambiguous: several vertices have this key'"),
         ]
         found = {
             "branch": "'find'",
@@ -62,13 +62,13 @@ def record_trace(records: Records) -> str:
             "note": case(notes, NO_TEXT),
         }
         queries.append(
-            f"SELECT {select(place | found)} FROM ({records.keyed(parts, end.match)})"
-            f" LEFT JOIN {records.matches(end, None)} USING (_seq)"
+            f"SELECT {select(place | found)} FROM ({resolution.records.keyed(parts, end.match)})"
+            f" LEFT JOIN {resolution.matches(end, None)} USING (_seq)"
         )
     return union_all(queries)
 
 
-def edge_trace(edge: Edge, records: Mapping[str, Records]) -> str:
+def edge_trace(edge: Edge, resolutions: Mapping[str, Resolution]) -> str:
     """`_seq` and `EDGE_COLUMNS` for each record of an edge."""
     sides = (("source", edge.source), ("target", edge.target))
     notes = [
@@ -77,7 +77,11 @@ def edge_trace(edge: Edge, records: Mapping[str, Records]) -> str:
     ] + [
         (
             f"_{side} IS NULL",
-            f"{literal(f'unresolved: no single {name} has ')} || _{side}_value",
+            case(
+                [(f"_{side}_matches = 0", literal(f"unresolved: no {name} has "))],
+                literal(f"ambiguous: more than one {name} has "),
+            )
+            + f" || _{side}_value",
         )
         for side, name in sides
     ]
@@ -92,4 +96,4 @@ def edge_trace(edge: Edge, records: Mapping[str, Records]) -> str:
         "target": "_target",
         "note": case(notes, NO_TEXT),
     }
-    return f"SELECT {select(columns)} FROM ({landings(edge, records, with_empty=True)})"
+    return f"SELECT {select(columns)} FROM ({landings(edge, resolutions, with_empty=True)})"

@@ -9,10 +9,10 @@ from typing import Any
 from onefold.engine.sql import column, literal
 from onefold.explain.refusals import Refusal, carried_values, linking_values, refusals
 from onefold.explain.selecting import Hit, StoredGraph
-from onefold.fold.types import typed_values
-from onefold.identity.keys import id_of, readable_key
-from onefold.identity.records import Records
+from onefold.fold import open_fields, survey_vertices, typing_of, winning_records
 from onefold.manifest import Property
+from onefold.resolve import Resolution
+from onefold.resolve.keys import readable_key
 from onefold.targets.text import json_of
 
 
@@ -66,62 +66,57 @@ class Explanation:
 
 def rows_of(hit: Hit) -> str:
     """A table of the records behind a vertex."""
-    query = f"SELECT * FROM ({hit.records.folding()}) WHERE _key = {literal(hit.key)}"
-    return hit.records.engine.table("behind", query)
+    query = f"SELECT * FROM ({hit.resolution.statements()}) WHERE _key = {literal(hit.key)}"
+    return hit.resolution.engine.table("behind", query)
 
 
 def vertex_of(graph: StoredGraph, hit: Hit) -> tuple[str, dict[str, Any]]:
     """The id, and the properties as an export has them."""
-    name = hit.records.vertex.name
+    name = hit.resolution.vertex.name
     types = graph.tables[name].columns
     cells = "".join(f", {json_of(column(field), types[field])}" for field in types)
     id, *values = graph.engine.row(
-        f"SELECT _id{cells} FROM {graph.vertices(name)}"
-        f" WHERE _id = {id_of(hit.records.vertex, literal(hit.key))}"
+        f"SELECT _id{cells} FROM {graph.vertices(name)} WHERE _id = {literal(hit.id)}"
     )
     return id, {f: json.loads(text) for f, text in zip(types, values, strict=True) if text}
 
 
 def explain_vertex(graph: StoredGraph, hit: Hit, limit: int | None) -> Explanation:
-    records, engine = hit.records, graph.engine
-    vertex, rows = records.vertex, rows_of(hit)
+    resolution, engine = hit.resolution, graph.engine
+    vertex, rows = resolution.vertex, rows_of(hit)
     most = f" LIMIT {limit}" if limit else ""
     id, properties = vertex_of(graph, hit)
     links, refused = [], []
-    if records.link_files:
+    if resolution.refusals:
         shared = engine.rows(
-            f"SELECT _branch, _value, count(*) FROM {linking_values(records, rows)}"
+            f"SELECT _branch, _value, count(*) FROM {linking_values(resolution, rows)}"
             f" GROUP BY _branch, _value HAVING count(*) > 1 ORDER BY _branch, _value{most}"
         )
         links = [Link(vertex.branches[b].id, readable_key(vertex, v), n) for b, v, n in shared]
         refused = refusals(
-            records, f"_value IN (SELECT _value FROM {carried_values(records, rows)})", limit
+            resolution, f"_value IN (SELECT _value FROM {carried_values(resolution, rows)})", limit
         )
-    parts = records.parts() + records.parts("find")
-    typed = typed_values(engine, f"SELECT * FROM {rows}", vertex.fields, vertex.key_fields, parts)
-    choices = {}
-    for name in properties:
-        winner = (
-            f"(SELECT {column(name)} FROM {graph.vertices(vertex.name)} WHERE _id = {literal(id)})"
-        )
-        engine_type, prop = graph.tables[vertex.name].columns[name], vertex.fields[name]
-        value = (
-            column(name)
-            if engine_type == "VARCHAR"
-            else f"TRY_CAST({typed[name].sql} AS {engine_type})"
-        )
-        choices[name] = _choice(
-            records, rows, prop, "TRUE" if prop.gathers else f"{value} = {winner}", most
-        )
-    listed = _records(records, rows, most)
+    table = graph.tables[vertex.name]
+    traits = table.evidence.get("traits")
+    if traits is None:  # format 1 kept none, and compared undeclared values as text
+        fields = open_fields(vertex, resolution.records.parts("write", "find"))
+        found = survey_vertices(resolution, fields)
+        traits = {name: each | {"forms": {}} for name, each in found.items()}
+    contest = winning_records(f"SELECT * FROM {rows}", vertex.fields, typing_of(vertex, traits))
+    winners = dict(zip(vertex.fields, engine.row(contest)[1:], strict=True))
+    choices = {
+        name: _choice(resolution, rows, vertex.fields[name], winners[name], most)
+        for name in properties
+    }
+    listed = _records(resolution, rows, most)
     return Explanation(
         vertex.name, id, properties, engine.count(rows), listed, links, refused, choices
     )
 
 
-def _records(records: Records, rows: str, most: str) -> list[Record]:
-    vertex, fields = records.vertex, list(records.vertex.fields)
-    found = records.engine.rows(
+def _records(resolution: Resolution, rows: str, most: str) -> list[Record]:
+    vertex, fields = resolution.vertex, list(resolution.vertex.fields)
+    found = resolution.engine.rows(
         f"SELECT _name, _row, _branch, _own_key, {', '.join(map(column, fields))} FROM {rows}"
         f" ORDER BY _seq{most}"
     )
@@ -137,21 +132,25 @@ def _records(records: Records, rows: str, most: str) -> list[Record]:
     ]
 
 
-def _choice(records: Records, rows: str, prop: Property, wins: str, most: str) -> Choice:
+def _choice(
+    resolution: Resolution, rows: str, prop: Property, winner: int | None, most: str
+) -> Choice:
+    """`winner` is the `_seq` of the record that the value came from."""
     keep, text = prop.keep, column(prop.name)
-    rule, merit = "last", "_seq"
+    rule: str = (keep and keep.rule) or "last"
     if keep and keep.latest:
-        rule, merit = f"latest {keep.latest}", f"row(coalesce({column(keep.latest)}, ''), _seq)"
+        rule = f"latest {keep.latest}"
     elif keep and keep.prefer:
         rule = f"prefer {', '.join(keep.prefer)}"
-        places = ", ".join(f"_resource = {literal(name)}" for name in keep.prefer)
-        merit = f"row({places}, _seq)"
-    elif keep and keep.rule:
-        rule, merit = keep.rule, "-_seq" if keep.rule in ("first", "all") else "_seq"
-    claims = records.engine.rows(
-        f"SELECT coalesce(bool_or({wins}), FALSE) AS won, {text}, "
-        f"best(_name, {merit}), best(_row, {merit}), count(*)"
-        f" FROM {rows} WHERE {text} IS NOT NULL GROUP BY {text} ORDER BY won DESC, min(_seq){most}"
+    is_winner = f"_seq = {-1 if winner is None else winner}"
+    # The winner stands for its value, and otherwise the first or the last that said one.
+    stands = f"row({is_winner}, {'-_seq' if rule == 'first' else '_seq'})"
+    if prop.gathers:
+        is_winner, stands = "TRUE", "-_seq"
+    claims = resolution.engine.rows(
+        f"SELECT bool_or({is_winner}) AS won, {text}, best(_name, {stands}), best(_row, {stands}),"
+        f" count(*) FROM {rows} WHERE {text} IS NOT NULL GROUP BY {text}"
+        f" ORDER BY won DESC, min(_seq){most}"
     )
     won, lost = (
         [Claim(*claim) for is_won, *claim in claims if is_won == side] for side in (True, False)

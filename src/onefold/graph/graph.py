@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.choosing import EngineChoice, open_engine
-from onefold.engine.sql import parquet
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath, writing_to
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
-from onefold.store import Draft, Snapshot, Store, trial
-from onefold.store.origins import origins_named
+from onefold.store import Draft, LogEntry, Snapshot, StoreFolder, origins_named, trial
 from onefold.targets.delivery import Deliverable
 from onefold.targets.view import GraphView, view_of
 
@@ -39,7 +38,7 @@ class Graph(Deliverable, Questions):
         memory: str | int | None = None,
         engine: EngineChoice = None,
     ) -> None:
-        self._store = Store(store)
+        self._store = StoreFolder(store)
         self._memory = memory
         self._engine = engine
 
@@ -54,37 +53,46 @@ class Graph(Deliverable, Questions):
         prune: bool = False,
         fresh: bool = False,
         rekey: bool = False,
+        accept_losses: bool = False,
+        dry_run: bool = False,
         progress: Callable[[str], object] | None = None,
     ) -> Summary:
         """Load what changed, fold it and commit. `inputs` stand in for resources' bindings."""
-        from onefold.graph.loading import Reading
-        from onefold.graph.revision import Revision
+        from onefold.graph.ingesting import ingested, refuse_suspects
+        from onefold.loading import Reading
         from onefold.manifest import load_manifest
 
-        loaded = load_manifest(manifest)
-        reading = Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows)
+        declared = load_manifest(manifest)
+        reading = Reading(
+            inputs or {},
+            connections or {},
+            allow_modules,
+            skip_bad_rows,
+            prune=prune,
+            fresh=fresh,
+            accept_losses=accept_losses,
+        )
         with self._store.writing() as draft, self._engine_for(draft) as engine:
-            revision = Revision(engine, draft, loaded, fresh, progress)
-            revision.refuse_other_schema()
-            revision.refuse_rekey({} if rekey else revision.rekeyed_types())
-            revision.load(reading, prune)
-            revision.fold()
-            revision.refuse_rekey({} if rekey else revision.moved_by_mapping())
-            self._store.commit(draft, revision.after)
-            return revision.summary()
+            revision, loaded = ingested(engine, draft, declared, reading, rekey, progress)
+            refuse_suspects(engine, draft, declared, revision.after)
+            if not dry_run:
+                self._store.commit(
+                    draft, revision.after, revision.log, revision.erases, loaded.mode
+                )
+            return replace(summarise(revision.after, revision, loaded), is_dry_run=dry_run)
 
     def drop(self, *names: str) -> Summary:
         """Take origins or whole resources out, and fold what is left."""
-        from onefold.graph.revision import Revision
+        from onefold.revision import Proposal, revise
 
-        self.origins()  # refuses a folder that holds no graph, before the lock would make it one
-        with self._store.writing() as draft, self._engine_for(draft) as engine:
-            revision = Revision(engine, draft, None)
-            named = {o.id: o for name in names for o in origins_named(draft.commit.origins, name)}
-            revision.removed = list(named.values())
-            revision.fold()
-            self._store.commit(draft, revision.after)
-            return revision.summary()
+        with self._changing() as (engine, draft):
+            stored = draft.commit.origins
+            named = {origin.id for name in names for origin in origins_named(stored, name)}
+            staying = tuple(origin for origin in stored if origin.id not in named)
+            proposal = Proposal.unchanged("drop", draft.commit)
+            revision = revise(engine, draft, replace(proposal, origins=staying, erases=True))
+            self._store.commit(draft, revision.after, revision.log, revision.erases)
+            return summarise(revision.after, revision)
 
     def plan(
         self,
@@ -96,14 +104,16 @@ class Graph(Deliverable, Questions):
         skip_bad_rows: bool = False,
     ) -> MigrationPlan:
         """What a manifest would change, and where the stored vertices would go. Writes nothing."""
-        from onefold.graph.loading import Reading
         from onefold.graph.planning import measure
+        from onefold.loading import Reading
         from onefold.manifest import load_manifest
 
-        loaded = load_manifest(manifest)
-        reading = Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows)
+        declared = load_manifest(manifest)
+        reading = Reading(
+            inputs or {}, connections or {}, allow_modules, skip_bad_rows, accept_losses=True
+        )
         with self._reading() as (engine, snapshot), trial(snapshot) as draft:
-            return measure(engine, draft, loaded, reading)
+            return measure(engine, draft, declared, reading)
 
     def origins(self) -> list[OriginSummary]:
         """What is loaded."""
@@ -115,6 +125,10 @@ class Graph(Deliverable, Questions):
         with self._store.reading() as snapshot:
             return summarise(snapshot.commit)
 
+    def log(self) -> list[LogEntry]:
+        """What each commit did, oldest first."""
+        return self._store.log()
+
     def report(self, output: Output) -> None:
         """Write one self-contained HTML page on what the identity rules did."""
         from onefold.report import write_report
@@ -122,18 +136,30 @@ class Graph(Deliverable, Questions):
         with self._stored() as graph:
             write_report(graph, output)
 
-    def id_map(self) -> pa.Table:
+    def id_map(self, since: int | None = None) -> pa.Table:
         """`type`, `old_id` and `new_id`, for the last commit that moved any id."""
-        with self._reading() as (engine, snapshot):
-            return engine.arrow(_id_map(snapshot))
+        from onefold.history import id_map
 
-    def export_id_map(self, output: Output) -> None:
+        with self._reading() as (engine, snapshot):
+            return engine.arrow(id_map(engine, snapshot, since))
+
+    def export_id_map(self, output: Output, since: int | None = None) -> None:
         """Write `id_map` as JSON Lines."""
+        from onefold.history import id_map
+
         with self._reading() as (engine, snapshot), writing_to(output) as out:
-            engine.write_lines(f"SELECT to_json(moves) FROM ({_id_map(snapshot)}) AS moves", out)
+            moves = id_map(engine, snapshot, since)
+            engine.write_lines(f"SELECT to_json(moves) FROM ({moves}) AS moves", out)
 
     def _engine_for(self, draft: Draft) -> Engine:
         return open_engine(self._engine, self._memory, draft.scratch)
+
+    @contextmanager
+    def _changing(self) -> Iterator[tuple[Engine, Draft]]:
+        """Hold the writer's lock of a store that has a graph."""
+        self.origins()  # refuses a folder that holds none, before the lock would make it a store
+        with self._store.writing() as draft, self._engine_for(draft) as engine:
+            yield engine, draft
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Engine, Snapshot]]:
@@ -144,9 +170,3 @@ class Graph(Deliverable, Questions):
     def _view(self) -> Iterator[GraphView]:
         with self._reading() as (engine, snapshot):
             yield view_of(engine, snapshot)
-
-
-def _id_map(snapshot: Snapshot) -> str:
-    if snapshot.commit.id_map is None:
-        return "SELECT '' AS type, '' AS old_id, '' AS new_id WHERE FALSE"
-    return f"SELECT * FROM {parquet([snapshot.path(snapshot.commit.id_map)])} ORDER BY ALL"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.sql import NO_TEXT, union_all
 from onefold.explain.tracing import EDGE_COLUMNS, RECORD_COLUMNS, edge_trace, record_trace
-from onefold.graph.loading import Reading
-from onefold.graph.revision import Revision
-from onefold.graph.summary import Summary
+from onefold.graph.ingesting import ingested
+from onefold.graph.summary import Summary, summarise
+from onefold.loading import Reading
 from onefold.manifest import ManifestLike, load_manifest
+from onefold.resolve import resolutions_of
 from onefold.sources import Connections, Input
 from onefold.store import trial
 
@@ -45,14 +46,14 @@ def inspect(
 
     With a `limit`, each table has its first so many rows, and as many of those that were lost.
     """
-    loaded = load_manifest(manifest)
+    declared = load_manifest(manifest)
     statements: list[str] = []
     with trial() as draft, Engine(memory, draft.scratch) as engine:
         engine.on_query, engine.lanes = statements.append, 1
-        revision = Revision(engine, draft, loaded)
-        revision.load(Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows))
-        revision.fold()
+        reading = Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows)
+        revision, loaded = ingested(engine, draft, declared, reading, rekey=False)
         engine.on_query = lambda sql: None
+        resolutions = resolutions_of(engine, replace(draft, commit=revision.after))
 
         def table(traces: Iterable[str], columns: tuple[str, ...]) -> pa.Table:
             nothing = ", ".join(f"{NO_TEXT} AS {name}" for name in ("_seq", *columns))
@@ -61,12 +62,13 @@ def inspect(
             order = f"ORDER BY _seq, _kind, {', '.join(columns)}"
             if limit:
                 lost = "starts_with(note, 'dropped') OR starts_with(note, 'unresolved')"
+                lost += " OR starts_with(note, 'ambiguous')"
                 rows = " UNION ".join(
                     f"(SELECT * FROM ({rows}) WHERE {kept} {order} LIMIT {limit})"
                     for kept in ("TRUE", lost)
                 )
             return engine.arrow(f"SELECT {', '.join(columns)} FROM ({rows}) {order}")
 
-        records = table(map(record_trace, revision.records.values()), RECORD_COLUMNS)
-        edges = table((edge_trace(edge, revision.records) for edge in loaded.edges), EDGE_COLUMNS)
-        return Inspection(records, edges, revision.summary(), statements)
+        records = table(map(record_trace, resolutions.values()), RECORD_COLUMNS)
+        edges = table((edge_trace(edge, resolutions) for edge in declared.edges), EDGE_COLUMNS)
+        return Inspection(records, edges, summarise(revision.after, revision, loaded), statements)

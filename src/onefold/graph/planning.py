@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from onefold.engine import Engine
-from onefold.graph.loading import Reading
-from onefold.graph.revision import REMAPPED, Revision
-from onefold.identity.keys import readable_key
-from onefold.identity.moves import FATES
-from onefold.manifest import Manifest, ManifestLike, load_manifest
+from onefold.graph.ingesting import REMAPPED, ingested, refuse_other_schema
+from onefold.history import FATES
+from onefold.loading import Reading
+from onefold.manifest import Manifest, ManifestLike, Vertex, load_manifest
 from onefold.manifest.changes import Operation, in_order, rekey, rekey_reason, schema_changes
 from onefold.mapping.plan import plan_resource
-from onefold.store import Draft
+from onefold.resolve.keys import readable_key
+from onefold.revision import Revision, stored_manifest
+from onefold.store import Commit, Draft
 
 _EXAMPLES = 3
 
@@ -74,20 +75,20 @@ def _compare(old: Manifest, new: Manifest) -> MigrationPlan:
 
 def measure(engine: Engine, draft: Draft, new: Manifest, reading: Reading) -> MigrationPlan:
     """Fold the stored data under the new manifest, in a draft that is thrown away."""
-    revision = Revision(engine, draft, new)
-    revision.refuse_other_schema()
-    found = _compare(revision.old, new)
+    old = stored_manifest(draft.commit)
+    refuse_other_schema(old, new)
+    found = _compare(old, new)
     if not any(operation.kind == "REKEY_VERTEX" for operation in found.operations):
         return found
-    revision.load(reading, remap_only=True)
-    revision.fold()
-    return replace(found, effects={name: _effect(revision, name) for name in revision.moves})
+    revision, _ = ingested(engine, draft, new, reading, rekey=True)
+    was, now = old.vertices, stored_manifest(revision.after).vertices
+    effects = {n: _effect(engine, draft.commit, revision, was[n], now[n]) for n in revision.moves}
+    return replace(found, effects=effects)
 
 
-def _effect(revision: Revision, name: str) -> Effect:
-    engine, moves = revision.engine, revision.moves[name]
+def _effect(engine: Engine, stored: Commit, revision: Revision, old: Vertex, new: Vertex) -> Effect:
+    name, moves = new.name, revision.moves[new.name]
     counts = dict(engine.rows(f"SELECT fate, count(DISTINCT old_id) FROM {moves} GROUP BY fate"))
-    old, new = revision.old.vertices[name], revision.manifest.vertices[name]
     examples = []
     for fate in FATES[1:]:
         first = (
@@ -102,6 +103,7 @@ def _effect(revision: Revision, name: str) -> Effect:
             examples.append(Example(fate, old_id, readable_key(old, old_key), heirs))
     before, after = (
         next(t.counts["vertices"] for t in commit.tables if t.key == (name, None, None))
-        for commit in (revision.before, revision.after)
+        for commit in (stored, revision.after)
     )
+    counts["keep"] = before - sum(counts.values())
     return Effect(before, after, examples=examples, **{fate: counts.get(fate, 0) for fate in FATES})

@@ -19,13 +19,13 @@ _PORT = 9  # where lines both leave a box and reach it, they leave lower down
 
 def relation_of(edges: Table) -> str:
     """A declaration without a relation takes one from each record, or has none."""
-    found = [name or "" for name, _ in edges.counts["relations"]]
+    found = sorted(edges.counts["relations"])
     return counted(len(found), "relation") if len(found) > 1 else edges.relation or "".join(found)
 
 
 def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str, str]) -> Html:
-    ends = [(table.source, table.target or "") for table in edges]
-    places = lay_out([table.source for table in types], ends)
+    ends = [(table.type, table.target_type or "") for table in edges]
+    places = lay_out([table.type for table in types], ends)
     width = max(_x(place) for place in places.values()) + _BOX_WIDTH // 2 + 2
     height = round(max(place.y + slot(place.lane) / 2 for place in places.values()))
     ports = dict.fromkeys({source for source, _ in ends} & {target for _, target in ends}, _PORT)
@@ -47,7 +47,7 @@ def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str
             _edge(edges[i], places[source], places[i], places[target], ports)
             for i, (source, target) in enumerate(ends)
         ),
-        (_box(table, places[table.source], anchors[table.source]) for table in types),
+        (_box(table, places[table.type], anchors[table.type]) for table in types),
         viewBox=f"0 0 {width} {height}",
         width=width,
         height=height,
@@ -72,9 +72,9 @@ def _box(table: Table, place: Place, anchor: str) -> Html:
     x, y = _x(place), round(place.y)
     return tag(
         "a",
-        tag("title", clipped(table.source)),
+        tag("title", clipped(table.type)),
         _frame(place, _BOX_WIDTH, _BOX_HEIGHT, 9),
-        tag("text", _fitted(table.source, _BOX_CELLS), x=x, y=y - 3, class_="name"),
+        tag("text", _fitted(table.type, _BOX_CELLS), x=x, y=y - 3, class_="name"),
         tag("text", counted(table.counts["vertices"], "vertex", "vertices"), x=x, y=y + 15),
         href=f"#{anchor}",
     )
@@ -93,9 +93,9 @@ def _edge(
         return f"M{x0} {y0}C{middle} {y0} {middle} {y1} {x1} {y1}"
 
     turn = _PORT // 2 if source.lane == target.lane else 0
-    start = stop(source, _BOX_WIDTH, label, ports.get(table.source, 0))
+    start = stop(source, _BOX_WIDTH, label, ports.get(table.type, 0))
     # The line ends level, so that its arrow points into the box.
-    end = stop(target, _BOX_WIDTH + 18, label, -ports.get(table.target or "", 0))
+    end = stop(target, _BOX_WIDTH + 18, label, -ports.get(table.target_type or "", 0))
     leaving = curve(start, stop(label, _LABEL_WIDTH, source, turn))
     arriving = curve(stop(label, _LABEL_WIDTH, target, -turn), end)
     tip, _ = stop(target, _BOX_WIDTH, label)
@@ -103,7 +103,7 @@ def _edge(
     name = _fitted(relation, _LABEL_CELLS - len(count) - 2)
     return tag(
         "g",
-        tag("title", " → ".join(map(clipped, (table.source, relation, table.target or "")))),
+        tag("title", " → ".join(map(clipped, (table.type, relation, table.target_type or "")))),
         tag("path", d=f"{leaving}{arriving}H{tip}", marker_end="url(#arrow)"),
         _frame(label, _LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_HEIGHT // 2),
         tag(

@@ -11,11 +11,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from onefold.engine.sql import case, column, union_all
-from onefold.explain.refusals import refusal_rows
-from onefold.identity import keys
-from onefold.identity.fragments import Fragments
-from onefold.identity.records import Records
 from onefold.manifest import Vertex
+from onefold.resolve import Fragments, Resolution, keys
 from onefold.store import Part
 
 MOST_EXAMPLES = 5
@@ -85,18 +82,20 @@ def values_of(
     }
 
 
-def record_values(records: Records, picked: str) -> Values:
+def record_values(resolution: Resolution, picked: str) -> Values:
     """`values_of` a type's records, with the key fields first."""
-    fields = dict.fromkeys([*records.vertex.key_fields, *records.vertex.fields])
-    return values_of(records.fragments, records.parts() + records.parts("find"), fields, picked)
+    fields = dict.fromkeys([*resolution.vertex.key_fields, *resolution.vertex.fields])
+    return values_of(
+        resolution.records.fragments, resolution.records.parts("write", "find"), fields, picked
+    )
 
 
-def with_records(records: Records, examples: list[Example], members: str) -> list[Example]:
-    """Fill examples from `members`: rows of `Records.folding`, each with an `_example`'s index."""
+def with_records(resolution: Resolution, examples: list[Example], members: str) -> list[Example]:
+    """Fill examples from `members`: statements with their `_id` and an `_example`'s index."""
     if not examples:
         return examples
-    engine, vertex = records.engine, records.vertex
-    identities = list(_identities(records))
+    engine, vertex = resolution.engine, resolution.vertex
+    identities = list(_identities(resolution))
     carried = [f"_value{i}" for i in range(len(identities))]
     computed = (f"{each.value} AS {name}" for each, name in zip(identities, carried, strict=True))
     members = engine.table("members", f"SELECT *, {', '.join(computed)} FROM ({members})")
@@ -110,11 +109,11 @@ def with_records(records: Records, examples: list[Example], members: str) -> lis
         roles[which, value][number] = role
 
     picked = engine.table("picked", _varied(members, carried))
-    values = record_values(records, picked)
+    values = record_values(resolution, picked)
     names = [branch.id for branch in vertex.branches] or [""]
     for number, total, seq, origin, row, branch, id, *held in engine.rows(
         "SELECT _example, _total, _seq, _name, _row, _branch,"
-        f" {shown_id(vertex, keys.id_of(vertex, '_key'))}, {', '.join(carried)} FROM {picked}"
+        f" {shown_id(vertex, '_id')}, {', '.join(carried)} FROM {picked}"
         " ORDER BY min(_seq) OVER (PARTITION BY _example, _key), _key, _seq"
     ):
         marked = {
@@ -130,24 +129,25 @@ def with_records(records: Records, examples: list[Example], members: str) -> lis
     return examples
 
 
-def _identities(records: Records) -> Iterator[_Identity]:
-    vertex = records.vertex
+def _identities(resolution: Resolution) -> Iterator[_Identity]:
+    vertex = resolution.vertex
     texts = {name: column(name) for name in vertex.key_fields}
     readable = partial(keys.readable_key, vertex)
     if not vertex.branches:
         yield _Identity(vertex.primary_fields, "_own_key", "'key'", readable)
     for number, branch in enumerate(vertex.branches):
-        carries = f"_own_key IS NOT NULL AND {keys.is_complete(branch.required, texts)}"
+        carried = resolution.records.identifiers()[number]
+        carries = f"_own_key IS NOT NULL AND {carried.has_value}"
         roles = []
         if branch.link and number:
-            refused = f"SELECT _value FROM {refusal_rows(records)} WHERE _branch = {number}"
+            refused = f"SELECT _value FROM {resolution.refusals} WHERE _branch = {number}"
             roles.append((f"shared._value IN ({refused})", "'refused'"))
             roles.append(("count(DISTINCT _own_key) > 1", "'link'"))
         roles.append((f"count_if(_branch = {number}) > 1", "'key'"))
-        value = case([(carries, keys.branch_key(vertex, branch, texts))])
+        value = case([(carries, carried.key)])
         yield _Identity(branch.fields, value, case(roles), readable)
-    for end in records.finders:
-        is_used = f"bool_or(_seq IN (SELECT _seq FROM {records.matches(end, None)}))"
+    for end in resolution.finders:
+        is_used = f"bool_or(_seq IN (SELECT _seq FROM {resolution.matches(end, None)}))"
         value, role = keys.natural_key(end.match, texts), case([(is_used, "'find'")])
         yield _Identity(end.match, value, role, partial(keys.readable_values, end.match))
 

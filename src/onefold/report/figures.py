@@ -8,12 +8,12 @@ from typing import Any
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, values
-from onefold.identity.keys import readable_key
-from onefold.identity.records import Records
 from onefold.manifest import Vertex
 from onefold.report.examples import MOST_EXAMPLES, Example, with_records
 from onefold.report.links import Prospect, prospects, refused_joins
 from onefold.report.losses import Losses, lost_records
+from onefold.resolve import Resolution
+from onefold.resolve.keys import readable_key
 
 MOST_OVERLAPS = 8
 
@@ -53,44 +53,47 @@ class TypeFigures:
 
 def lost_count(counts: dict[str, Any]) -> int:
     """How many records of a table were dropped or are unresolved."""
-    return dropped_count(counts) + int(counts["unresolved"])
+    return dropped_count(counts) + int(counts["unresolved"] + counts.get("ambiguous", 0))
 
 
 def dropped_count(counts: dict[str, Any]) -> int:
     return int(counts["dropped"] + counts.get("empty_finds", 0))
 
 
-def measure(records: Records, counts: dict[str, Any]) -> TypeFigures:
-    engine, vertex = records.engine, records.vertex
+def measure(resolution: Resolution, counts: dict[str, Any]) -> TypeFigures:
+    engine, vertex = resolution.engine, resolution.vertex
     # Keys are worked out once, and all the figures read this narrow table.
-    kept = ["_seq", "_name", "_resource", "_row", "_branch", "_own_key", "_key"]
-    kept += map(column, vertex.key_fields)
-    rows = engine.table("keyed", f"SELECT {', '.join(kept)} FROM ({records.folding()})")
+    kept = ["_seq", "_name", "_resource", "_row", "_branch", "_own_key", "_key", "_id"]
+    others = {column(f, p) for f in vertex.fields if f not in vertex.key_fields for p in "vk"}
+    kept += [name for name in resolution.records.columns() if name not in {*kept, *others}]
+    rows = engine.table(
+        "keyed", f"SELECT {', '.join(kept)} FROM ({resolution.with_ids(resolution.statements())})"
+    )
     shares = engine.table(
         "shares",
         "SELECT _key, _resource, count(*) AS size, count(*) OVER (PARTITION BY _key) AS resources"
         f" FROM {rows} GROUP BY _key, _resource",
     )
     sizes = engine.table("sizes", f"SELECT _key, sum(size) AS size FROM {shares} GROUP BY _key")
-    losses = lost_records(records) if lost_count(counts) else Losses()
+    losses = lost_records(resolution) if lost_count(counts) else Losses()
     figures = TypeFigures(
         vertex,
         counts,
-        _sources(records, rows, shares, losses),
+        _sources(resolution, rows, shares, losses),
         _overlaps(engine, shares),
         _size_classes(engine, sizes),
-        _largest(records, rows, sizes),
-        prospects(records, rows),
-        refused_joins(records, rows),
+        _largest(resolution, rows, sizes),
+        prospects(resolution, rows),
+        refused_joins(resolution, rows),
         losses.examples,
     )
     engine.drop(rows, shares, sizes)
     return figures
 
 
-def _sources(records: Records, rows: str, shares: str, losses: Losses) -> list[Source]:
+def _sources(resolution: Resolution, rows: str, shares: str, losses: Losses) -> list[Source]:
     """The largest first."""
-    engine, lost = records.engine, losses.by_resource
+    engine, lost = resolution.engine, losses.by_resource
     # A `find` row, which has no branch, is there once for each vertex that it reached.
     by_branch = {
         (name, branch): count
@@ -108,7 +111,7 @@ def _sources(records: Records, rows: str, shares: str, losses: Losses) -> list[S
     sources = [
         Source(
             name,
-            [by_branch.get((name, i), 0) for i in range(len(records.vertex.branches) or 1)],
+            [by_branch.get((name, i), 0) for i in range(len(resolution.vertex.branches) or 1)],
             by_branch.get((name, None), 0),
             lost.get(name, 0),
             *reach.get(name, (0, 0)),
@@ -135,11 +138,11 @@ def _size_classes(engine: Engine, sizes: str) -> dict[str, int]:
     return classes
 
 
-def _largest(records: Records, rows: str, sizes: str) -> list[Example]:
+def _largest(resolution: Resolution, rows: str, sizes: str) -> list[Example]:
     query = f"SELECT _key FROM {sizes} WHERE size > 1 ORDER BY size DESC, 1 LIMIT {MOST_EXAMPLES}"
-    keys = [key for (key,) in records.engine.rows(query)]
+    keys = [key for (key,) in resolution.engine.rows(query)]
     return with_records(
-        records,
-        [Example(readable_key(records.vertex, key)) for key in keys],
+        resolution,
+        [Example(readable_key(resolution.vertex, key)) for key in keys],
         f"SELECT * FROM {values(enumerate(keys), '_example', '_key')} JOIN {rows} USING (_key)",
     )

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from onefold.engine.sql import parquet, values
+from onefold.engine.sql import values
 from onefold.errors import counted
-from onefold.explain.refusals import carried_values, refusal_rows
-from onefold.fold.vertices import link_records
-from onefold.identity.keys import readable_key
-from onefold.identity.records import Records
+from onefold.explain.refusals import carried_values
 from onefold.report.examples import MOST_EXAMPLES, Example, with_records
+from onefold.resolve import Resolution, Rules, resolve, rules_of
+from onefold.resolve.keys import readable_key
 from onefold.store import trial
 
 
@@ -32,15 +31,15 @@ class Prospect:
     refusals: list[Example]
 
 
-def refused_joins(records: Records, rows: str, condition: str = "TRUE") -> list[Example]:
+def refused_joins(resolution: Resolution, rows: str, condition: str = "TRUE") -> list[Example]:
     """The largest contested values and refused sets, with the vertices that they would join."""
-    if not records.link_files:
+    if not resolution.refusals:
         return []
-    engine, vertex = records.engine, records.vertex
+    engine, vertex = resolution.engine, resolution.vertex
     causes = (
         "(SELECT *, CASE WHEN _set IS NULL THEN _value"
         " ELSE min(_value) OVER (PARTITION BY _branch, _set) END AS _first"
-        f" FROM {refusal_rows(records)} WHERE {condition})"
+        f" FROM {resolution.refusals} WHERE {condition})"
     )
     largest = engine.rows(
         "SELECT _branch, _first, count(*), min(_against), max(_held)"
@@ -53,39 +52,43 @@ def refused_joins(records: Records, rows: str, condition: str = "TRUE") -> list[
         trusted = vertex.branches[against]
         chain = f"with {counted(count - 1, 'more value')} in a chain, " if count > 1 else ""
         remark = f"would put {held:,} values of {trusted.id} in one vertex; limit {trusted.limit:,}"
+        if against < 0:
+            remark = f"would go against decision {held}"
         examples.append(Example(readable_key(vertex, value), chain + remark))
     chosen = values(
         ((i, *row[:2]) for i, row in enumerate(largest)), "_example", "_branch", "_first"
     )
     groups = (
         f"SELECT _example, _own_key FROM {chosen} JOIN {causes} USING (_branch, _first)"
-        f" JOIN {carried_values(records, rows)} USING (_branch, _value)"
+        f" JOIN {carried_values(resolution, rows)} USING (_branch, _value)"
     )
     apart = f"SELECT DISTINCT _example, _key FROM ({groups}) JOIN {rows} USING (_own_key)"
-    return with_records(records, examples, f"SELECT * FROM ({apart}) JOIN {rows} USING (_key)")
+    return with_records(resolution, examples, f"SELECT * FROM ({apart}) JOIN {rows} USING (_key)")
 
 
-def prospects(records: Records, rows: str) -> list[Prospect]:
+def prospects(resolution: Resolution, rows: str) -> list[Prospect]:
     """One for each branch that does not link. The first needs none: its values are the keys."""
-    branches = enumerate(records.vertex.branches)
-    return [_prospect(records, rows, number) for number, b in branches if number and not b.link]
+    branches = enumerate(resolution.vertex.branches)
+    return [_prospect(resolution, rows, number) for number, b in branches if number and not b.link]
 
 
-def _linking_on(records: Records, number: int) -> Records:
-    vertex, branches = records.vertex, list(records.vertex.branches)
+def _linking_on(resolution: Resolution, number: int) -> Rules:
+    vertex, branches = resolution.vertex, list(resolution.vertex.branches)
     assert vertex.identity_funnel
     branches[number] = branches[number].but(link=True)
     changed = vertex.but(identity_funnel=vertex.identity_funnel.but(branches=tuple(branches)))
-    return Records(records.fragments, changed, records.on_ambiguous)
+    fragments = resolution.records.fragments
+    return replace(rules_of(fragments, vertex.name, fragments.path), vertex=changed)
 
 
-def _prospect(records: Records, rows: str, number: int) -> Prospect:
-    engine, linked = records.engine, _linking_on(records, number)
+def _prospect(resolution: Resolution, rows: str, number: int) -> Prospect:
+    engine, rules = resolution.engine, _linking_on(resolution, number)
     with trial() as draft:
-        counts = link_records(linked, draft.new_file)
+        linked = resolve(resolution.records.fragments, rules, draft.new_file)
+        counts = linked.counts
         moved = (
             "(SELECT today.*, coalesce(joins._key, _own_key) AS _new_key"
-            f" FROM {rows} AS today LEFT JOIN {parquet([linked.link_files['joins']])} AS joins"
+            f" FROM {rows} AS today LEFT JOIN {linked.relations['joins']} AS joins"
             " USING (_own_key) WHERE _own_key IS NOT NULL)"
         )
         moves = engine.table("moves", f"SELECT DISTINCT _key, _new_key FROM {moved}")

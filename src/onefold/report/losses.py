@@ -8,8 +8,6 @@ from functools import partial
 
 from onefold.engine.sql import NO_TEXT, select
 from onefold.explain.tracing import edge_trace, record_trace
-from onefold.identity.fragments import Fragments
-from onefold.identity.records import Records
 from onefold.manifest import Edge
 from onefold.report.examples import (
     MOST_EXAMPLES,
@@ -20,6 +18,7 @@ from onefold.report.examples import (
     shown_id,
     values_of,
 )
+from onefold.resolve import Fragments, Resolution
 
 _MOST_RECORDS = 5  # they are all alike
 
@@ -30,20 +29,20 @@ class Losses:
     examples: list[Example] = field(default_factory=list)
 
 
-def lost_records(records: Records) -> Losses:
-    trace = f"SELECT * FROM ({record_trace(records)}) WHERE note <> 'linked'"
-    return _losses(records.fragments, trace, {}, partial(record_values, records))
+def lost_records(resolution: Resolution) -> Losses:
+    trace = f"SELECT * FROM ({record_trace(resolution)}) WHERE note <> 'linked'"
+    return _losses(resolution.records.fragments, trace, {}, partial(record_values, resolution))
 
 
-def lost_edges(edge: Edge, records: Mapping[str, Records]) -> Losses:
-    source, target = records[edge.source], records[edge.target]
-    trace = f"SELECT * FROM ({edge_trace(edge, records)}) WHERE note IS NOT NULL"
+def lost_edges(edge: Edge, resolutions: Mapping[str, Resolution]) -> Losses:
+    source, target = resolutions[edge.source], resolutions[edge.target]
+    trace = f"SELECT * FROM ({edge_trace(edge, resolutions)}) WHERE note IS NOT NULL"
     facts = {
         "From": shown_id(source.vertex, "source"),
         "Relation": NO_TEXT if edge.relation else "relation",
         "To": shown_id(target.vertex, "target"),
     }
-    fragments = source.fragments
+    fragments = source.records.fragments
     read = partial(values_of, fragments, fragments.of_edge(edge), edge.fields)
     return _losses(fragments, trace, facts, read)
 

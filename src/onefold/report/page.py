@@ -28,7 +28,7 @@ def write_report(graph: StoredGraph, output: Output) -> None:
 def _page(graph: StoredGraph) -> Html:
     commit, name = graph.snapshot.commit, graph.manifest.name or "graph"
     types = list(graph.tables.values())
-    edges = [each for each in commit.tables if each.target is not None]
+    edges = [each for each in commit.tables if each.is_edge]
     anchors = {type: f"type-{number}" for number, type in enumerate(graph.tables)}
     head = tag(
         "head",
@@ -43,7 +43,7 @@ def _page(graph: StoredGraph) -> Html:
         tag("header", tag("h1", data(name), " ", tag("small", "onefold report")), _totals(commit)),
         tag("div", diagram(types, edges, anchors), class_="card schema") if types else None,
         (
-            type_section(measure(graph.records[type], each.counts), anchors[type])
+            type_section(measure(graph.resolutions[type], each.counts), anchors[type])
             for type, each in graph.tables.items()
         ),
         _edges(graph, edges) if edges else None,
@@ -80,7 +80,7 @@ def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
     rows: list[list[Content]] = []
     cards = []
     for each in tables:
-        edge, counts = declared[each.source, each.target or "", each.relation], each.counts
+        edge, counts = declared[each.type, each.target_type or "", each.relation], each.counts
         names = [data(name) for name in (edge.source, relation_of(each), edge.target)]
         rows.append([*names, *(counts[n] for n in ("records", "edges", "dropped", "unresolved"))])
         if lost_count(counts):
@@ -89,7 +89,7 @@ def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
                 card(
                     ["Records without an edge: ", data(edge.label)],
                     note(", ".join(lost), ". The commonest causes:"),
-                    example_list(lost_edges(edge, graph.records).examples),
+                    example_list(lost_edges(edge, graph.resolutions).examples),
                     kind="losses",
                 )
             )

@@ -1,19 +1,28 @@
-"""Parquet files and their catalog; commits and locks."""
+"""Parquet files and their catalog; commits and locks. `tiers` reads and writes their relations."""
 
-from onefold.store.commit import Commit, End, Part, Shape, Table
-from onefold.store.folder import Draft, Snapshot, Store, trial
-from onefold.store.origins import Content, Origin
+from onefold.store import tiers
+from onefold.store.commit import FORMAT, Commit, End, LogEntry, Part, Shape, Table, Tier, Tiers
+from onefold.store.folder import StoreFolder
+from onefold.store.origins import Content, Origin, in_fold_order, origins_named
+from onefold.store.snapshots import Draft, Snapshot, trial
 
 __all__ = [
+    "FORMAT",
     "Commit",
     "Content",
     "Draft",
     "End",
+    "LogEntry",
     "Origin",
     "Part",
     "Shape",
     "Snapshot",
-    "Store",
+    "StoreFolder",
     "Table",
+    "Tier",
+    "Tiers",
+    "in_fold_order",
+    "origins_named",
+    "tiers",
     "trial",
 ]

@@ -5,14 +5,13 @@ from __future__ import annotations
 import dataclasses
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from onefold.errors import StoreError
-from onefold.store.commit import Commit, commit_from
-
-FORMAT = 1
+from onefold.store import format1
+from onefold.store.commit import FORMAT, Commit, LogEntry, commit_from
 
 
 @contextmanager
@@ -28,16 +27,19 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 def damaged(path: Path, reason: str) -> StoreError:
     return StoreError(
-        f"the store's catalog {path} is damaged ({reason}); restore the folder from a backup, "
-        "or delete it and ingest again"
+        f"the store's catalog {path} is damaged ({reason}); restore the folder from a backup"
     )
+
+
+def _version(catalog: sqlite3.Connection) -> int:
+    return int(catalog.execute("PRAGMA user_version").fetchone()[0])
 
 
 def is_begun(path: Path) -> bool:
     if not path.exists():
         return False
     with _opened(path) as catalog:
-        return bool(catalog.execute("PRAGMA user_version").fetchone()[0])
+        return _version(catalog) > 0
 
 
 def read_commit(path: Path) -> Commit | None:
@@ -45,7 +47,7 @@ def read_commit(path: Path) -> Commit | None:
         return None
     with _opened(path) as catalog:
         catalog.execute("BEGIN")
-        (version,) = catalog.execute("PRAGMA user_version").fetchone()
+        version = _version(catalog)
         if version > FORMAT:
             raise StoreError(
                 f"the store {path.parent} has format {version}, and this onefold reads up to "
@@ -53,18 +55,35 @@ def read_commit(path: Path) -> Commit | None:
             )
         if version == 0:
             return None
-        entries = catalog.execute("SELECT key, value FROM entries")
-        commit = commit_from({key: json.loads(value) for key, value in entries})
+        rows = catalog.execute("SELECT key, value FROM entries")
+        entries = {key: json.loads(value) for key, value in rows}
+        commit = commit_from(format1.upgraded(entries) if version == 1 else entries)
         return commit if commit.id else None
 
 
-def write_commit(path: Path, commit: Commit) -> None:
+def read_log(path: Path) -> list[LogEntry]:
+    """Oldest first. A store of format 1 has none."""
+    with _opened(path) as catalog:
+        if _version(catalog) < 2:
+            return []
+        rows = catalog.execute("SELECT entry FROM log ORDER BY number")
+        return [LogEntry(**json.loads(entry)) for (entry,) in rows]
+
+
+def write_commit(path: Path, commit: Commit, log: Sequence[LogEntry] = ()) -> None:
     names = [spec.name for spec in dataclasses.fields(commit)]
     entries = [(name, json.dumps(getattr(commit, name), default=vars)) for name in names]
     with _opened(path) as catalog:
         catalog.execute("PRAGMA synchronous = EXTRA")
+        catalog.execute("PRAGMA secure_delete = ON")  # the counts name some keys
+        if _version(catalog) == 1:
+            catalog.execute("VACUUM")  # and format 1 left old ones in its free pages
         catalog.execute("BEGIN IMMEDIATE")
         catalog.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT)")
-        catalog.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
+        catalog.execute("CREATE TABLE IF NOT EXISTS log (number INTEGER PRIMARY KEY, entry TEXT)")
+        catalog.execute("DELETE FROM entries")
+        catalog.executemany("INSERT INTO entries VALUES (?, ?)", entries)
+        logged = [(entry.number, json.dumps(vars(entry))) for entry in log]
+        catalog.executemany("INSERT INTO log VALUES (?, ?)", logged)
         catalog.execute(f"PRAGMA user_version = {FORMAT}")
         catalog.execute("COMMIT")

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Protocol
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, identifier, literal, parquet
+from onefold.engine.sql import column, identifier, literal
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.store import Commit, Snapshot
+from onefold.store import Snapshot, tiers
 from onefold.targets.text import item_type, strict_json
 
 
@@ -148,11 +148,10 @@ class GraphView:
 
 
 def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
-    identities = _edge_identities(snapshot.commit)
     elements = []
     for table in snapshot.commit.tables:
-        stored = _with_strict_json(parquet([snapshot.path(table.file)]), table.columns)
-        counts = dict(table.counts.get("relations", ())) or {
+        stored = _with_strict_json(tiers.relation_of(snapshot, table), table.columns)
+        counts = {name or None: n for name, n in table.counts.get("relations", {}).items()} or {
             table.relation: table.counts.get("vertices", 0)
         }
         for relation, count in counts.items():
@@ -162,14 +161,14 @@ def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
                 rows = f"(SELECT * FROM {stored} WHERE {is_own})"
             elements.append(
                 Elements(
-                    table.source,
-                    table.target,
+                    table.type,
+                    table.target_type,
                     relation,
                     f"{rows} AS elements",
                     table.columns,
                     count,
-                    table.file,
-                    identities.get(table.key, ()),
+                    " ".join(tier.file for tier in table.tiers["rows"]),
+                    table.identity,
                 )
             )
     name = snapshot.commit.manifest.get("schema", {}).get("metadata", {}).get("name", "")
@@ -192,12 +191,3 @@ def _with_strict_json(rows: str, properties: dict[str, str]) -> str:
         if item_type(type) == "JSON"
     ]
     return f"(SELECT * REPLACE ({', '.join(mended)}) FROM {rows})" if mended else rows
-
-
-def _edge_identities(commit: Commit) -> dict[tuple[str, str | None, str | None], tuple[str, ...]]:
-    if all(table.target is None for table in commit.tables):
-        return {}
-    from onefold.manifest import Manifest  # it takes a quarter as long as a small push
-
-    edges = Manifest.model_validate(commit.manifest).edges
-    return {edge.key: edge.identity_fields for edge in edges}

@@ -131,7 +131,7 @@ class Oracle:
         ids = sorted(
             {f.id for f in self._written(fragment.type) if wanted[0] in carried(f)} - {None}
         )
-        policy = on_ambiguous or self.model.get("endpoints_on_ambiguous", "all")
+        policy = on_ambiguous or self.model.get("endpoints_on_ambiguous", "skip")
         return {"all": ids, "first": ids[:1], "skip": ids if len(ids) == 1 else []}[policy]
 
     def _fold_vertices(self):
@@ -151,7 +151,10 @@ class Oracle:
             if sources is None or targets is None:
                 self.counts[key]["dropped"] += 1
                 continue
-            self.counts[key]["unresolved"] += not (sources and targets)
+            matched = self._reach(source, step.get("source_match"), "all") and self._reach(
+                target, step.get("target_match"), "all"
+            )
+            self.counts[key]["ambiguous" if matched else "unresolved"] += not (sources and targets)
             levels = source.level.upwards() + target.level.upwards()
             places = [target.values, source.values, *(level.record for level in levels)]
             values = {

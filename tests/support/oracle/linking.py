@@ -12,6 +12,10 @@ def components(pairs):
     return {frozenset(group) for group in group_of.values()}
 
 
+def connected(stars):
+    return components((first, other) for first, *others in stars for other in others)
+
+
 def link(branches, records):
     """The final id of each funnel id, and counts of what was refused.
 
@@ -41,9 +45,16 @@ def link(branches, records):
                 holders[value].append(group)
         passing = [parts for parts in holders.values() if allowed(parts, index)]
         refused["contested"] += len(holders) - len(passing)
-        for parts in components((first, other) for first, *others in passing for other in others):
-            if allowed(parts, index):
-                groups = groups - parts | {frozenset().union(*parts)}
-            else:
+        for parts in connected(passing):
+            joins = [parts]
+            if not allowed(parts, index):
                 refused["refused_sets"] += 1
+                safe = [
+                    star
+                    for star in passing
+                    if star[0] in parts and sum(min(map(rank.get, g))[0] < index for g in star) < 2
+                ]
+                joins = [each for each in connected(safe) if allowed(each, index)]
+            for each in joins:
+                groups = groups - each | {frozenset().union(*each)}
     return {name: min(group, key=rank.get) for group in groups for name in group}, refused

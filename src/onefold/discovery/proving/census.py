@@ -12,7 +12,7 @@ from onefold.discovery.reading.extracts import Extract
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literals, union_all, with_steps
-from onefold.identity.keys import natural_key
+from onefold.resolve.keys import natural_key
 
 _LISTED = 10
 

@@ -18,12 +18,15 @@ Texts = Mapping[str, str]
 """SQL for the key text of each field."""
 
 
-def key_text(
-    layers: Layers, raw: str, placeholders: Sequence[str], is_trimmed: bool = False
-) -> str:
+def key_text(layers: Layers, raw: str, placeholders: Sequence[str]) -> str:
     """Trimmed and in NFC; NULL if that leaves nothing or a placeholder."""
-    text = layers.let(f"nfc({raw})" if is_trimmed else f"nfc(strip({raw}))")
-    return layers.let(unless_placeholder(text, placeholders))
+    return layers.let(unless_placeholder(layers.let(unpadded(raw)), placeholders))
+
+
+def unpadded(raw: str, has_no_spaces: bool = False) -> str:
+    """Text in NFC, without white space or invisible marks at its ends."""
+    cleaned = f"nfc(strip_marks({raw}))"
+    return case([(f"is_ascii({raw})", raw)], cleaned) if has_no_spaces else cleaned
 
 
 def is_complete(fields: Sequence[str], texts: Texts) -> str:
@@ -57,24 +60,23 @@ def branch_key(vertex: Vertex, branch: Branch, texts: Texts) -> str:
     return _hashed_key(branch.fields, texts, branch.id if is_named else None)
 
 
-def branch_number(vertex: Vertex, texts: Texts) -> str:
-    """The place of the first complete branch, or 0 where there is no funnel; NULL if dropped."""
+def sole_key(vertex: Vertex, texts: Texts) -> tuple[str, str]:
+    """Without a funnel: the condition that a record has a key, and that key."""
     fields = vertex.primary_fields
-    conditions = [is_complete(branch.required, texts) for branch in vertex.branches]
-    if vertex.mode == "hashed":
-        conditions = [any_of(is_complete([field], texts) for field in fields)]
-    return case((c, str(i)) for i, c in enumerate(conditions or [is_complete(fields, texts)]))
-
-
-def record_key(vertex: Vertex, texts: Texts, number: str) -> str:
     if vertex.mode == "natural":
-        return natural_key(vertex.primary_fields, texts)
-    keys = [branch_key(vertex, branch, texts) for branch in vertex.branches]
-    keys = keys or [_hashed_key(vertex.primary_fields, texts)]
-    return case((f"{number} = {i}", key) for i, key in enumerate(keys))
+        return is_complete(fields, texts), natural_key(fields, texts)
+    return any_of(is_complete([field], texts) for field in fields), _hashed_key(fields, texts)
+
+
+def lone_key(vertex: Vertex, key: str, mark: str) -> str:
+    """The key of a record that a decision took out of its group, and that has no other."""
+    if vertex.mode == "natural":
+        return f"concat({key}, '#', {mark})"
+    return f"""concat('{{"_alone": "', {mark}, '"}}')"""
 
 
 def id_of(vertex: Vertex, key: str) -> str:
+    """The id that a key makes. A vertex with `stable_ids` may have kept an earlier one."""
     return key if vertex.mode == "natural" else f"sha256({key})"
 
 
@@ -91,7 +93,8 @@ def spelt_key(vertex: Vertex) -> str:
 
 def readable_values(fields: Sequence[str], key: str) -> str:
     """A `natural_key` as `field=value`."""
-    values = json.loads(key) if len(fields) > 1 else [key]
+    # Anything after the array is the mark of a `lone_key`.
+    values = json.JSONDecoder().raw_decode(key)[0] if len(fields) > 1 else [key]
     return " ".join(f"{field}={value}" for field, value in zip(fields, values, strict=True))
 
 
@@ -100,4 +103,5 @@ def readable_key(vertex: Vertex, key: str) -> str:
     if vertex.mode == "natural":
         return readable_values(vertex.primary_fields, key)
     values = json.loads(key)
-    return " ".join(f"{f}={values[f]}" for f in vertex.primary_fields if f in values)
+    pairs = (f"{field}={values[field]}" for field in vertex.primary_fields if field in values)
+    return " ".join(pairs) or "a decision that took it out"

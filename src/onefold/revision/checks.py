@@ -1,43 +1,18 @@
-"""Carry stored fragments into the next commit, and check them against its manifest."""
+"""Check the stored fragments against the next commit's manifest."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
-from onefold.engine import Engine
-from onefold.engine.sql import NO_TEXT, case, column, literals, parquet
+from onefold.engine.sql import NO_TEXT, case, column, with_steps
 from onefold.engine.values import Value
 from onefold.errors import Fault, SourceError, StoreError, listing
-from onefold.identity.fragments import Fragments
 from onefold.manifest import Edge, Manifest, Vertex
 from onefold.mapping.plan import Plan
 from onefold.mapping.row_faults import key_faults, type_faults
+from onefold.resolve import Fragments
 from onefold.sources.reader import MOST_FAULTS
-from onefold.store import Commit, Draft, Origin, Part
-
-
-def stored_manifest(commit: Commit) -> Manifest:
-    return Manifest.model_validate(commit.manifest)
-
-
-def parts_without(
-    engine: Engine, draft: Draft, parts: Iterable[Part], gone: Collection[int]
-) -> list[Part]:
-    """The parts, with no trace of some origins."""
-    kept = []
-    for part in parts:
-        staying = tuple(origin for origin in part.origins if origin not in gone)
-        if staying == part.origins:
-            kept.append(part)
-        elif staying:
-            path, leaving = draft.new_file(), literals(set(part.origins) - set(staying))
-            query = (
-                f"SELECT * FROM {parquet([draft.path(part.file)])} WHERE _origin NOT IN ({leaving})"
-            )
-            if rows := engine.write(query, path):
-                kept.append(replace(part, file=path.name, origins=staying, rows=rows))
-    return kept
+from onefold.store import Commit, Origin, Part
 
 
 def with_leftover_types(
@@ -131,25 +106,25 @@ def check_stored_values(
     for owner in owners:
         if isinstance(owner, Vertex):
             keys = owner.key_fields
-            parts = [p for use in ("write", "find") for p in fragments.of_vertex(owner.name, use)]
+            parts = fragments.of_vertex(owner.name, "write", "find")
         else:
             keys, parts = (), fragments.of_edge(owner)
         parts = [part for part in parts if part.file in files]
         if not parts or owner in earlier:
             continue
-        failures = [
-            failure
-            for name, prop in owner.fields.items()
-            for failure in (key_faults if name in keys else type_faults)(
-                Value(column(name), column(name, "k")), prop
-            )
-        ]
-        rows = f"SELECT _name, _row, _seq, {case(failures, NO_TEXT)} AS fault"
-        rows += f" FROM ({fragments.select(parts, owner.fields)})"
-        found = fragments.engine.rows(
-            f"SELECT fault, _name, _row FROM ({rows}) WHERE fault IS NOT NULL"
-            f" ORDER BY _seq LIMIT {MOST_FAULTS}"
-        )
+        failures = []
+        for name, prop in owner.fields.items():
+            value = Value(column(name), column(name, "k"))
+            if isinstance(owner, Vertex) and name in keys:
+                failures += key_faults(value, prop, takes_list=name in owner.list_fields)
+            else:
+                failures += type_faults(value, prop)
+        steps = {
+            "stored": fragments.select(parts, owner.fields),
+            "judged": f"SELECT _name, _row, _seq, {case(failures, NO_TEXT)} AS fault FROM stored",
+        }
+        query = "SELECT fault, _name, _row FROM judged WHERE fault IS NOT NULL ORDER BY _seq"
+        found = fragments.engine.rows(with_steps(steps, f"{query} LIMIT {MOST_FAULTS}"))
         if found:
             faults = [Fault(fault, f"{name}, row {row}") for fault, name, row in found]
             raise SourceError(

@@ -1,0 +1,118 @@
+"""What each commit changed in a table, and those changes netted over several commits.
+
+A table's feed has the key of each row that changed, the `_commit`, and `_was`: a digest of the
+row as it had been, or NULL if there was none. The rows themselves are in the table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from onefold.engine.sql import any_of, case, column, literal, select, with_steps
+from onefold.errors import StoreError
+from onefold.store import Snapshot, Table, tiers
+
+CHANGES = ("added", "updated", "removed")
+
+
+def difference(
+    earlier: str, later: str, key: Sequence[str], was: Mapping[str, str], now: Mapping[str, str]
+) -> str:
+    """The keys whose properties differ in two relations, with their `_change` and `_was`.
+
+    `was` and `now` give each property's type.
+    """
+    tests = ["_is_old IS NULL", "_is_new IS NULL"]
+    for name in dict.fromkeys([*was, *now]):
+        old, new = f"earlier.{column(name)}", f"later.{column(name)}"
+        if was.get(name) == now.get(name):
+            tests.append(f"{old} IS DISTINCT FROM {new}")
+            continue
+        tests += [
+            f"{cell} IS NOT NULL" for cell, known in ((old, was), (new, now)) if name in known
+        ]
+    columns = {name: f"coalesce(later.{name}, earlier.{name})" for name in key}
+    columns["_change"] = case(
+        [("_is_old IS NULL", "'added'"), ("_is_new", "'updated'")], "'removed'"
+    )
+    columns["_was"] = case([("_is_old", _digest("earlier", was))])
+    return _compared(earlier, later, key, columns, any_of(tests))
+
+
+def feed_rows(differences: str, key: Sequence[str], commit: int) -> str:
+    return f"SELECT {', '.join(key)}, CAST({commit} AS BIGINT) AS _commit, _was FROM {differences}"
+
+
+def tier_rows(earlier: str, later: str, key: Sequence[str], names: Sequence[str]) -> str:
+    """The tier that turns one relation into another; both have the columns of these `names`."""
+    columns = {name: f"later.{name}" for name in names}
+    columns |= {name: f"coalesce(later.{name}, earlier.{name})" for name in key}
+    columns["_removed"] = "_is_new IS NULL"
+    tests = [f"earlier.{name} IS DISTINCT FROM later.{name}" for name in names if name not in key]
+    return _compared(
+        earlier, later, key, columns, any_of(["_is_old IS NULL", "_is_new IS NULL", *tests])
+    )
+
+
+def _compared(
+    earlier: str, later: str, key: Sequence[str], columns: Mapping[str, str], condition: str
+) -> str:
+    steps = {
+        "earlier": f"SELECT *, TRUE AS _is_old FROM {earlier}",
+        "later": f"SELECT *, TRUE AS _is_new FROM {later}",
+    }
+    joined = f"earlier FULL JOIN later ON {tiers.same_key(key, 'earlier', 'later')}"
+    return with_steps(steps, f"SELECT {select(columns)}\nFROM {joined}\nWHERE {condition}")
+
+
+def changes_since(snapshot: Snapshot, table: Table, since: int) -> str:
+    """The rows that differ from those of an earlier commit, each with its `_change`.
+
+    It has the table's key and properties; of a row that was removed, only the key.
+    """
+    commit, key = snapshot.commit, tiers.key_of(table)
+    properties = [name for name in map(column, table.columns) if name not in key]
+    if since == 0:
+        names = ", ".join([*key, *properties])
+        return f"SELECT {names}, 'added' AS _change FROM {tiers.relation_of(snapshot, table)}"
+    if not 0 < since <= commit.number:
+        raise StoreError(f"there is no commit {since}; the last is {commit.number}")
+    if since < commit.feed_since:
+        raise StoreError(
+            f"the changes reach back to commit {commit.feed_since} only, not to {since}; "
+            "take the whole graph, and the changes from then on"
+        )
+    later = table.tiers["rows"][1:]
+    if since < table.based_at or not later:
+        today = f"SELECT * FROM {tiers.relation_of(snapshot, table)}"
+    else:  # all that changed since is in the later tiers
+        changed = {"changed": tiers.latest(snapshot, later, key)}
+        today = with_steps(changed, "SELECT * FROM changed WHERE NOT _removed")
+    if not table.feed:
+        names = ", ".join([*key, *properties])
+        return with_steps({"today": today}, f"SELECT {names}, '' AS _change FROM today WHERE FALSE")
+    columns = {name: f"touched.{name}" for name in key} | {n: f"present.{n}" for n in properties}
+    columns["_change"] = case([("_was = ''", "'added'"), ("_is_here", "'updated'")], "'removed'")
+    steps = {
+        "touched": f"""
+            SELECT {", ".join(key)}, arg_min(coalesce(_was, ''), _commit) AS _was
+            FROM {tiers.appended(snapshot, table.feed)} WHERE _commit > {since}
+            GROUP BY {", ".join(key)}""",
+        "today": today,
+        "present": "SELECT *, TRUE AS _is_here FROM today",
+    }
+    query = f"""
+        SELECT {select(columns)}
+        FROM touched LEFT JOIN present ON {tiers.same_key(key, "touched", "present")}
+        WHERE _was <> {case([("_is_here", _digest("present", table.columns))], "''")}"""
+    return with_steps(steps, query)
+
+
+def _digest(row: str, types: Mapping[str, str]) -> str:
+    """Of a row's properties that have values, with their names and types."""
+    cells = []
+    for name in sorted(types):
+        text = f"CAST({row}.{column(name)} AS VARCHAR)"
+        label = literal(f"{name}:{types[name]}:")
+        cells.append(f"{label} || CAST(strlen({text}) AS VARCHAR) || ':' || {text}")
+    return f"md5(concat({', '.join([literal('row'), *cells])}))"

@@ -1,1 +1,0 @@
-"""Key text, digests, funnels, links and lookups."""

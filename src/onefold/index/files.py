@@ -1,0 +1,203 @@
+"""A data file's rows as memory-mapped Arrow, with sorted arrays that lead from numbers to rows.
+
+Rows come in segments that each fit in memory. An entry of a segment's array is 40 bits of a
+number's hash above the 24 bits of its row, so one sort orders both. A search may thus give a few
+rows too many, and never too few.
+"""
+
+from __future__ import annotations
+
+import json
+import mmap
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from onefold.engine import Engine
+from onefold.files import sync
+from onefold.mapping.fields import digest
+from onefold.store import Snapshot
+from onefold.store.snapshots import checksum, stamp
+
+Numbers = NDArray[np.uint64]
+
+_ROW_BITS = np.uint64(24)
+_ROW_MASK = np.uint64(2**24 - 1)
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_MOST_SEGMENT_ROWS = 2**20
+_FEW_ROWS = 50
+
+
+class IndexedFile:
+    """A row goes by its segment's number above the 24 bits of its place in that."""
+
+    def __init__(self, folder: Path, searches: Iterable[str]) -> None:
+        self._maps: list[mmap.mmap] = []
+        self.schema, self._segments = self._batches(folder / "rows")
+        self._entries = {
+            name: [as_numbers(batch.column(0)) for batch in self._batches(folder / name)[1]]
+            for name in searches
+        }
+
+    def _batches(self, path: Path) -> tuple[pa.Schema, list[pa.RecordBatch]]:
+        with path.open("rb") as file:
+            self._maps.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        reader = pa.ipc.open_file(pa.py_buffer(self._maps[-1]))
+        return reader.schema, [reader.get_batch(i) for i in range(reader.num_record_batches)]
+
+    def find(self, search: str, numbers: Numbers) -> Numbers:
+        """The rows that have any of the numbers in a search's columns, in order."""
+        low, found = np.sort(numbers * _SCRAMBLE & ~_ROW_MASK), []
+        for segment, entries in enumerate(self._entries[search]):
+            starts = entries.searchsorted(low)
+            counts = entries.searchsorted(low | _ROW_MASK, "right") - starts
+            if total := int(counts.sum()):
+                places = np.arange(total) + np.repeat(starts - counts.cumsum() + counts, counts)
+                found.append(entries[places] & _ROW_MASK | np.uint64(segment) << _ROW_BITS)
+            self._release(len(numbers))
+        return unite(found)
+
+    def take(self, rows: Numbers, columns: Sequence[str] | None = None) -> pa.Table:
+        """Some rows, which must be in order."""
+        names, batches = list(columns or self.schema.names), []
+        firsts = np.arange(len(self._segments) + 1, dtype=np.uint64) << _ROW_BITS
+        bounds = rows.searchsorted(firsts).tolist()
+        for batch, start, stop in zip(self._segments, bounds, bounds[1:], strict=False):
+            if start < stop:
+                batches.append(batch.select(names).take(as_array(rows[start:stop] & _ROW_MASK)))
+                self._release(len(rows))
+        return pa.Table.from_batches(batches, pa.schema(map(self.schema.field, names)))
+
+    def _release(self, count: int) -> None:
+        """Scattered reads would make whole files count as this process's memory."""
+        if count > _FEW_ROWS and hasattr(mmap, "MADV_DONTNEED"):
+            for mapped in self._maps:
+                mapped.madvise(mmap.MADV_DONTNEED)
+
+
+def indexed(
+    engine: Engine,
+    snapshot: Snapshot,
+    file: str,
+    rules: object,
+    query: Callable[[], str],
+    searches: Mapping[str, Sequence[str]],
+) -> IndexedFile:
+    """The index of what a query makes of one file, built unless it is there and whole.
+
+    `rules` is all else that the query depends on. Each search names columns of UBIGINT, or lists
+    of them, in which 0 stands for nothing.
+    """
+    # The engine's hash may change from one version to the next.
+    folder = snapshot.index_folder / file / digest((rules, searches, duckdb.__version__))
+    if not _is_whole(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        draft = folder.with_name(f"draft-{os.urandom(6).hex()}")
+        draft.mkdir(parents=True)
+        try:
+            _write(engine, query(), searches, draft)
+            _record(draft)
+            with suppress(OSError):  # another process was quicker
+                draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return IndexedFile(folder, searches)
+
+
+def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], folder: Path) -> None:
+    schema = engine.arrow(f"SELECT * FROM ({query}) LIMIT 0").schema
+    most_rows = min(_MOST_SEGMENT_ROWS, (engine.room or 2**32) // (200 * len(schema)) + 1)
+    entry_schema = pa.schema([("entry", pa.uint64())])
+    with ExitStack() as stack, engine.in_any_order():
+
+        def opened(name: str, columns: pa.Schema) -> pa.ipc.RecordBatchFileWriter:
+            sink = stack.enter_context(pa.OSFile(str(folder / name), "wb"))
+            return stack.enter_context(pa.ipc.new_file(sink, columns))
+
+        rows = opened("rows", schema)
+        arrays = {name: opened(name, entry_schema) for name in searches}
+
+        def add(batch: pa.RecordBatch) -> None:
+            rows.write_batch(batch)
+            for name, columns in searches.items():
+                entries = np.concatenate([_entries(batch.column(each)) for each in columns])
+                entries.sort()
+                arrays[name].write_batch(pa.RecordBatch.from_arrays([as_array(entries)], ["entry"]))
+
+        with ThreadPoolExecutor(1) as pool:  # one segment is sorted while the next is read
+            adding: Future[None] = pool.submit(lambda: None)
+            for batch in engine.batches(query, most_rows):
+                adding.result()
+                adding = pool.submit(add, batch)
+            adding.result()
+
+
+def _entries(column: pa.Array) -> Numbers:
+    rows = np.arange(len(column), dtype=np.uint64)
+    if pa.types.is_list(column.type):
+        offsets = np.frombuffer(column.offsets.buffers()[1], np.int32, len(column) + 1)
+        rows, column = np.repeat(rows, np.diff(offsets)), column.flatten()
+    numbers = as_numbers(column)
+    is_filled = numbers != 0
+    entries: Numbers = numbers[is_filled] * _SCRAMBLE & ~_ROW_MASK | rows[is_filled]
+    return entries
+
+
+def _record(folder: Path) -> None:
+    """Note each file's checksum, and the stamp under which it need not be read again."""
+    files = sorted(path for path in folder.iterdir() if path.name != "checksums")
+    with ThreadPoolExecutor() as pool:
+        syncing = pool.map(sync, files)
+        found = {path.name: (checksum(path), stamp(path)) for path in files}
+        list(syncing)
+    (folder / "checksums").write_text(json.dumps(found))
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        recorded = json.loads((folder / "checksums").read_text())
+        touched = {n: crc for n, (crc, was) in recorded.items() if stamp(folder / n) != was}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return False
+    if not recorded or any(checksum(folder / name) != crc for name, crc in touched.items()):
+        return False
+    if touched:  # as by a copy of the store
+        with suppress(OSError):
+            _record(folder)
+    return True
+
+
+def numbers_in(columns: Iterable[pa.ChunkedArray]) -> Numbers:
+    """The distinct numbers of some columns, but for 0."""
+    chunks = (chunk for column in columns for chunk in column.chunks)
+    found = unite(as_numbers(c.flatten() if pa.types.is_list(c.type) else c) for c in chunks)
+    return np.compress(found != 0, found)
+
+
+def unite(arrays: Iterable[Numbers]) -> Numbers:
+    """The distinct numbers of all, in order."""
+    merged = np.sort(np.concatenate([np.empty(0, np.uint64), *arrays]))
+    is_first = np.ones(len(merged), bool)
+    is_first[1:] = merged[1:] != merged[:-1]
+    return merged[is_first]
+
+
+# These two go by buffers, since Arrow's own conversions import pandas wherever it is installed.
+
+
+def as_numbers(array: pa.Array) -> Numbers:
+    if not len(array):
+        return np.empty(0, np.uint64)
+    return np.frombuffer(array.buffers()[1], np.uint64, len(array), array.offset * 8)
+
+
+def as_array(numbers: Numbers) -> pa.Array:
+    return pa.Array.from_buffers(pa.uint64(), len(numbers), [None, pa.py_buffer(numbers)])
