@@ -1,6 +1,7 @@
 """Pairs with a key, and pairs that only seem to have one."""
 
 import random
+import uuid
 from datetime import date, timedelta
 
 import pytest
@@ -293,6 +294,7 @@ def test_only_equal_rows_count_as_copies():
     [
         lambda rng: "".join(rng.choices("ABCDEFGHIJKLMNOPQRSTUVWXYZ", k=5)),
         lambda rng: rng.randrange(10_000, 99_999),
+        lambda rng: f"{rng.choice('ABCDEFGHIJKLMNOPQRSTUVWXYZ')}{rng.randrange(1000):03}",
         lambda rng: word(rng, rng.randint(3, 6)),
     ],
 )
@@ -300,6 +302,19 @@ def test_values_that_could_hardly_meet_by_chance_need_no_witness(make):
     rng = random.Random(1)
     values = list(dict.fromkeys(make(rng) for _ in range(500)))
     proves(column("x", values[:300]), column("y", values[200:]), {("x", "y")}, len(values))
+
+
+def test_codes_with_and_without_their_separators():
+    codes = [uuid.UUID(int=random.Random(i).getrandbits(128)) for i in range(90)]
+    bare = column("y", (code.hex.upper() for code in codes[30:]))
+    proves(column("x", codes[:60]), bare, {("x", "y")}, 90)
+
+
+def test_a_grid_of_a_few_stations_by_days():
+    days = [date(2020, 1, 1) + timedelta(i) for i in range(150)]
+    cells = [{"at": at, "day": day} for at in ("Hull", "York", "Leeds") for day in days]
+    right = pick(cells[40:], station="at", date="day")
+    proves(cells[:400], right, {("at", "station"), ("day", "date")}, 450)
 
 
 def test_a_doubtful_key_is_offered_and_taken_only_if_asked():

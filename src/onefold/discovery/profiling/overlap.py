@@ -146,20 +146,19 @@ class Overlaps:
             [("kind = 'date'", "epoch(TRY_CAST(text AS TIMESTAMP))::BIGINT")],
             r"TRY_CAST(regexp_extract(text, '^\D*(\d{1,18})$', 1) AS BIGINT)",
         )
-        tried = {}
-        for place, values, seen, weight, crowds, crowding, tag, length, numbers in self.engine.rows(
-            rf"""
+        tried, tag = {}, r"regexp_extract(text, '^\D*')"
+        rows = self.engine.rows(f"""
             SELECT view, count(*), sum(seen), sum(seen / rows),
               count_if(rows >= {CROWD}), sum(CASE WHEN rows >= {CROWD} THEN seen - 1 ELSE 0 END),
-              mode(regexp_extract(text, '^\D*') ORDER BY text), avg(length(text)), list({number})
-            FROM {sampled} JOIN {self._found} USING (view, value) GROUP BY view"""
-        ):
+              mode({tag} ORDER BY text), count(DISTINCT {tag}), avg(length(text)), list({number})
+            FROM {sampled} JOIN {self._found} USING (view, value) GROUP BY view""")
+        for place, values, seen, weight, crowds, crowding, tag, tags, length, numbers in rows:
             view = self.views[place]
             tried[view] = (values, seen)
             if crowds <= most_crowded(values) and weight >= 0.95 * (seen - crowding):
                 seen -= crowding
             scale = scale_of(self.extracts[view.column.resource])
-            density = _density(numbers, weight * scale)
+            density = _density(numbers, weight * scale / tags)
             self.spreads[view] = Spread(seen * scale, weight * scale, density, tag, length)
         return tried
 
@@ -182,6 +181,8 @@ class Overlaps:
             if large not in size or size[small] > size[large]:
                 continue
             if small.kind == "phone" and not (small.shape.is_phone or large.shape.is_phone):
+                continue
+            if small.kind == "bare" and not (small.shape.is_grouped or large.shape.is_grouped):
                 continue
             distinct, seen = tried[small]
             left, right = self.views[min(probe, holder)], self.views[max(probe, holder)]
@@ -275,8 +276,8 @@ def _probed_texts(
     return with_steps({"viewed": union_all(queries)}, counted)
 
 
-def _fit(pair: ColumnPair) -> tuple[float, bool]:
-    return pair.containment, pair.left.kind != "text"
+def _fit(pair: ColumnPair) -> tuple[float, int]:
+    return pair.containment, ("bare", "text", "exact", "phone", "date").index(pair.left.kind)
 
 
 def _probes(sampled: str) -> str:
@@ -300,11 +301,11 @@ def _probes(sampled: str) -> str:
 
 
 def _density(numbers: list[int | None], distinct: float) -> float:
+    """How full a run of numbers is, given the `distinct` values for each prefix."""
     known = [number for number in numbers if number is not None]
     if len(known) < max(3, 0.9 * len(numbers)):
         return 0
     least = min(known)
     step = math.gcd(*(number - least for number in known)) or 1
     steps = (max(known) - least) / step + 1
-    # Several prefixes over the same numbers are no single run.
-    return min(1.0, distinct * len(set(known)) / len(known) / steps)
+    return min(1.0, distinct / steps)

@@ -101,7 +101,8 @@ class ColumnPair:
     @property
     def folds_case(self) -> bool:
         """Whether it takes codes for equal that may differ by their case alone."""
-        return self.left.kind == "text" and (self.left.shape.is_cased or self.right.shape.is_cased)
+        is_cased = self.left.shape.is_cased or self.right.shape.is_cased
+        return is_cased and self.left.kind != "exact"
 
     @cached_property
     def speaks_for_itself(self) -> bool:

@@ -15,6 +15,7 @@ from onefold.mapping.spellings import CLOCKS, DAY_FIRST, MONTH_FIRST, PLAIN_DATE
 
 GUARD = "'"
 """What exports put before a value, so that a spreadsheet leaves it as it is."""
+SEPARATORS = "[ .:/-]"
 _LONGEST_KEY = 256
 _MOST, _SOME = 0.8, 0.2
 _TIMES = (*CLOCKS, "T%H:%M:%S", "T%H:%M:%S.%f", "T%H:%M:%SZ")
@@ -30,6 +31,7 @@ _PATTERNS = {
     "email": r"[^@\s]+@[^@\s]+",
     "coded": r"\S*[0-9@]\S*",
     "spaced": r".*\pL \pL.*",
+    "grouped": rf"(\w*\d\w*{SEPARATORS}\w+|\w+{SEPARATORS}\w*\d\w*)({SEPARATORS}\w+)*",
     "word": r"\p{Lu}?[\p{Ll}\p{Lo}]+",
     "cased": r"[\w+=-]*[a-z][\w+=-]*[A-Z][\w+=-]*|[\w+=-]+[A-Z][\w+=-]*[a-z][\w+=-]*",
 }
@@ -53,6 +55,8 @@ class ColumnShape:
     """Names or words, which unrelated lists have in common."""
     is_cased: bool
     """Codes that mix capitals and small letters, so that case may tell them apart."""
+    is_grouped: bool
+    """Codes that are written in groups, as a UUID or an IBAN is."""
     is_even: bool
     is_guarded: bool
     is_clean: bool
@@ -108,6 +112,7 @@ def _shape(
         is_wordy=shares["spaced"] > _SOME,
         is_language=shares["spaced"] + shares["word"] >= _MOST and not is_even,
         is_cased=shares["cased"] > _SOME,
+        is_grouped="grouped" in most and usual >= 6 and most.isdisjoint({"number", "phone"}),
         is_even=is_even,
         is_guarded=is_guarded,
         is_clean=is_clean,

@@ -1,4 +1,4 @@
-"""The ways to read a column: as loose text, and perhaps exactly, or as phone numbers or dates.
+"""The ways to read a column: as loose text, and perhaps exactly, bare, as phones or as dates.
 
 A view is loose on purpose. It shortlists, and `normalisation` then finds how little is needed.
 """
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from onefold.discovery.profiling.shapes import GUARD, ColumnShape, filled
+from onefold.discovery.profiling.shapes import GUARD, SEPARATORS, ColumnShape, filled
 from onefold.discovery.reading.extracts import ExtractColumn
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literal
@@ -19,7 +19,7 @@ from onefold.mapping.normalizers import normalized_date, plain_number
 PHONE_TAIL = 8
 """The last digits of a phone number are the same however it is dialled."""
 
-ViewKind = Literal["text", "exact", "phone", "date"]
+ViewKind = Literal["text", "exact", "bare", "phone", "date"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,8 @@ class ColumnView:
             return normalized_date(q, Value(x), self.formats).text
         if self.kind == "phone":
             return f"nullif(right(regexp_replace({x}, '[^0-9]', '', 'g'), {PHONE_TAIL}), '')"
+        if self.kind == "bare":
+            return f"nullif(lower(regexp_replace({x}, {literal(SEPARATORS)}, '', 'g')), '')"
         # By way of upper case, so that the sharp s and the final sigma meet their capitals.
         wide = f"replace(lower(upper(nfc({x}))), 'ß', 'ss')"
         return plain_number(q.let(case([(f"is_ascii({x})", f"lower({x})")], wide)))
@@ -55,11 +57,17 @@ class ColumnView:
 
 def views_of(shapes: Mapping[ExtractColumn, ColumnShape]) -> list[ColumnView]:
     has_phones = any(shape.is_phone and not shape.date_readings for shape in shapes.values())
+    has_groups = any(shape.is_grouped and not shape.date_readings for shape in shapes.values())
     views: list[ColumnView] = []
     for column, shape in shapes.items():
         views.append(ColumnView(len(views), column, shape, "text"))
         if shape.is_cased:
             views.append(ColumnView(len(views), column, shape, "exact"))
+        is_code = shape.is_grouped or (
+            shape.is_coded and not shape.is_number and not shape.is_email
+        )
+        if has_groups and is_code and not shape.date_readings:
+            views.append(ColumnView(len(views), column, shape, "bare"))
         for formats in shape.date_readings:
             views.append(ColumnView(len(views), column, shape, "date", formats))
         if has_phones and not shape.date_readings and (shape.is_phone or shape.is_digits):

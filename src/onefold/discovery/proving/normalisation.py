@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from onefold.discovery.profiling.shapes import GUARD, filled
+from onefold.discovery.profiling.shapes import GUARD, SEPARATORS, filled
 from onefold.discovery.profiling.views import PHONE_TAIL, ColumnView
 from onefold.discovery.reading.extracts import Extract, ExtractColumn
 from onefold.engine import Engine
@@ -51,6 +51,7 @@ KeyPart = dict[Extract, Derived]
 
 _CASE = KeyCall("normalized_key")
 _ZEROS = KeyCall("normalized_number")
+_UNGROUPED = KeyCall("regex_replace", {"pattern": SEPARATORS})
 _UNGUARDED = KeyCall("remove_prefix", {"prefix": GUARD})
 
 
@@ -76,6 +77,8 @@ def least_normalised(
         return _best(engine, spellings if may_repeat else [part, *spellings], may_repeat)
     if kinds == {"exact"}:
         return part
+    if "bare" in kinds:
+        part = {extract: derived.then(_UNGROUPED) for extract, derived in part.items()}
     for call in _calls_with_effect(engine, part):
         looser = {extract: derived.then(call) for extract, derived in part.items()}
         # Case tells some codes apart, but never two mailboxes.

@@ -22,7 +22,7 @@ from onefold.discovery.proving.keys import (
 )
 from onefold.discovery.proving.normalisation import least_normalised
 from onefold.discovery.weighing.candidates import WIDEST_KEY, Shortlister, merit
-from onefold.discovery.weighing.verdict import FEWEST_SHARED, Candidate, judge
+from onefold.discovery.weighing.verdict import FEWEST_SHARED, Candidate, judge, names_one_thing
 from onefold.engine.sql import with_steps
 
 _MOST_KEYS = 3
@@ -59,14 +59,21 @@ class KeySearch:
                     elif candidate.matches.matched >= FEWEST_SHARED or parts[0].name_score > 0.8:
                         self.reject(parts, verdict.reason)
             self._prove_each(hopeful)
-        apart = set(self._apart(compared))
-        for columns, candidates in self._gathered([c for c in doubtful if c.sides in apart]):
+        self._offer(doubtful, set(self._apart(compared)), accept_doubtful)
+        self.keys.sort(key=lambda key: len(key.extracts), reverse=True)
+
+    def _offer(self, doubtful: list[Candidate], apart: set[Sides], accept: bool) -> None:
+        """One doubt lends no weight to another, so only keys of one name are gathered."""
+        doubtful = sorted((c for c in doubtful if c.sides in apart), key=merit, reverse=True)
+        named_alike = {c for c in doubtful if all(map(names_one_thing, c.parts))}
+        waiting = self._gathered([c for c in doubtful if c in named_alike])
+        waiting += [self._gathered([c])[0] for c in doubtful if c not in named_alike]
+        for columns, candidates in waiting[: len(self.extracts) + _MOST_DOUBTFUL]:
             if len(self.doubtful) == _MOST_DOUBTFUL:
                 break
             if key := self._prove(columns, candidates)[0]:
                 is_new = not are_joined(self.keys, columns, self.extracts)
-                (self.keys if accept_doubtful and is_new else self.doubtful).append(key)
-        self.keys.sort(key=lambda key: len(key.extracts), reverse=True)
+                (self.keys if accept and is_new else self.doubtful).append(key)
 
     def reject(self, parts: Sequence[ColumnPair], reason: str) -> None:
         score = sum(part.score for part in parts) / len(parts)
@@ -116,21 +123,21 @@ class KeySearch:
             engine.drop(census.keyed)
             census = take_census(engine, parts, junk)
         faults = census.faults
-        failures = {id(c): (c, faults[e]) for c in candidates for e in c.sides if e in faults}
+        failures = {c: faults[e] for c in candidates for e in c.sides if e in faults}
         recounted = []
         for candidate in () if failures else enough:
             shared, counted = self._recounted(census, candidate)
             verdict, matches = judge(counted), candidate.matches
             if shared < max(FEWEST_SHARED, matches.matched * matches.scale / 2):
-                failures[id(candidate)] = candidate, "no one normalisation makes the values agree"
+                failures[candidate] = "no one normalisation makes the values agree"
             elif not verdict.strength and not judge(candidate).is_doubtful:
-                failures[id(candidate)] = candidate, verdict.reason
+                failures[candidate] = verdict.reason
             recounted.append((_confidence(counted, shared, census), verdict.reason, counted))
         if failures:
             engine.drop(census.keyed)
-            candidate, reason = next(iter(failures.values()))
+            candidate, reason = next(iter(failures.items()))
             self.reject(candidate.parts, reason)
-            return None, [each for each in candidates if id(each) not in failures]
+            return None, [each for each in candidates if each not in failures]
         confidence, reason, _ = min(recounted, key=lambda each: each[0])
         witnesses = [witness for *_, counted in recounted for witness in counted.witnesses]
         return ProvenKey(parts, census, confidence, reason, witnesses, candidates, junk), []

@@ -19,7 +19,7 @@ _VOUCHED = 0.85
 _NAMELESS_TAGS = {"row", "rec", "record", "line", "item", "entry", "key", "ref", "num", "number"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """Columns that may be a key of two resources."""
 
@@ -116,6 +116,12 @@ def _is_named_series(pair: ColumnPair) -> bool:
     return is_series and is_telling and pair.containment >= 0.5
 
 
+def _is_one_list(pair: ColumnPair) -> bool:
+    """Whether both hold just the same few words, which are too few for the odds to tell."""
+    is_all = all(round(spread.distinct) == pair.found for spread in pair.spreads)
+    return is_all and pair.found >= FEWEST_SHARED and pair.chance < 0.1
+
+
 def _by_composite(candidate: Candidate) -> Verdict:
     parts, matches = candidate.parts, candidate.matches
     doubt = "the combinations may meet by chance, and no other column vouches for them"
@@ -130,8 +136,8 @@ def _by_composite(candidate: Candidate) -> Verdict:
         return Verdict(genuine, "the combinations overlap far beyond chance")
     # In a grid, such as countries by years, every combination is there, so chance is no test.
     possible = math.prod(part.containment for part in parts)
-    is_anchored = any(part.genuine >= 0.5 or _is_named_series(part) for part in parts)
-    is_aligned = all(part.is_plausible or part.left.kind == "date" for part in parts)
+    is_anchored = any(p.genuine >= 0.5 or _is_named_series(p) or _is_one_list(p) for p in parts)
+    is_aligned = all(p.is_plausible or p.left.kind == "date" or _is_one_list(p) for p in parts)
     if is_anchored and is_aligned and matches.containment >= max(0.6 * possible, 0.1):
         return Verdict(0.8, "each part holds the same attribute, and most combinations are shared")
     return Verdict(0, doubt, is_aligned and matches.containment >= 0.5)
