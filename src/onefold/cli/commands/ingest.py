@@ -21,8 +21,12 @@ if TYPE_CHECKING:
 @options.allow_modules
 @options.skip_bad_rows
 @click.option("--prune", is_flag=True, help="Remove origins whose source or resource is gone.")
-@click.option("--fresh", is_flag=True, help="Replace all that the store holds.")
+@click.option("--fresh", is_flag=True, help="Read every source again, and remove all others.")
 @click.option("--rekey", is_flag=True, help="Accept a changed identity, and move the ids.")
+@click.option(
+    "--accept-losses", is_flag=True, help="Go on although a source has lost rows or columns."
+)
+@click.option("--dry-run", is_flag=True, help="Print the summary, and commit nothing.")
 @options.as_json
 @options.engine
 @options.graph
