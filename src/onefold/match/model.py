@@ -135,7 +135,9 @@ class Model:
             cosine = np.maximum(cosine, mistyped * (levels - 0.5) / EQUAL)
             # A word more may make another thing, so it is sure only where duplicates abound.
             at_most = np.where(levels < 9, 5, 9) + self._prevalence
-            return np.minimum(15 * (cosine - 0.45) + self._prevalence, at_most)
+            return np.minimum(15 * (cosine - 0.45) + self._prevalence, at_most) - 4 * (
+                grades[0] == OUTRIGHT
+            )
         by_fields = weights.log_odds(evidence)
         if self._naming.sum() not in (1, 2):
             return by_fields

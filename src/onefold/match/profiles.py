@@ -25,7 +25,7 @@ from onefold.match.arrays import (
 )
 from onefold.match.fields import NO_VALUE, Field
 
-_MOST_VALUES = 4  # of one field in one profile; the commonest are kept
+_MOST_VALUES = 8  # of one field in one profile; the commonest are kept
 # Beyond both of these, trigrams are too common to find anything that whole words would not.
 _FEW_FIELDS, _FEW_VALUES = 4, 200_000
 
@@ -63,16 +63,19 @@ class Profiles:
         records: Ints,
         profile: Ints,
         held_elsewhere: Sequence[Ints] | None = None,
+        least_share: float = 0,
     ) -> None:
         """Each of the `records` goes to the profile with its number in `profile`.
 
         If these are not all that there are, `held_elsewhere` has the rest of `holders`.
+        A value with less than `least_share` of the records of the commonest is left out.
         """
         self.vocabulary = vocabulary
         self.fields = vocabulary.fields
         self.size = int(profile.max(initial=-1)) + 1
         commonest = side_by_side(
-            lambda field: _commonest(field.of_record[records], profile, self.size), self.fields
+            lambda field: _commonest(field.of_record[records], profile, self.size, least_share),
+            self.fields,
         )
         self.values = [values for values, _ in commonest]
         """For each field, a row of every profile's commonest value, then of its next, and so on."""
@@ -136,14 +139,18 @@ class Profiles:
         return rows[present], np.append(0, np.cumsum(present.sum(axis=1)))
 
 
-def _commonest(value: Ints, profile: Ints, profiles: int) -> tuple[Ints, Floats]:
+def _commonest(
+    value: Ints, profile: Ints, profiles: int, least_share: float
+) -> tuple[Ints, Floats]:
     present = value != NO_VALUE
     codes, counts = np.unique(
         profile[present].astype(np.int64) << 32 | value[present], return_counts=True
     )
     order = np.argsort((codes >> 32 << 32) - counts, kind="stable")
     place = places_in_runs(codes >> 32)
-    kept, place = order[place < _MOST_VALUES], place[place < _MOST_VALUES]
+    of_commonest = counts[order[np.arange(len(order)) - place]]
+    is_kept = (place < _MOST_VALUES) & (counts[order] >= least_share * of_commonest)
+    kept, place = order[is_kept], place[is_kept]
     profile, value = Pairs.of_codes(codes[kept])
     values = np.full((place.max(initial=0) + 1, profiles), NO_VALUE, np.int32)
     shares = np.zeros(values.shape, np.float32)

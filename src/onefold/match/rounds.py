@@ -22,6 +22,7 @@ LEAST_SCORE = 0.1
 _LIKELY = 0.5
 _WORTH_ANOTHER_LOOK = 0.02
 _MOST_ROUNDS = 8
+_STRAY = 0.15  # a value that few of a cluster have is a slip, and would only blur it
 _LARGE = 8  # vertices in a cluster that may be a piece of a larger one
 
 
@@ -85,7 +86,8 @@ def _next_round(
 
     records = np.flatnonzero(cluster[vertex_of_record] >= 0)
     elsewhere = vertices.holders_among(cluster < 0)
-    profiles = Profiles(vertices.vocabulary, records, cluster[vertex_of_record[records]], elsewhere)
+    profile = cluster[vertex_of_record[records]]
+    profiles = Profiles(vertices.vocabulary, records, profile, elsewhere, _STRAY)
     has_grown = (np.bincount(joined) > 1) & (sizes >= _LARGE)
     if has_grown.any():
         pairs = chained(pairs, candidates(profiles, number[has_grown])).distinct()
