@@ -91,7 +91,9 @@ class Mapper:
 
         def write(shaped: tuple[Shape, str]) -> Part:
             (shape, query), path = shaped, self.new_file()
-            return Part(path.name, shape, tuple(origins), self.engine.write(query, path))
+            return Part(
+                path.name, shape, tuple(origins), self.engine.write(query, path, compact=True)
+            )
 
         cells = sum(sum(seen.rows.values()) for seen in found.files) * len(stage.values)
         mapped.parts += [part for part in self.engine.each(write, queries, cells) if part.rows]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
@@ -73,7 +73,7 @@ class Compiler:
         if isinstance(value.kind, str):
             self.values[field] = Value(text, self.layers.let(value.kind, f"kind of {name}"))
         else:
-            self.values[field] = Value(text, value.kind)
+            self.values[field] = replace(value, text=text)
 
     def _is_listed(self, value: Value) -> bool:
         """Whether to compile for the items of a value too."""

@@ -7,7 +7,7 @@ NULL out. `manifest.signatures` says which inputs and parameters are valid.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from onefold.engine.layers import Layers
@@ -16,7 +16,7 @@ from onefold.engine.values import NESTED, Kind, Value, either, first_value
 from onefold.manifest.patterns import has_group
 from onefold.manifest.schema import GENERAL_PLACEHOLDERS
 from onefold.mapping.conversions import to_bool, to_double
-from onefold.mapping.lists import holds_nested, json_list, on_each_item
+from onefold.mapping.lists import holds_nested, on_each_item, text_list
 from onefold.mapping.placeholders import unless_placeholder
 
 Compile = TypeVar("Compile", bound=Callable[..., Value | Sequence[Value]])
@@ -145,8 +145,7 @@ def split(q: Layers, value: Value, sep: str = ",") -> Value:
     is_list = f"starts_with({x}, '[') AND json_valid({x})"  # also one that a cell spells as JSON
     whole = q.let(case([(is_list, f"array_to_string({items}, {literal(sep)})")], x))
     parts = f"list_transform(string_split({whole}, {literal(sep)}), lambda part: strip(part))"
-    filled = q.let(f"list_filter({parts}, lambda part: part <> '')")
-    return Value(json_list(f"list_transform({filled}, lambda part: json_quote(part))"), Kind.LIST)
+    return text_list(q, parts)
 
 
 @built_in(lists="each item")
@@ -327,7 +326,7 @@ def compile_call(
     else:
         result = function.compile(q, *arguments, **params)
     outputs = [result] if isinstance(result, Value) else list(result)
-    outputs = [Value(q.let(output.text, name), output.kind) for output in outputs]
+    outputs = [replace(output, text=q.let(output.text, name)) for output in outputs]
     subject = _SUBJECTS.get(name, name)
     failures = []
     for value in arguments:

@@ -53,10 +53,10 @@ def assigned_faults(value: Value, prop: Property) -> list[Failure]:
 
 def combination_faults(branch: str, values: Sequence[Value]) -> list[Failure]:
     """For the fields of one branch, whose lists give a record every combination of their items."""
+    lists = [value for value in values if value.may_be(Kind.LIST)]
     counts = [
         case([(value.is_a(Kind.LIST), f"CAST(len(json_items({value.text})) AS DOUBLE)")], "1")
-        for value in values
-        if value.may_be(Kind.LIST)
+        for value in lists
     ]
     message = f"the lists of the branch {branch!r} give over {MAX_COMBINATIONS:,} values"
     return [(f"{' * '.join(counts)} > {MAX_COMBINATIONS}", literal(message))] if counts else []
