@@ -110,6 +110,7 @@ class Mapper:
                 respelt=sorted(stage.respelt),
                 faulty=count - len(reader.bad_rows),
                 has_header=reader.has_header,
+                decimals=respelling.decimals[reader.source],
                 filtered=seen.filtered,
                 columns=list(dict.fromkeys(named)),
             )
