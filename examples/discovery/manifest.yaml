@@ -1,11 +1,12 @@
 schema:
-  metadata: {name: person}
+  metadata: {name: billing_crm}
   graph:
     vertex_config:
       vertices:
         - name: person
           properties: [id, customer_email, full_name, signup_country, billing_id, invoice_total]
           identity: [customer_email_key]
+          stable_ids: true
 ingestion_model:
   resources:
     - name: crm

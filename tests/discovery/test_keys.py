@@ -317,6 +317,14 @@ def test_a_grid_of_a_few_stations_by_days():
     proves(cells[:400], right, {("at", "station"), ("day", "date")}, 450)
 
 
+def test_a_birthday_that_is_nearly_unique_needs_the_surname():
+    rng = random.Random(1)
+    surnames = [word(rng) for _ in range(200)]
+    born = lambda *_: date(1920, 1, 1) + timedelta(rng.randrange(36_000))  # noqa: E731
+    rows = pick([{}] * 800, born=born, surname=lambda *_: rng.choice(surnames))
+    proves(rows[:600], rows[200:], {("born", "born"), ("surname", "surname")}, 800)
+
+
 def test_a_doubtful_key_is_offered_and_taken_only_if_asked():
     left, right = (pick(people(n, n), customer_id=counter, **{f"x{n}": "score"}) for n in (90, 60))
     (doubtful,) = rejects(left, right)["evidence"]["doubtful"]

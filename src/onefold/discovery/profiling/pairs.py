@@ -99,6 +99,12 @@ class ColumnPair:
         return self.left.shape.is_coded or self.right.shape.is_coded or self.left.kind == "phone"
 
     @property
+    def is_coincidence_prone(self) -> bool:
+        """Whether it holds scattered days, such as birthdays, and some rows share one already."""
+        is_days = self.left.kind == "date" and not any("%H" in each for each in self.left.formats)
+        return is_days and any(s.uniqueness < 1 and s.density <= CROWDED for s in self.spreads)
+
+    @property
     def folds_case(self) -> bool:
         """Whether it takes codes for equal that may differ by their case alone."""
         is_cased = self.left.shape.is_cased or self.right.shape.is_cased

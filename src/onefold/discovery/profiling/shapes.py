@@ -33,7 +33,7 @@ _PATTERNS = {
     "spaced": r".*\pL \pL.*",
     "grouped": rf"(\w*\d\w*{SEPARATORS}\w+|\w+{SEPARATORS}\w*\d\w*)({SEPARATORS}\w+)*",
     "word": r"\p{Lu}?[\p{Ll}\p{Lo}]+",
-    "cased": r"[\w+=-]*[a-z][\w+=-]*[A-Z][\w+=-]*|[\w+=-]+[A-Z][\w+=-]*[a-z][\w+=-]*",
+    "cased": r"[\w+=-]*([a-z][0-9]*[A-Z]|[0-9A-Z][A-Z][0-9A-Z]*[a-z])[\w+=-]*",
 }
 
 

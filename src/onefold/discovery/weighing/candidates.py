@@ -73,7 +73,7 @@ class Shortlister:
             for pair in pairs
             if pair.found > 1
             and pair.containment >= 0.1
-            and not all(spread.looks_unique for spread in pair.spreads)
+            and (pair.is_coincidence_prone or not all(s.looks_unique for s in pair.spreads))
         ]
         best = sorted(usable, key=lambda pair: pair.score, reverse=True)[:_MOST_PARTS]
         best.sort(key=lambda pair: pair.left.number)

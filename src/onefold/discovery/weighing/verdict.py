@@ -60,6 +60,8 @@ def judge(candidate: Candidate) -> Verdict:
     if _weight(opposers) > _weight(supporters) and (_weight(opposers) >= 1 or not is_sure):
         worst = min(opposers, key=lambda witness: witness.consistency)
         return Verdict(0, f"the matched rows contradict each other: {_testimony(worst)}")
+    if len(candidate.parts) == 1 and candidate.parts[0].is_coincidence_prone:
+        return Verdict(0, "different things can have the same date", bool(by_values.strength))
     best = max(supporters, key=lambda witness: witness.lift, default=None)
     if best and best.lift >= max(_VOUCHED, by_values.strength):
         return Verdict(best.lift, f"the matched rows agree: {_testimony(best)}")
