@@ -92,6 +92,8 @@ def pushes(bench: Bench, database: Database, rows: int) -> None:
     expected: list[int] = []
     later = bench.time(push, folder, change_a_hundredth)
     expect("parties after a change", database.count(), expected[-1])
+    verified = once.time([*push, "--verify"], folder)
+    expect("rows that --verify repaired", sent(verified), 0)
     source.write_text(original)
 
     if bench.peers and database.graflo:
@@ -105,7 +107,12 @@ def pushes(bench: Bench, database: Database, rows: int) -> None:
     bench.report(f"{rows:,} rows into {database.name}", loads)
     bench.report(
         f"Pushes of {vertices:,} vertices to {database.name}",
-        {"first": first, f"{sent(later) / vertices:.1%} changed": later, "no change": unchanged},
+        {
+            "first": first,
+            f"{sent(later) / vertices:.1%} changed": later,
+            "no change": unchanged,
+            "--verify": verified,
+        },
     )
 
 

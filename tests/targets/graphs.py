@@ -57,7 +57,9 @@ def shop(
     steps = {"crm": [{"vertex": "person"}], "sales": [{"vertex": "person"}, {"vertex": "product"}]}
     graph = Graph(store)
     inputs = {"crm": crm, "sales": sales}
-    graph.ingest(manifest([person, product], steps, [buys], name), inputs, **options)
+    graph.ingest(
+        manifest([person, product], steps, [buys], name), inputs, accept_losses=True, **options
+    )
     return graph
 
 
@@ -67,7 +69,7 @@ def things(rows, properties=None, type="thing", store="store", name="test", **op
     vertex = {"name": type, "properties": properties, "identity": ["k"]}
     graph = Graph(store)
     described = manifest([vertex], {"rows": [{"vertex": type}]}, name=name)
-    graph.ingest(described, {"rows": rows}, **options)
+    graph.ingest(described, {"rows": rows}, accept_losses=True, **options)
     return graph
 
 

@@ -10,21 +10,18 @@ from typing import TYPE_CHECKING
 from onefold.engine import Engine
 from onefold.engine.choosing import EngineChoice, open_engine
 from onefold.explain.questions import Questions
-from onefold.files import Output, StrPath, writing_to
+from onefold.files import Output, StrPath
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
 from onefold.store import Draft, LogEntry, Snapshot, StoreFolder, origins_named, trial
-from onefold.targets.delivery import Deliverable
-from onefold.targets.view import GraphView, view_of
+from onefold.targets import GraphView, StoreDelivery, view_of
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from onefold.graph.planning import MigrationPlan
     from onefold.manifest import ManifestLike
     from onefold.sources import Connections, Input
 
 
-class Graph(Deliverable, Questions):
+class Graph(StoreDelivery, Questions):
     """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
 
     `memory`, such as "700MB", bounds each operation. `engine` runs `ingest` and `drop`.
@@ -136,21 +133,6 @@ class Graph(Deliverable, Questions):
         with self._stored() as graph:
             write_report(graph, output)
 
-    def id_map(self, since: int | None = None) -> pa.Table:
-        """`type`, `old_id` and `new_id`, for the last commit that moved any id."""
-        from onefold.history import id_map
-
-        with self._reading() as (engine, snapshot):
-            return engine.arrow(id_map(engine, snapshot, since))
-
-    def export_id_map(self, output: Output, since: int | None = None) -> None:
-        """Write `id_map` as JSON Lines."""
-        from onefold.history import id_map
-
-        with self._reading() as (engine, snapshot), writing_to(output) as out:
-            moves = id_map(engine, snapshot, since)
-            engine.write_lines(f"SELECT to_json(moves) FROM ({moves}) AS moves", out)
-
     def _engine_for(self, draft: Draft) -> Engine:
         return open_engine(self._engine, self._memory, draft.scratch)
 
@@ -169,4 +151,4 @@ class Graph(Deliverable, Questions):
     @contextmanager
     def _view(self) -> Iterator[GraphView]:
         with self._reading() as (engine, snapshot):
-            yield view_of(engine, snapshot)
+            yield view_of(engine, snapshot, self._store.log)

@@ -12,8 +12,6 @@ from onefold.engine.sql import identifier
 from onefold.errors import OnefoldError, listing
 from onefold.files import Output
 from onefold.targets import side_tables
-from onefold.targets.export import export
-from onefold.targets.limits import Limits
 from onefold.targets.view import GraphView
 
 if TYPE_CHECKING:
@@ -43,6 +41,8 @@ class Deliverable(ABC):
         The format follows from a path's suffix, and is otherwise JSON Lines.
         In CSV, text that a spreadsheet would run gets an apostrophe before it, unless `raw`.
         """
+        from onefold.targets.export import export
+
         with self._view() as view:
             export(view.only(types), output, format, raw)
 
@@ -75,6 +75,8 @@ class Deliverable(ABC):
         A relation that joins several pairs of types has only its `source__relation__target` views.
         A store also has `records` and `retired_ids`; `_` before either tells it from a type.
         """
+        from onefold.targets.limits import Limits
+
         with self._view() as view:
             named = [(kind, kind.label) for kind in view.elements]
             if view.history:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +16,7 @@ from onefold.files import Output, writing_to
 from onefold.targets.csv import write_csv, write_csv_table
 from onefold.targets.folders import replacing_folder
 from onefold.targets.graphml import write_graphml
-from onefold.targets.jsonl import write_jsonl, write_objects
+from onefold.targets.jsonl import write_changes, write_jsonl, write_objects
 from onefold.targets.neo4j_admin import write_neo4j_admin
 from onefold.targets.parquet import write_parquet
 from onefold.targets.side_tables import SideTable
@@ -41,7 +42,7 @@ _OTHER_SUFFIXES = re.compile(r"\.(tsv|xlsx?|ods|gz|bz2|xz|zst|zip|ya?ml|html?|db
 
 
 def export(view: GraphView, output: Output, format: str | None = None, raw: bool = False) -> None:
-    chosen = checked_format(view, output, format, raw)
+    chosen = _checked_format(view, output, format, raw)
     if chosen in STREAMS:
         with writing_to(output) as out:
             STREAMS[chosen](view, out)
@@ -60,10 +61,18 @@ def export(view: GraphView, output: Output, format: str | None = None, raw: bool
         )
 
 
+def export_changes(view: GraphView, since: int, types: Collection[str], output: Output) -> None:
+    if _checked_format(view, output, None, raw=False) != "jsonl":
+        raise OnefoldError("changes are written as JSON Lines; name a .jsonl file")
+    changed = replace(view, elements=view.past.changes_since(since)).only(types)
+    with writing_to(output) as out:
+        write_changes(changed, out)
+
+
 def export_table(
     view: GraphView, table: SideTable, output: Output, format: str | None, raw: bool
 ) -> None:
-    chosen = checked_format(view, output, format, raw)
+    chosen = _checked_format(view, output, format, raw)
     if chosen == "jsonl":
         with writing_to(output) as out:
             write_objects(view, table, out)
@@ -84,7 +93,7 @@ def _write_table(view: GraphView, table: Elements, output: Output, format: str, 
         shutil.copyfileobj(written, out, 2**20)
 
 
-def checked_format(view: GraphView, output: Output, format: str | None, raw: bool) -> str:
+def _checked_format(view: GraphView, output: Output, format: str | None, raw: bool) -> str:
     """The format that was asked for, or else the one that the output's name suggests."""
     if format and format not in (*STREAMS, *FOLDERS):
         raise OnefoldError(unknown("format", format, [*STREAMS, *FOLDERS]))

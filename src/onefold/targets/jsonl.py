@@ -12,20 +12,19 @@ from onefold.targets.view import Elements, GraphView
 
 
 def write_jsonl(view: GraphView, out: BinaryIO) -> None:
-    for elements in view.elements:
-        view.engine.write_lines(elements.ordered(_line(elements)), out)
+    # All files are checked before a line is written.
+    for query in [elements.ordered(_line(elements)) for elements in view.elements]:
+        view.engine.write_lines(query, out)
 
 
 def write_changes(view: GraphView, out: BinaryIO) -> None:
     """Removals come first, and no edge is ever without its vertices."""
     engine = view.engine
-    tables = [
-        (kind, engine.table("changes", f"SELECT * FROM {kind.rows}")) for kind in view.elements
-    ]
+    tables = [(kind, kind.rows) for kind in view.elements]  # any refusal comes before any line
     steps = [(*table, "_change = 'removed'") for table in reversed(tables)]
     steps += [(*table, "_change <> 'removed'") for table in tables]
-    for kind, table, condition in steps:
-        some = replace(kind, reading=f"(SELECT * FROM {table} WHERE {condition}) AS elements")
+    for kind, rows, condition in steps:
+        some = replace(kind, reading=f"(SELECT * FROM {rows} WHERE {condition}) AS elements")
         engine.write_lines(some.ordered(_line(some, """'"change":"' || _change || '",'""")), out)
 
 

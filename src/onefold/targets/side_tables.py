@@ -18,22 +18,20 @@ _COLUMNS = {
     },
     RETIRED_IDS: dict.fromkeys(["type", "old_id", "new_id"], "VARCHAR"),
 }
-_ORDER = {RECORDS: ["type", "origin", "row", "id"], RETIRED_IDS: ["type", "old_id", "new_id"]}
 JOINED_ON = {RECORDS: ["id", "key"], RETIRED_IDS: ["old_id"]}
 """The columns that a database should index."""
 
 
 @dataclass(frozen=True)
 class SideTable(Elements):
-    """Rows that have no id of their own."""
+    """Rows that have no id of their own, and that come in order."""
 
     @property
     def ids(self) -> list[str]:
         return []
 
     def ordered(self, columns: str) -> str:
-        order = ", ".join(f"elements.{column(name)}" for name in _ORDER[self.name])
-        return f"SELECT {columns} FROM {self.rows} ORDER BY {order}"
+        return f"SELECT {columns} FROM {self.rows}"
 
 
 def records(view: GraphView, types: Collection[str] = ()) -> SideTable:

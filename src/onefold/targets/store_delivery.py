@@ -5,15 +5,11 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Collection
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from onefold.errors import OnefoldError
-from onefold.files import Output, writing_to
+from onefold.files import Output
 from onefold.targets import side_tables
 from onefold.targets.delivery import Deliverable
-from onefold.targets.export import checked_format, export_table
-from onefold.targets.jsonl import write_changes
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,6 +30,8 @@ class StoreDelivery(Deliverable):
         raw: bool = False,
     ) -> None:
         """Write `records` as one file of JSON Lines, CSV or Parquet."""
+        from onefold.targets.export import export_table
+
         with self._view() as view:
             export_table(view, side_tables.records(view, types), output, format, raw)
 
@@ -55,6 +53,8 @@ class StoreDelivery(Deliverable):
         raw: bool = False,
     ) -> None:
         """Write `id_map` as one file of JSON Lines, CSV or Parquet."""
+        from onefold.targets.export import export_table
+
         with self._view() as view:
             export_table(view, side_tables.retired_ids(view, since, types), output, format, raw)
 
@@ -66,10 +66,8 @@ class StoreDelivery(Deliverable):
 
     def export_changes(self, output: Output, since: int, *, types: Collection[str] = ()) -> int:
         """Write `changes` as JSON Lines, and return the commit that they lead to."""
+        from onefold.targets.export import export_changes
+
         with self._view() as view:
-            if checked_format(view, output, None, raw=False) != "jsonl":
-                raise OnefoldError("changes are written as JSON Lines; name a .jsonl file")
-            changed = replace(view, elements=view.past.changes_since(since)).only(types)
-            with writing_to(output) as out:
-                write_changes(changed, out)
+            export_changes(view, since, types, output)
             return view.past.number

@@ -10,6 +10,9 @@ from onefold.engine.sql import case, literal
 
 _JSON_TOKEN = r'"(?:[^"\\]|\\.)*"|-?[A-Za-z]+|[^"A-Za-z-]+|-'
 _ODD_NUMBER = r"(?i)(^|[:,\[])\s*-?(nan|inf)"
+_FORMULA = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"
+# Without letters, nothing can name a function, a cell or a program.
+_NUMBER_OR_PHONE = r"[+-]([0-9 ().,/-]*|[0-9.]+[eE][+-]?[0-9]+|[0-9 ()./-]{7,}(x|ext\.? ?)[0-9]+)"
 
 
 def item_type(engine_type: str) -> str:
@@ -85,6 +88,16 @@ def backslash_quoted(text: str) -> str:
     """A text in double quotes, as Cypher and PostgreSQL's arrays read it."""
     escaped = replaced(text, {"\\": "\\\\", '"': '\\"'})
     return f"""('"' || {escaped} || '"')"""
+
+
+def guarded(text: str) -> str:
+    """Text that a spreadsheet would run gets an apostrophe before it."""
+    is_plain = f"ord({text}) BETWEEN 65 AND 255 OR ord({text}) BETWEEN 46 AND 60"  # a quick way out
+    is_formula = (
+        f"regexp_matches({text}, {literal(f'^({_FORMULA})')})"
+        f" AND NOT regexp_full_match({text}, {literal(_NUMBER_OR_PHONE)})"
+    )
+    return case([(is_plain, text), (is_formula, f"'''' || {text}")], text)
 
 
 def write_csv_rows(engine: Engine, query: str, path: Path, header: list[str] | None = None) -> None:

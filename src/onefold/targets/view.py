@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +9,8 @@ from pathlib import Path
 from typing import Protocol
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, identifier, literal
+from onefold.engine.sql import column, identifier
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.store import Snapshot, tiers
-from onefold.targets.text import item_type, strict_json
 
 
 @dataclass(frozen=True)
@@ -145,49 +142,3 @@ class GraphView:
             raise OnefoldError(
                 f"this format needs the ends of its edges; add {listing(missing)} with --type"
             )
-
-
-def view_of(engine: Engine, snapshot: Snapshot) -> GraphView:
-    elements = []
-    for table in snapshot.commit.tables:
-        stored = _with_strict_json(tiers.relation_of(snapshot, table), table.columns)
-        counts = {name or None: n for name, n in table.counts.get("relations", {}).items()} or {
-            table.relation: table.counts.get("vertices", 0)
-        }
-        for relation, count in counts.items():
-            rows = stored
-            if len(counts) > 1:  # an edge without a relation of its own takes them from the data
-                is_own = f"_relation IS NOT DISTINCT FROM {literal(relation)}"
-                rows = f"(SELECT * FROM {stored} WHERE {is_own})"
-            elements.append(
-                Elements(
-                    table.type,
-                    table.target_type,
-                    relation,
-                    f"{rows} AS elements",
-                    table.columns,
-                    count,
-                    " ".join(tier.file for tier in table.tiers["rows"]),
-                    table.identity,
-                )
-            )
-    name = snapshot.commit.manifest.get("schema", {}).get("metadata", {}).get("name", "")
-    folder = snapshot.data.parent.resolve()
-    store = hashlib.sha256(bytes(folder)).hexdigest()
-    sources = tuple(
-        start / origin.source
-        for origin in snapshot.commit.origins
-        for start in (Path(), folder.parent)
-    )
-    return GraphView(
-        engine, tuple(elements), snapshot.commit.id, name, store=store, sources=sources
-    )
-
-
-def _with_strict_json(rows: str, properties: dict[str, str]) -> str:
-    mended = [
-        f"{strict_json(column(name), type)} AS {column(name)}"
-        for name, type in properties.items()
-        if item_type(type) == "JSON"
-    ]
-    return f"(SELECT * REPLACE ({', '.join(mended)}) FROM {rows})" if mended else rows

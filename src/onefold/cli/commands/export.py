@@ -18,7 +18,7 @@ from onefold.errors import printable
 
 if TYPE_CHECKING:
     from onefold.entities import OnConflict
-    from onefold.targets.delivery import Deliverable
+    from onefold.targets import Deliverable
 
 
 def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
@@ -93,8 +93,14 @@ def graph_or_dataset(command: Callable[..., None]) -> Callable[..., None]:
     "--type", "types", metavar="NAME", multiple=True, help="Only this vertex type or relation."
 )
 @click.option("--raw", is_flag=True, help="In csv, leave text that looks like a formula as it is.")
+@click.option("--records", is_flag=True, help="Write the vertex id of each source record.")
+@click.option("--id-map", is_flag=True, help="Write the ids that were retired, with their heirs.")
+@click.option("--changes", is_flag=True, help="Write what was added, updated and removed.")
 @click.option(
-    "--id-map", is_flag=True, help="Write old and new ids for the last commit that moved any."
+    "--since",
+    type=click.IntRange(min=0),
+    metavar="COMMIT",
+    help="Start --changes or --id-map after this commit of 'onefold log'.",
 )
 @graph_or_dataset
 def export(
@@ -103,17 +109,30 @@ def export(
     format: str | None,
     types: tuple[str, ...],
     raw: bool,
+    records: bool,
     id_map: bool,
+    changes: bool,
+    since: int | None,
 ) -> None:
     """Write the graph, as JSON Lines on stdout by default."""
-    destination = sys.stdout.buffer if output in (None, Path("-")) else output
-    assert destination is not None
-    if not id_map:
+    destination = sys.stdout.buffer if output is None or output == Path("-") else output
+    if since is not None and not (changes or id_map):
+        raise click.UsageError("--since needs --changes or --id-map")
+    if not (records or id_map or changes):
         graph.export(destination, format, types=types, raw=raw)
-    elif format not in (None, "jsonl") or types or raw or not isinstance(graph, onefold.Graph):
-        raise click.UsageError("--id-map writes JSON Lines for all types of a store")
+    elif records + id_map + changes > 1:
+        raise click.UsageError("choose one of --records, --id-map and --changes")
+    elif not isinstance(graph, onefold.Graph):
+        raise click.UsageError("--records, --id-map and --changes need a store's graph")
+    elif records:
+        graph.export_records(destination, format, types=types, raw=raw)
+    elif id_map:
+        graph.export_id_map(destination, format, since=since, types=types, raw=raw)
+    elif since is None or format not in (None, "jsonl") or raw:
+        raise click.UsageError("--changes needs --since, and writes JSON Lines")
     else:
-        graph.export_id_map(destination)
+        reached = graph.export_changes(destination, since, types=types)
+        say(f"These are the changes up to commit {reached}; next time, use --since {reached}.")
 
 
 COMMANDS = [export]

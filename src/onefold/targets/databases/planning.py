@@ -33,7 +33,7 @@ def plan_from_feed(
     update = Update(kind, Held({}, line.tally), line.tally)
     if line.version == kind.version:
         return update
-    changed = engine.table("changed", f"SELECT * FROM {addressed(kind, changes.rows)}")
+    changed = addressed(kind, changes.rows)
     among = f"(SELECT DISTINCT {', '.join(address_of(kind))} FROM {changed})"
     rows = f"(SELECT * FROM {changed} WHERE _change <> 'removed')"
     wanted, held = wanted_marks(engine, kind, rows), held_marks(target, kind, among)

@@ -21,6 +21,8 @@ from onefold.targets.databases.receipts import Receipt, ReceiptLine, read_receip
 from onefold.targets.databases.target import Shipment, Target, Update
 from onefold.targets.view import Elements, GraphView
 
+_OVERTAKEN = "another push ran at the same time; wait for it to end, and push again"
+
 
 @dataclass(frozen=True)
 class PushOptions:
@@ -113,6 +115,8 @@ class Sync:
     def apply(self) -> None:
         target = self._target
         wanted = [update for update in self.updates if update.kind.name not in self._gone]
+        if self._last_push() != self._before.push:
+            raise TargetError(_OVERTAKEN)
         self._release_claims()
         self._keep_receipt(None, [*map(self._unfinished, wanted), *self._gone.values()])
         for update in wanted:
@@ -128,10 +132,14 @@ class Sync:
         for update in reversed(self.updates):
             if update.kind.name in self._gone and not self._discard(update):
                 lines.append(self._gone[update.kind.name])
-        if _receipts(target).get(self._view.name, Receipt()).push != self._name:
+        if self._last_push() != self._name:
             self._keep_receipt(None, lines)  # so that the next push compares all
-            raise TargetError("another push ran at the same time; wait for it, and push again")
+            raise TargetError(_OVERTAKEN)
         self._keep_receipt(self._view.commit, lines)
+
+    def _last_push(self) -> str:
+        """Only PostgreSQL and Ladybug keep a second push out."""
+        return _receipts(self._target).get(self._view.name, Receipt()).push
 
     def _release_claims(self) -> None:
         """Another graph's table that is no longer there leaves its name to this one."""
