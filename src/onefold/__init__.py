@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from onefold.errors import ManifestError, OnefoldError, SourceError, StoreError
+from onefold.errors import ChangedError, ManifestError, OnefoldError, SourceError, StoreError
 
 if TYPE_CHECKING:
     from onefold.discovery import discover
@@ -37,6 +37,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "ChangedError",
     "DatasetGraph",
     "Graph",
     "Manifest",

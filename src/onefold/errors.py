@@ -55,6 +55,10 @@ class StoreError(OnefoldError):
     """The store cannot be opened, or refuses the change."""
 
 
+class ChangedError(OnefoldError):
+    """What a decision is about has changed since it was looked at."""
+
+
 def nearest(name: str, choices: Iterable[str]) -> str | None:
     """The choice that `name` most likely misspells."""
     import difflib

@@ -16,14 +16,24 @@ def show_summary(summary: Summary, as_json: bool) -> None:
     if as_json:
         print_json(summary)
     else:
-        say("\n".join(map(printable, _lines(summary))))
+        say("\n".join(map(printable, [_what_was_read(summary), *_lines(summary)])))
     for fault in summary.bad_rows:
         say(printable(f"Set aside: {fault}"))
+    _warn(summary)
+
+
+def show_counts(summary: Summary, headline: str) -> None:
+    """For a commit that read nothing."""
+    say("\n".join(map(printable, [headline, *_lines(summary)])))
+    _warn(summary)
+
+
+def _warn(summary: Summary) -> None:
     for notice in summary.notices:
         say(printable(f"Warning: {notice}"))
 
 
-def _lines(summary: Summary) -> Iterator[str]:
+def _what_was_read(summary: Summary) -> str:
     names = set(summary.read)
     read = [origin for origin in summary.origins if origin.name in names]
     rows = counted(summary.rows_read, "row")
@@ -40,7 +50,10 @@ def _lines(summary: Summary) -> Iterator[str]:
         facts.append(f"{counted(filtered, 'row')} left out by 'where'")
     if summary.kept_out:
         facts.append(f"{counted(summary.kept_out, 'forgotten record')} kept out")
-    yield "; ".join(facts) + "."
+    return "; ".join(facts) + "."
+
+
+def _lines(summary: Summary) -> Iterator[str]:
     for name, vertex in summary.vertices.items():
         yield from _vertex_lines(name, vertex)
     yield from map(_edge_line, summary.edges)

@@ -83,11 +83,7 @@ class Questions(ABC):
         from onefold.explain.pair import compare
 
         with self._stored() as graph:
-            a, b = graph.require(type, first), graph.require(type, second)
-            # A row may make vertices of several types; compare like with like.
-            shared = {hit.resolution for hit in a} & {hit.resolution for hit in b}
-            a, b = ([hit for hit in hits if hit.resolution in shared] or hits for hits in (a, b))
-            return compare(graph.only(a, first), graph.only(b, second))
+            return compare(*graph.pair(type, first, second))
 
     def contested(self, type: str | None = None, *, limit: int | None = None) -> list[Refusal]:
         """The shared values that link nothing, the largest first."""

@@ -19,6 +19,7 @@ Selector = str | Mapping[str, object]
 """An id or its prefix, a record as `FILE:ROW`, or fields with their values."""
 
 MOST_VERTICES = 10
+_RECORD = re.compile(r"(.+):(\d{1,18})")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Hit:
     own_key: str | None
     record: str
     id: str | None
+    seq: int
+
+
+def names_record(hit: Hit, selector: str) -> bool:
+    """Whether the text that found a hit is `FILE:ROW`, and not an id."""
+    return bool(_RECORD.fullmatch(selector)) and not (hit.id or "").startswith(selector)
 
 
 class StoredGraph:
@@ -62,7 +69,7 @@ class StoredGraph:
             ]
         if hits := self._by_id(candidates, "_id = {}", selector):
             return hits
-        if place := re.fullmatch(r"(.+):(\d{1,18})", selector):
+        if place := _RECORD.fullmatch(selector):
             origins = origins_named(self.snapshot.commit.origins, place[1])
             if len(origins) > 1:
                 raise OnefoldError(f"name one of {listing(origin.name for origin in origins)}")
@@ -78,6 +85,13 @@ class StoredGraph:
             raise OnefoldError(f"{subject} has the id or record {selector!r}")
         hint = "; to compare two, put 'vs' between them" if len(selector) > 1 else ""
         raise OnefoldError(f"{subject} has a record with {_described(selector)}{hint}")
+
+    def pair(self, type: str | None, first: Selector, second: Selector) -> tuple[Hit, Hit]:
+        a, b = self.require(type, first), self.require(type, second)
+        # A row may make vertices of several types; compare like with like.
+        shared = {hit.resolution for hit in a} & {hit.resolution for hit in b}
+        a, b = ([hit for hit in hits if hit.resolution in shared] or hits for hits in (a, b))
+        return self.only(a, first), self.only(b, second)
 
     def only(self, hits: Sequence[Hit], selector: Selector) -> Hit:
         keyed = [hit for hit in hits if hit.key]
@@ -126,10 +140,10 @@ class StoredGraph:
         found = self.engine.rows(
             "SELECT _key, arg_min(_own_key, _seq),"
             " arg_min(concat(_name, ', row ', _row), _seq),"
-            f" min(_id) FROM ({rows}) WHERE {condition} GROUP BY _key"
+            f" min(_id), min(_seq) FROM ({rows}) WHERE {condition} GROUP BY _key"
             f" ORDER BY min(_seq) LIMIT {MOST_VERTICES}"
         )
-        return [Hit(resolution, key, own or key, record, id) for key, own, record, id in found]
+        return [Hit(resolution, key, own or key, *rest) for key, own, *rest in found]
 
 
 def _text(value: object) -> str | None:

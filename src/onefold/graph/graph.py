@@ -11,6 +11,7 @@ from onefold.engine import Engine
 from onefold.engine.choosing import EngineChoice, open_engine
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath
+from onefold.graph.deciding import Deciding
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
 from onefold.store import Draft, LogEntry, Snapshot, StoreFolder, origins_named, trial
 from onefold.targets import GraphView, StoreDelivery, view_of
@@ -18,10 +19,11 @@ from onefold.targets import GraphView, StoreDelivery, view_of
 if TYPE_CHECKING:
     from onefold.graph.planning import MigrationPlan
     from onefold.manifest import ManifestLike
+    from onefold.revision import Revision
     from onefold.sources import Connections, Input
 
 
-class Graph(StoreDelivery, Questions):
+class Graph(StoreDelivery, Questions, Deciding):
     """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
 
     `memory`, such as "700MB", bounds each operation. `engine` runs `ingest` and `drop`.
@@ -69,7 +71,10 @@ class Graph(StoreDelivery, Questions):
             fresh=fresh,
             accept_losses=accept_losses,
         )
-        with self._store.writing() as draft, self._engine_for(draft) as engine:
+        with (
+            self._store.writing() as draft,
+            open_engine(self._engine, self._memory, draft.scratch) as engine,
+        ):
             revision, loaded = ingested(engine, draft, declared, reading, rekey, progress)
             refuse_suspects(engine, draft, declared, revision.after)
             if not dry_run:
@@ -82,14 +87,13 @@ class Graph(StoreDelivery, Questions):
         """Take origins or whole resources out, and fold what is left."""
         from onefold.revision import Proposal, revise
 
-        with self._changing() as (engine, draft):
+        with self._correcting(self._engine) as (engine, draft):
             stored = draft.commit.origins
             named = {origin.id for name in names for origin in origins_named(stored, name)}
             staying = tuple(origin for origin in stored if origin.id not in named)
             proposal = Proposal.unchanged("drop", draft.commit)
-            revision = revise(engine, draft, replace(proposal, origins=staying, erases=True))
-            self._store.commit(draft, revision.after, revision.log, revision.erases)
-            return summarise(revision.after, revision)
+            proposal = replace(proposal, origins=staying, erases=True)
+            return self._commit(draft, revise(engine, draft, proposal))
 
     def plan(
         self,
@@ -133,15 +137,19 @@ class Graph(StoreDelivery, Questions):
         with self._stored() as graph:
             write_report(graph, output)
 
-    def _engine_for(self, draft: Draft) -> Engine:
-        return open_engine(self._engine, self._memory, draft.scratch)
-
     @contextmanager
-    def _changing(self) -> Iterator[tuple[Engine, Draft]]:
+    def _correcting(self, choice: EngineChoice = "duckdb") -> Iterator[tuple[Engine, Draft]]:
         """Hold the writer's lock of a store that has a graph."""
         self.origins()  # refuses a folder that holds none, before the lock would make it a store
-        with self._store.writing() as draft, self._engine_for(draft) as engine:
+        with (
+            self._store.writing() as draft,
+            open_engine(choice, self._memory, draft.scratch) as engine,
+        ):
             yield engine, draft
+
+    def _commit(self, draft: Draft, revision: Revision) -> Summary:
+        self._store.commit(draft, revision.after, revision.log, revision.erases)
+        return summarise(revision.after, revision)
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Engine, Snapshot]]:

@@ -40,6 +40,8 @@ class VertexSummary:
     refused_sets: int = 0
     over_limit: int = 0
     """The shared values that a `limit` keeps from linking."""
+    kept_apart: int = 0
+    """Those that a decision does."""
     overruled: int = 0
     """The `same` decisions that join nothing, because an `apart` contradicts them."""
     attached: int = 0

@@ -181,12 +181,14 @@ def _keyed_by_branch(engine: Engine, nodes: str) -> dict[int, int]:
 
 
 def _link_counts(engine: Engine, files: dict[str, Tier], refusals: str) -> dict[str, int]:
-    found: Sequence[int] = (0, 0, 0)
+    found: Sequence[int] = (0, 0, 0, 0)
     if files["refusals"].rows:
         found = engine.row(
-            "SELECT count(*) - count(_set), count(DISTINCT _set), count_if(_against >= 0)"
-            f" FROM {refusals}"
+            "SELECT count(*) - count(_set), count(DISTINCT _set), count_if(_against >= 0),"
+            f" count_if(_against < 0) FROM {refusals}"
         )
-    counts = dict(zip(("contested", "refused_sets", "over_limit"), found, strict=True))
+    counts = dict(
+        zip(("contested", "refused_sets", "over_limit", "kept_apart"), found, strict=True)
+    )
     overruled = files["overruled"].rows if "overruled" in files else 0
     return counts | {"joins": files["joins"].rows, "overruled": overruled}

@@ -90,7 +90,7 @@ def transition(
         id=os.urandom(16).hex(),
         number=base.number + 1,
         store_id=base.store_id or os.urandom(16).hex(),
-        secret=base.secret or os.urandom(16).hex(),
+        secret=base.secret or draft.commit.secret,
         format=FORMAT,
         manifest=manifest.to_data(),
         origins=proposal.origins,

@@ -83,6 +83,7 @@ class StoreFolder:
             write_commit(self.catalog, Commit())
         scratch = self.folder / "onefold-scratch"
         before = read_commit(self.catalog) or Commit()
+        before = replace(before, secret=before.secret or os.urandom(16).hex())
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         self._data.mkdir(exist_ok=True)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from onefold.cli import options, output
+from onefold.cli.selectors import type_and_selectors
 from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
     from onefold import Graph
-    from onefold.explain.selecting import Selector
     from onefold.explain.vertex import Claim, Explanation
 
 
@@ -44,8 +44,7 @@ def explain(
         lines = [f"{r.type}: {_kind(r.refused_set)}: {r.reason}" for r in refusals]
         lines = lines or ["No join was refused."]
     else:
-        has_type = len(words) > 1 and words[0] in graph.summary().vertices
-        type, selectors = words[0] if has_type else None, _selectors(words[has_type:])
+        type, selectors = type_and_selectors(graph, words)
         if len(selectors) == 2:
             found = comparison = graph.compare(type, *selectors)
             first, second = (output.short_id(id) or "none" for id in comparison.ids)
@@ -62,24 +61,6 @@ def explain(
         output.print_json(found)
     else:
         click.echo("\n".join(map(printable, lines)))
-
-
-def _selectors(words: Sequence[str]) -> list[Selector]:
-    """Pairs belong together until `vs` or until a field comes again."""
-    selectors: list[str | dict[str, object]] = []
-    pairs: dict[str, object] | None = None
-    for word in words:
-        field, equals, value = word.partition("=")
-        if field and equals:
-            if pairs is None or field in pairs:
-                selectors.append(pairs := {})
-            pairs[field] = value
-        else:
-            pairs = None
-            selectors += [] if word == "vs" and len(words) > 2 else [word]
-    if len(selectors) not in (1, 2):
-        raise click.UsageError("name one vertex or record, or two")
-    return list(selectors)
 
 
 def _kind(refused_set: int | None) -> str:

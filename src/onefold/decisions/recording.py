@@ -1,0 +1,128 @@
+"""Add decisions to a commit's, and refuse those that contradict others."""
+
+from __future__ import annotations
+
+import getpass
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from onefold.decisions.anchors import anchor_of, decided_vertices
+from onefold.engine import Engine
+from onefold.engine.sql import literal, parquet, select, union_all, with_steps
+from onefold.errors import OnefoldError
+from onefold.history import seal
+from onefold.resolve import Resolution, components, decided
+from onefold.store import Commit, Draft, Table, tiers
+
+_MOST_NAMED = 10
+
+
+def numbered(engine: Engine, draft: Draft, base: Commit, given: str) -> str:
+    """A table of the decisions that are not recorded yet, as the store keeps them.
+
+    `given` has `place`, `verdict`, `type`, the sides `left` and `right`, `who`, `note` and `time`.
+    A decision's batch is the number of its commit.
+    """
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    columns = {name: name for name in ("place", "verdict", "type")}
+    columns |= {"time": f"coalesce(time, {literal(now)})", "note": "nullif(note, '')"}
+    columns["who"] = f"coalesce(who, {literal(_user())})"
+    seals = {}
+    for side in decided.SIDES:
+        columns |= {f"{side}_{name}": sql for name, sql in anchor_of(f'"{side}"').items()}
+        seals[f"{side}_seal"] = seal(base, f"concat({side}_kind, {side}_fields, {side}_values)")
+    pair = "type, verdict, least(left_seal, right_seal), greatest(left_seal, right_seal)"
+    steps = {
+        "given": given,
+        "anchors": f"SELECT {select(columns)} FROM given",
+        "sealed": f"SELECT *, {select(seals)} FROM anchors",
+        "once": f"""
+            SELECT * FROM sealed
+            QUALIFY row_number() OVER (PARTITION BY {pair} ORDER BY place) = 1""",
+    }
+    is_new = "TRUE"
+    if base.decisions:
+        stored = parquet([draft.path(base.decisions)])
+        is_new = f"concat({pair}) NOT IN (SELECT concat({pair}) FROM {stored})"
+    query = f"""
+        SELECT {base.decided} + row_number() OVER (ORDER BY place) AS number,
+          CAST({base.number + 1} AS BIGINT) AS batch, * EXCLUDE (place)
+        FROM once WHERE {is_new}"""
+    return engine.table("new_decisions", with_steps(steps, query))
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container whose user has no name
+        return ""
+
+
+def recorded(
+    engine: Engine, draft: Draft, base: Commit, new: str | None = None, keep: str = "TRUE"
+) -> Commit:
+    """A commit with the table of `new` decisions, and those of its own that it is to `keep`."""
+    queries = [f"SELECT * FROM {new}"] if new else []
+    if base.decisions:
+        queries.insert(0, f"SELECT * FROM {parquet([draft.path(base.decisions)])} WHERE {keep}")
+    file = tiers.written(engine, draft, union_all(queries))
+    decided = base.decided + (engine.count(new) if new else 0)
+    return replace(base, decisions=file.file if file.rows else None, decided=decided)
+
+
+def unopposed(resolution: Resolution, pairs: str) -> str:
+    """Those of some pairs of ids, `one` and `other`, that would join nothing that is `apart`."""
+    sets = components(resolution.engine, f"SELECT one AS a, other AS b FROM {pairs}")
+    steps = {
+        "decided": decided_vertices(resolution),
+        "opposed": f"""
+            SELECT here.component FROM decided
+            JOIN {sets} AS here ON here.node = left_id
+            JOIN {sets} AS there ON there.node = right_id AND there.component = here.component
+            WHERE verdict = 'apart'""",
+    }
+    query = f"""
+        SELECT pairs.* FROM {pairs} AS pairs JOIN {sets} ON node = one
+        WHERE component NOT IN (SELECT component FROM opposed)"""
+    return with_steps(steps, query)
+
+
+def refuse_contradictions(engine: Engine, draft: Draft, after: Commit, only_same: bool) -> None:
+    """`after` has new decisions. If they are `only_same`, they may not break a link either."""
+    for table in after.tables:
+        stored = draft.commit.table(table.key)
+        if stored is None:
+            continue
+        if table.counts.get("overruled", 0) > stored.counts.get("overruled", 0):
+            _refuse(engine, draft, after, _around_overruled(draft, table))
+        if only_same and table.counts.get("kept_apart", 0) > stored.counts.get("kept_apart", 0):
+            causes = [
+                f"SELECT _held, _value FROM {tiers.relation_of(draft, each, 'refusals')}"
+                " WHERE _against < 0"
+                for each in (table, stored)
+            ]
+            _refuse(engine, draft, after, f"SELECT _held FROM ({' EXCEPT '.join(causes)})")
+
+
+def _around_overruled(draft: Draft, table: Table) -> str:
+    """The numbers of the overruled decisions, and of all that hold the same groups."""
+    holds, overruled = (tiers.relation_of(draft, table, name) for name in ("holds", "overruled"))
+    groups = f"SELECT _own_key FROM {holds} WHERE number IN (SELECT number FROM {overruled})"
+    query = f"SELECT number FROM {holds} WHERE _own_key IN (SELECT _own_key FROM groups)"
+    return with_steps({"groups": groups}, query)
+
+
+def _refuse(engine: Engine, draft: Draft, after: Commit, numbers: str) -> None:
+    assert after.decisions
+    found = engine.rows(
+        f"SELECT number, verdict FROM {parquet([draft.path(after.decisions)])}"
+        f" WHERE number IN ({numbers}) AND number <= {draft.commit.decided}"
+        f" ORDER BY verdict, number LIMIT {_MOST_NAMED}"
+    )
+    if not found:
+        raise OnefoldError("these decisions contradict each other: 'same' joins what is 'apart'")
+    named = ", ".join(f"{number} ({verdict})" for number, verdict in found)
+    raise OnefoldError(
+        f"this contradicts the decisions {named}; 'onefold decide list' shows them, and "
+        "'onefold decide undo NUMBER' takes one back"
+    )
