@@ -12,7 +12,7 @@ from onefold.loading.pairing import Pairing
 from onefold.loading.row_keys import count_unseen, keys_of
 from onefold.manifest import Connector
 from onefold.mapping.batches import Mapped, Mapper
-from onefold.mapping.fields import Typed
+from onefold.mapping.fields import TypedField
 from onefold.mapping.plan import Plan
 from onefold.mapping.respelling import Earlier
 from onefold.mapping.spellings import is_stated
@@ -82,7 +82,7 @@ def _is_row_by_row(content: Content, plan: Plan, options: Connector) -> bool:
     inferred = {
         typed.prop.name
         for typed in plan.outputs
-        if isinstance(typed, Typed) and not is_stated(typed.prop.type, options)
+        if isinstance(typed, TypedField) and not is_stated(typed.prop.type, options)
     }
     return not content.skipped and inferred.isdisjoint(content.respelt)
 
