@@ -9,6 +9,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rapidfuzz.distance import LCSseq, Prefix
 from rapidfuzz.fuzz import partial_ratio
 from rapidfuzz.process import cpdist
 
@@ -28,6 +31,8 @@ class _OwnWords(NamedTuple):
     share: Floats
     """Of the value's information."""
     has_code: Flags
+    only: Ints
+    """The word, if there is just one; else -1."""
 
 
 def conflicts(profiles: Profiles, pairs: Pairs, levels: Ints, values: Ints) -> Ints:
@@ -60,7 +65,20 @@ def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> In
     theirs = _own_words(profiles, index, values.right, values.left, pairs.left)
     share = np.minimum(ours.share, theirs.share)
     outright = (share > 0.5) | (ours.has_code & theirs.has_code)
+    sole = np.flatnonzero((ours.only >= 0) & (theirs.only >= 0) & ~ours.has_code)
+    words = Pairs(ours.only, theirs.only).take(sole)
+    abbreviated = sole[_one_abbreviates(profiles.vocabulary.spellings, words)]
+    share[abbreviated] = outright[abbreviated] = 0
     return np.select([outright, share > 0], [OUTRIGHT, IN_PART], NONE)
+
+
+def _one_abbreviates(spellings: pa.Array, words: Pairs) -> Flags:
+    """As Rd does Road, and Tom Thomas."""
+    left, right = (spellings.take(side) for side in words)
+    shorter = np.minimum(pc.utf8_length(left), pc.utf8_length(right))
+    left, right = left.to_pylist(), right.to_pylist()
+    in_order = cpdist(left, right, scorer=LCSseq.similarity) == shorter
+    return np.asarray(in_order & (cpdist(left, right, scorer=Prefix.similarity) > 0))
 
 
 def _own_words(
@@ -71,8 +89,8 @@ def _own_words(
     unshared = words > profiles.words[other_profile].sign()
     row, word = row_of_each_cell(unshared), unshared.indices
     likeness = cpdist(
-        np.asarray(vocabulary.spellings.take(word)).tolist(),
-        np.asarray(profiles.fields[index].squeezed.take(other_value[row])).tolist(),
+        vocabulary.spellings.take(word).to_pylist(),
+        profiles.fields[index].squeezed.take(other_value[row]).to_pylist(),
         scorer=partial_ratio,
         score_cutoff=_ALIKE,
     )
@@ -80,4 +98,6 @@ def _own_words(
     row, word = row[own], word[own]
     information = np.bincount(row, vocabulary.rarity[word], len(value))
     codes = np.bincount(row, vocabulary.has_digit[word], len(value))
-    return _OwnWords(information / (words @ vocabulary.rarity), codes > 0)
+    only = np.full(len(value), -1)
+    only[row] = np.where(np.bincount(row)[row] == 1, word, -1)
+    return _OwnWords(information / (words @ vocabulary.rarity), codes > 0, only)

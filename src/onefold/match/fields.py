@@ -44,15 +44,18 @@ class Field:
         self.is_worded = bool(2 * np.sum(letters > 0.7 * self.lengths[sample]) > len(sample))
         """Whether most are words, as names are, and no numbers, dates or codes."""
 
-    def is_serial(self, resource: Ints) -> bool:
-        """Whether it only numbers each resource's rows, as 1, 2, 3 or C-1, C-2, C-3 do."""
-        numbered = pc.extract_regex(self.texts[:_SAMPLE], r"^\D{0,8}(?P<number>\d{1,15})$")
-        if self.ranks is not None or numbered.null_count:
-            return False
+    def only_labels_rows(self, resource: Ints) -> bool:
+        """Whether each resource's rows have a serial number, a UUID or a timestamp here."""
         present = self.of_record != NO_VALUE
         held = resource[present].astype(np.int64) << 32 | self.of_record[present]
-        numbers = np.asarray(numbered.field("number").cast(pa.int64()))
-        return bool(np.ptp(numbers) < 100 * len(held)) and len(pc.unique(held)) == len(held)
+        if self.is_handle or self.ranks is not None or len(pc.unique(held)) < len(held):
+            return False
+        if not self.is_worded and self.lengths.min() >= 14 and len(self.texts) == len(held):
+            return True
+        numbered = pc.extract_regex(self.texts[:_SAMPLE], r"^\D{0,8}(?P<number>\d{1,15})$")
+        if numbered.null_count:
+            return False
+        return bool(np.ptp(numbered.field("number").cast(pa.int64())) < 100 * len(held))
 
 
 def _share(texts: pa.Array, pattern: str) -> float:

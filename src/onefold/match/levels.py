@@ -66,7 +66,7 @@ def _of_text(field: Field, values: Pairs) -> Floats:
     similarity = np.zeros(values.size, np.float32)
     left_length, right_length = field.lengths[values.left], field.lengths[values.right]
     short = np.maximum(left_length, right_length) <= _SHORT
-    left, right = (np.asarray(field.squeezed.take(side)).tolist() for side in values.take(short))
+    left, right = (field.squeezed.take(side).to_pylist() for side in values.take(short))
     similarity[short] = cpdist(left, right, scorer=OSA.normalized_similarity)
     if field.is_worded:
         in_common = cpdist(left, right, scorer=Prefix.similarity)

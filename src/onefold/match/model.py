@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onefold.match import resources
+from onefold.match import resources, text
 from onefold.match.arrays import Flags, Floats, Ints, Pairs, log_odds, probability
-from onefold.match.conflicts import NONE, OUTRIGHT, UNKNOWN
+from onefold.match.conflicts import OUTRIGHT
 from onefold.match.evidence import Evidence, gather
 from onefold.match.lessons import Lessons
 from onefold.match.levels import EQUAL
@@ -123,33 +123,17 @@ class Model:
         return np.where(in_paired, paired, odds)
 
     def _alike(self, weights: Weights, evidence: Evidence) -> Floats:
-        """The log odds that a pair is more alike than strangers are.
-
-        Fields can only vouch for each other if there are several. One or two are judged as text:
-        by the cosine, which must be higher the fewer have a duplicate.
-        """
-        grades, cosine = evidence.grades, evidence.cosine
-        if len(grades) == 1:
-            (levels, *_), (typical,) = evidence.levels, evidence.typical
-            mistyped = (levels >= 8) & (grades[0] == NONE) & (typical > 0.2)
-            cosine = np.maximum(cosine, mistyped * (levels - 0.5) / EQUAL)
-            # A word more may make another thing, so it is sure only where duplicates abound.
-            at_most = np.where(levels < 9, 5, 9) + self._prevalence
-            return np.minimum(15 * (cosine - 0.45) + self._prevalence, at_most) - 4 * (
-                grades[0] == OUTRIGHT
-            )
+        """The log odds that a pair is more alike than strangers are."""
+        if len(self._naming) == 1:
+            return text.of_one_field(evidence, self._prevalence)
         by_fields = weights.log_odds(evidence)
-        if self._naming.sum() not in (1, 2):
-            return by_fields
-        as_text = 15 * (cosine - 0.5) + self._prevalence
-        fits = (grades != OUTRIGHT).all(axis=0) & (grades[self._naming] != UNKNOWN).all(axis=0)
-        return np.where(fits, np.maximum(by_fields, as_text), by_fields)
+        return np.maximum(by_fields, text.of_few_fields(evidence, self._naming, self._prevalence))
 
     def _learn(self, scores: Floats, trusted: bool) -> None:
         """Scores that are not `trusted` say how many matches there are, but not their looks."""
         evidence, bits, size = self.evidence, self.sides.resources, self._profiles.size
         pairs, across = evidence.pairs, resources.are_across(evidence.pairs, bits)
-        self._prevalence = np.log((np.minimum(pairs.sums(scores, size), 1).sum() + 1) / (size + 1))
+        self._prevalence = (np.minimum(pairs.sums(scores, size), 1).sum() + 1) / (size + 1)
         self._scarcity = resources.scarcity(pairs, scores, bits)
         alike, share = np.zeros(pairs.size), np.zeros(pairs.size)
         self._kinds: dict[bool, _Kind] = {}
@@ -184,9 +168,9 @@ class Model:
 
     def _first_guess(self, evidence: Evidence) -> Floats:
         if not self._paired:
-            return probability(15 * (evidence.cosine - 0.55))
+            return probability(text.by_cosine(evidence.cosine, even_at=0.55))
         best = resources.best_across(evidence.pairs, evidence.cosine, self.sides.resources)
-        return best * probability(15 * (evidence.cosine - 0.3))
+        return best * probability(text.by_cosine(evidence.cosine, even_at=0.3))
 
     def _hopeful(self, evidence: Evidence, guess: Floats) -> Flags:
         across = resources.are_across(evidence.pairs, self.sides.resources)

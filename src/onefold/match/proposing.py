@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,6 @@ import pyarrow.compute as pc
 from onefold.errors import OnefoldError
 from onefold.match.arrays import (
     NO_PAIRS,
-    Flags,
-    Floats,
     Ints,
     Pairs,
     chained,
@@ -21,23 +19,14 @@ from onefold.match.arrays import (
     side_by_side,
 )
 from onefold.match.candidates import candidates
-from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT
 from onefold.match.evidence import Evidence, gather
 from onefold.match.fields import Field
 from onefold.match.model import Model, Sides
 from onefold.match.profiles import Profiles, Vocabulary
 from onefold.match.resources import MOST_RESOURCES
 from onefold.match.rounds import joins
+from onefold.match.table import PROPOSALS, proposals
 
-PROPOSALS = pa.schema(
-    {
-        "left": pa.string(),
-        "right": pa.string(),
-        "score": pa.float64(),
-        "for": pa.list_(pa.string()),
-        "against": pa.list_(pa.string()),
-    }
-)
 _MOST_EXAMPLES = 3000
 _REFUSALS_COUNT_AS = 5  # decisions
 
@@ -94,7 +83,9 @@ def propose(
     progress("Forming clusters")
     rounds = list(joins(model, vertices, vertex, known.apart.renumbered(vertex), declared))
     pairs = chained(*(pairs for pairs, _ in rounds))
-    return _table(ids, vertices, pairs, np.concatenate([scores for _, scores in rounds]))
+    scores = np.concatenate([scores for _, scores in rounds])
+    examples = records.values.take(np.unique(vertex, return_index=True)[1])
+    return proposals(ids, examples, vertices, pairs, scores)
 
 
 def _resources(names: pa.ChunkedArray, distinct: Collection[str]) -> tuple[Ints, int]:
@@ -108,7 +99,7 @@ def _resources(names: pa.ChunkedArray, distinct: Collection[str]) -> tuple[Ints,
 
 def _fields(values: pa.Table, resource: Ints) -> list[Field]:
     fields = side_by_side(lambda name: Field(name, values[name]), values.column_names)
-    return [field for field in fields if len(field.texts) and not field.is_serial(resource)]
+    return [field for field in fields if len(field.texts) and not field.only_labels_rows(resource)]
 
 
 def _within_vertices(vertex: Ints) -> Pairs:
@@ -142,20 +133,3 @@ def _teach(
     weight = np.repeat([1, 1, _REFUSALS_COUNT_AS / (refused.size + _REFUSALS_COUNT_AS)], counts)
     is_same = np.repeat([True, False, False], counts)
     model.learn_from(_of_records(vertices, pairs), sides, is_same, weight)
-
-
-def _table(ids: pa.Array, vertices: Profiles, pairs: Pairs, scores: Floats) -> pa.Table:
-    scores = np.round(scores, 4)
-    order = np.lexsort((pairs.codes(), -scores))
-    pairs = Pairs.of_codes(pairs.codes()[order])
-    grades = gather(vertices, pairs).graded(vertices).grades
-    names = [field.name for field in vertices.fields]
-    agree, differ = grades == NONE, np.isin(grades, (IN_PART, OUTRIGHT))
-    columns = [*map(ids.take, pairs), scores[order], _named(agree, names), _named(differ, names)]
-    return pa.table(columns, names=PROPOSALS.names).cast(PROPOSALS)
-
-
-def _named(flags: Flags, names: Sequence[str]) -> pa.ListArray:
-    """For each pair, the names of the fields that are flagged."""
-    ends = np.concatenate([[0], np.cumsum(flags.sum(axis=0))]).astype(np.int32)
-    return pa.ListArray.from_arrays(ends, pa.array(names).take(np.nonzero(flags.T)[1]))

@@ -82,7 +82,8 @@ class Relatives:
         """Near 1 for a pattern with no more pairs than matches can account for, and else near 0."""
         known_clean = self._known.count(np.zeros_like(patterns))
         as_known = 2 * self._known.count(patterns) / (known_clean + 5)
-        room = (self._clean + 1) * np.maximum(self._tolerance(patterns), as_known) + 0.5
+        tolerance = np.maximum(self._tolerance(patterns), as_known)
+        room = (self._clean + 1) * tolerance + np.minimum(2 * tolerance, 0.5)  # and some luck
         excess = np.maximum(self._pairs.count(patterns), 1) / (1.5 * room)
         return np.where(_conflicts_only(patterns).any(axis=0), 1 / (1 + excess**3), 1)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from onefold.match.arrays import Flags, Floats, Ints, Pairs, probability
 from onefold.match.clusters import mutually_best
+from onefold.match.text import by_cosine
 
 MOST_RESOURCES = 62
 
@@ -37,7 +38,7 @@ def pairing_off(pairs: Pairs, cosine: Floats, bits: Ints) -> int:
     if not across.any():
         return 0
     # Either close pairs are much rarer within the resource than chance would make them,
-    close = mutually_best(pairs, cosine, len(bits)) * probability(15 * (cosine - 0.55))
+    close = mutually_best(pairs, cosine, len(bits)) * probability(by_cosine(cosine, even_at=0.55))
     within = (ends.sums(close * ~across, len(sizes)) + 6) * (len(bits) - sizes)
     beyond = (ends.sums(close * across, len(sizes)) + 1) * sizes
     # or more of its records are their best partner's best than any two unrelated lists have.

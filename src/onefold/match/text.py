@@ -1,0 +1,38 @@
+"""Step 6, where there are too few fields to vouch for each other: judge a pair as two texts.
+
+`prevalence` is the share of vertices that have a duplicate. The rarer those are, the more alike two
+texts must be. Each function gives log odds.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from onefold.match.arrays import Flags, Floats
+from onefold.match.conflicts import NONE, OUTRIGHT, UNKNOWN
+from onefold.match.evidence import Evidence
+from onefold.match.levels import EQUAL
+
+
+def by_cosine(cosine: Floats, even_at: float) -> Floats:
+    return 15 * (cosine - even_at)
+
+
+def of_one_field(evidence: Evidence, prevalence: float) -> Floats:
+    levels, grades, typical = evidence.levels[0], evidence.grades[0], evidence.typical[0]
+    # One slip costs a short text most of its cosine.
+    is_mistyped = (levels >= 8) & (grades == NONE) & (typical > 0.2)
+    similarity = np.maximum(evidence.cosine, is_mistyped * (levels - 0.5) / EQUAL)
+    # A word more may make another thing, so that is sure only where duplicates abound.
+    at_most = np.where(levels < 9, 5, 9)
+    odds = np.minimum(by_cosine(similarity, even_at=0.45), at_most) - 4 * (grades == OUTRIGHT)
+    return np.asarray(odds + np.log(prevalence))
+
+
+def of_few_fields(evidence: Evidence, naming: Flags, prevalence: float) -> Floats:
+    """For one or two `naming` fields that both sides have, with nothing that speaks against."""
+    if naming.sum() not in (1, 2):
+        return np.full(evidence.pairs.size, -np.inf)
+    grades = evidence.grades
+    fits = (grades != OUTRIGHT).all(axis=0) & (grades[naming] != UNKNOWN).all(axis=0)
+    return np.where(fits, by_cosine(evidence.cosine, even_at=0.5) + np.log(prevalence), -np.inf)
