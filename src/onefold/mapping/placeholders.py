@@ -20,6 +20,7 @@ PROGRAM_WORDS = (
 """What programs write for nothing. They count only as spelt: `NAN` is an airport."""
 
 _PADDING = r"[\pZ\p{Cc}\p{Cf}]*"
+_AND = "\n      AND "
 _ZEROS = "[-+(){}./: _]*(0[-+(){}./: _]*){7,}"
 _SAFE_RANGES = (
     *(("1", "9~"), ("=", "NaM"), ("NaU", "Zz"), ("a", "nam"), ("nao", "unc"), ("une", "zz")),
@@ -63,13 +64,16 @@ class Screen:
         found = [self._is_spelt(text)] if self.as_spelt else []
         if self.before_calls:
             found.append(_is_placeholder(text, self.any_case, self.ignored))
-        return case([(" OR ".join(found), "NULL")], text) if found else text
+        if not found:
+            return text
+        whens = "".join(f"\n    WHEN {condition}\n    THEN NULL" for condition in found)
+        return f"CASE{whens}\n    ELSE {text} END"
 
     def _is_spelt(self, text: str) -> str:
-        may_be = " AND ".join(f"{text} NOT BETWEEN {a!r} AND {b!r}" for a, b in _SAFE_RANGES)
+        may_be = _AND.join(f"{text} NOT BETWEEN {a!r} AND {b!r}" for a, b in _SAFE_RANGES)
         words = "|".join([*map(re.escape, self.as_spelt), *([_ZEROS] if self.zeros else [])])
         padding = "" if self.before_calls else _PADDING
-        return f"{may_be} AND regexp_full_match({text}, {literal(f'{padding}({words}){padding}')})"
+        return f"{may_be}{_AND}regexp_full_match({text}, {literal(f'{padding}({words}){padding}')})"
 
 
 def unless_placeholder(text: str, placeholders: Sequence[str], ignored: Sequence[str] = ()) -> str:

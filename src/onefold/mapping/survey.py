@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from onefold.engine.sql import NO_TEXT, all_of, case, coalesce, literals, union_all, with_steps
+from onefold.engine.sql import (
+    NO_TEXT,
+    all_of,
+    case,
+    coalesce,
+    literals,
+    select,
+    union_all,
+    with_steps,
+)
 from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.errors import counted, listing
 from onefold.manifest import Property, RouterStep
@@ -48,49 +57,53 @@ def survey(stage: Stage, plan: Plan) -> Survey:
     result = Survey([FileSurvey(found=set(stage.in_header)) for _ in stage.batch])
     kinds: dict[MappedField, int] = defaultdict(int)
     for level, fault in _faults(stage, plan).items():
-        staged = stage.levels[level]
-        varying = {
-            f: v for f, v in stage.values.items() if f.level == level and isinstance(v.kind, str)
-        }
-        measures = [
-            f"count({fault})",
-            *(_count_out(stage, level, why) for why in ("filtered", "deleted")),
-            *(f"bool_or({probe})" for probe in staged.probes.values()),
-            *(
-                f"bit_or(CASE WHEN {v.text} IS NOT NULL THEN {v.kind} END)"
-                for v in varying.values()
-            ),
-        ]
-        relation = _checked_rows(stage, level)
-        listed = ",\n  ".join(["_file", "count(*)", *measures])
-        query = f"SELECT\n  {listed}\nFROM {relation}\nGROUP BY _file"
-        for file, rows, faults, filtered, deleted, *answers in stage.engine.rows(query):
-            reader, seen = stage.batch[file], result.files[file]
-            seen.rows[level] = rows
-            seen.filtered += filtered
-            seen.deleted += deleted
-            result.has_faults |= faults > 0
-            for probed, has_value in zip(staged.probes, answers, strict=False):
-                if has_value or (isinstance(probed, SourceField) and reader.is_blank(probed.name)):
-                    seen.found.add(probed)
-            for each, found in zip(varying, answers[len(staged.probes) :], strict=True):
-                kinds[each] |= found or 0
+        _survey_level(stage, level, fault, result, kinds)
     paths = [each for each in plan.fields if isinstance(each, Member)]
     for reader, seen in zip(stage.batch, result.files, strict=True):
         # Nothing says that a path is wrong where what holds it may be null.
         seen.found.update(
-            path
-            for path in paths
-            if isinstance(path.of, SourceField) and reader.is_blank(path.of.name)
+            p for p in paths if isinstance(p.of, SourceField) and reader.is_blank(p.of.name)
         )
     for each, found in kinds.items():
         if found.bit_count() <= 1:
             stage.values[each] = Value(stage.values[each].text, Kind(found)) if found else NO_VALUE
-    keys = (
-        key for slot in plan.slots for key in spreadable(slot).values() if not key.level.spreads
-    )
-    result.lists = {key for key in keys if kinds.get(key, 0) & Kind.LIST}
+    keys = (key for slot in plan.slots for key in spreadable(slot).values())
+    result.lists = {key for key in keys if kinds.get(key, 0) & Kind.LIST and not key.level.spreads}
     return result
+
+
+def _survey_level(
+    stage: Stage, level: Level, fault: str, result: Survey, kinds: dict[MappedField, int]
+) -> None:
+    """Add what one pass over a level finds to `result`, and each field's kinds to `kinds`."""
+    probes = {f"has_{n}": probed for n, probed in enumerate(stage.levels[level].probes, 1)}
+    varying = {
+        f"kinds_{n}": each
+        for n, (each, value) in enumerate(stage.values.items(), 1)
+        if each.level == level and isinstance(value.kind, str)
+    }
+    measures = {"_file": "_file", "all_rows": "count(*)", "bad_rows": f"count({fault})"}
+    if level == ROOT and stage.row.out != NO_VALUE:
+        for why in ("filtered", "deleted"):
+            measures[why] = f"count(CASE WHEN {stage.row.out.text} = '{why}' THEN 1 END)"
+    for name, probed in probes.items():
+        measures[name] = f"bool_or({stage.levels[level].probes[probed]})"
+    for name, each in varying.items():
+        value = stage.values[each]
+        measures[name] = f"bit_or(CASE WHEN {value.text} IS NOT NULL THEN {value.kind} END)"
+    query = f"SELECT\n  {select(measures)}\nFROM {_checked_rows(stage, level)}\nGROUP BY _file"
+    for row in stage.engine.rows(query):
+        found = dict(zip(measures, row, strict=True))
+        reader, seen = stage.batch[found["_file"]], result.files[found["_file"]]
+        seen.rows[level] = found["all_rows"]
+        seen.filtered += found.get("filtered", 0)
+        seen.deleted += found.get("deleted", 0)
+        result.has_faults |= found["bad_rows"] > 0
+        for name, probed in probes.items():
+            if found[name] or (isinstance(probed, SourceField) and reader.is_blank(probed.name)):
+                seen.found.add(probed)
+        for name, each in varying.items():
+            kinds[each] |= found[name] or 0
 
 
 def bad_rows(stage: Stage, plan: Plan) -> str:
@@ -154,12 +167,6 @@ def filtered_vertices(stage: Stage, plan: Plan) -> list[str]:
 
 def _checked_rows(stage: Stage, level: Level) -> str:
     return stage.all_rows if level == ROOT else stage.levels[level].relation
-
-
-def _count_out(stage: Stage, level: Level, why: str) -> str:
-    if level != ROOT or stage.row.out == NO_VALUE:
-        return "0"
-    return f"count(CASE WHEN {stage.row.out.text} = '{why}' THEN 1 END)"
 
 
 def _faults(stage: Stage, plan: Plan) -> dict[Level, str]:
