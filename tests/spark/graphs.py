@@ -42,7 +42,7 @@ def stored(store):
         return [
             (table.key, table.columns, table.counts, content(file))
             for table in snapshot.commit.tables
-            for file in (table.file, *table.extras.values())
+            for file in table.files
         ]
 
 
