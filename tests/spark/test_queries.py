@@ -158,6 +158,7 @@ def test_every_aggregate(engines, rows):
         *("count(*)", "count(DISTINCT y)", "CAST(sum(n) AS BIGINT)", "bit_or(n)", "min(x)"),
         *("bool_or(n > 0)", "bool_and(n > 0)", "max(x)", "max(d)", "max([n, i])", "min([n, i])"),
         *("arg_min(n, i)", "arg_max(n, i)", "best(n, -i)", "best(x, row(n, y, i))"),
+        *("CAST(count_if(n > 0) AS BIGINT)", "list_sort(list(x))"),
         *("count(x) FILTER (WHERE n = 0)", f"{ordered}, lambda entry: entry.v)"),
     ]
     assert set(equal.AGGREGATES) <= set(re.findall(r"(\w+)\(", " ".join(aggregates)))
@@ -197,7 +198,7 @@ def test_named_steps_at_any_depth(engines, rows):
     ("sql", "named"),
     [
         ("SELECT median(i) FROM {}", "median"),
-        ("SELECT list(x) FROM {}", "list"),
+        ("SELECT list(x ORDER BY i) FROM {}", "list"),
         ("SELECT min(x ORDER BY i) FROM {}", "ORDER BY"),
         ("SELECT sum(d) FROM {}", "sum"),
         ("SELECT lag(x) OVER (ORDER BY i) FROM {}", "lag"),

@@ -127,6 +127,7 @@ def _winner(name: str) -> Callable[[Operand, Operand], str]:
 AGGREGATES: dict[str, Callable[..., str]] = {
     "count": _same("count"),
     "sum": _same("sum"),
+    "count_if": lambda holds: f"sum(CAST({holds} AS INT))",  # NULL for no rows, unlike Spark's
     "bit_or": _same("bit_or"),
     "bool_or": _same("bool_or"),
     "bool_and": _same("bool_and"),

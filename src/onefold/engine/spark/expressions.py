@@ -120,14 +120,14 @@ class Expressions:
             return self._window(node)
         if called(node) == "unnest" and len(node.expressions) == 1:
             return f"explode({self.render(node.expressions[0])})"
-        if not isinstance(node, exp.Filter):
-            return self._call(node, equal.AGGREGATES)
-        only = f"FILTER (WHERE {self.render(node.expression.this)})"
-        if called(node.this) == "list" and called(node.this.expressions[0]) == "struct_pack":
-            # Spark would drop NULL items, which these never are, and give [] for no rows.
-            entry = self.render(node.this.expressions[0])
-            return f"IF(count(*) {only} > 0, collect_list({entry}) {only}, NULL)"
-        return f"{self._call(node.this, equal.AGGREGATES)} {only}"
+        only = ""
+        if isinstance(node, exp.Filter):
+            node, only = node.this, f" FILTER (WHERE {self.render(node.expression.this)})"
+        if called(node) == "list" and not isinstance(node.expressions[0], exp.Order | exp.Distinct):
+            # Spark would drop NULL items, and give [] for no rows.
+            entries = f"collect_list(named_struct('item', {self.render(node.expressions[0])}))"
+            return f"IF(count(*){only} > 0, ({entries}{only}).item, NULL)"
+        return self._call(node, equal.AGGREGATES) + only
 
     def _call(self, node: exp.Expr, forms: Mapping[str, Callable[..., str]]) -> str:
         name = called(node)

@@ -59,6 +59,8 @@ class Share:
 
 def shares(files: FileScan) -> list[Share]:
     """What each task reads, in the order of the rows."""
+    # A worker has a working folder of its own.
+    files = replace(files, paths=tuple(path.absolute() for path in files.paths))
     found: list[Share] = []
     room = 0
     for place, path in enumerate(files.paths):

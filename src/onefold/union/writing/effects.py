@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from onefold.mapping.fields import Field, Typed
+from onefold.mapping.fields import MappedField, TypedField
 from onefold.mapping.pairs import Pair, Relation
 from onefold.mapping.plan import Plan
 from onefold.mapping.slots import Guard, Slot
@@ -20,10 +20,10 @@ class EdgeEffect:
     source: OldStep
     target: OldStep
     relation: str | None
-    named_by: tuple[tuple[Field, ...], str | None] | None
+    named_by: tuple[tuple[MappedField, ...], str | None] | None
     """The fields that may name the relation, and the value that does."""
     matches: tuple[frozenset[str], frozenset[str]]
-    properties: frozenset[tuple[str, tuple[Field, ...]]]
+    properties: frozenset[tuple[str, tuple[MappedField, ...]]]
     guards: frozenset[Guard]
 
     def __str__(self) -> str:
@@ -98,8 +98,8 @@ def _effects(
         yield replace(effect, named_by=(pair.relation.candidates, value))
 
 
-def _raw(fields: Sequence[Field]) -> tuple[Field, ...]:
-    raw = (field.value if isinstance(field, Typed) else field for field in fields)
+def _raw(fields: Sequence[MappedField]) -> tuple[MappedField, ...]:
+    raw = (field.value if isinstance(field, TypedField) else field for field in fields)
     return tuple(dict.fromkeys(raw))
 
 
