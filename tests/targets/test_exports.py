@@ -150,7 +150,7 @@ def test_types_choose_what_is_exported():
 def test_a_connection_has_a_view_for_each_type_and_relation():
     graph = shop()
     with graph.connect() as connection:
-        graph.drop("sales")  # the connection keeps its commit
+        shop(sales=[])  # the connection keeps its commit
         bought = connection.sql(
             "SELECT name, sum(qty) FROM person JOIN buys ON _source = _id"
             " WHERE name IS NOT NULL GROUP BY name"
