@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from onefold.resolve.fragments import Fragments
 from onefold.store import Part
 
 PLACE = ("_seq", "_origin", "_name", "_resource", "_row", "_at", "_width")
+_FEW_CELLS = 300_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Records:
     count for them, and a `_mark` to tell them by."""
     lists: tuple[str, ...] | None = None
     """The key fields to read as lists, if the fragments are not to be asked."""
+    _kept: dict[object, str] = dataclasses.field(default_factory=dict, init=False)
 
     @property
     def engine(self) -> Engine:
@@ -90,7 +93,14 @@ class Records:
         """Fragments before links; by default those that write. `match` are further key fields."""
         parts = self.parts() if parts is None else parts
         fields = dict.fromkeys([*self.vertex.fields, *match])
-        return self.keying(self.fragments.select(parts, fields), parts, match)
+        if sum(part.cells for part in parts) > _FEW_CELLS:
+            return self.keying(self.fragments.select(parts, fields), parts, match)
+        # Few rows take less time to keep than this long query takes to plan at each use.
+        purpose = tuple(parts), frozenset(match) - set(self.vertex.key_fields)
+        if purpose not in self._kept:
+            query = self.keying(self.fragments.select(parts, fields), parts, match)
+            self._kept[purpose] = self.engine.table("keyed", query)
+        return f"SELECT * FROM {self._kept[purpose]}"
 
     def keying(self, rows: str, parts: Sequence[Part] = (), match: Sequence[str] = ()) -> str:
         """`keyed`, for any rows like those of `Fragments.select`. `parts` tell of their padding."""

@@ -116,7 +116,7 @@ class Increment:
         seeds = reach.index.hashes(changed)
         ties = self._ties(rules, [stored])
         if not any(each.decisions for each in rules):
-            return reach.closure(name, seeds, ties)[0], rules
+            return changed | reach.closure(name, seeds, ties)[0], rules
 
         numbers = np.array(decisions, np.uint64)
         if changed and rules[1].decisions:  # a new record may wake a decision
@@ -127,7 +127,7 @@ class Increment:
         held = [self._numbers(f"SELECT {hashed(literal(key))}") for key in keys]
         selection, seen = reach.closure(name, unite([seeds, ties.keys_of(numbers), *held]), ties)
         concerned = literals([-1, *unite([numbers, ties.numbers_at(seen)]).tolist()])
-        return selection, [
+        return changed | selection, [
             replace(
                 r,
                 decisions=r.decisions
