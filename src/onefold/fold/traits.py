@@ -59,9 +59,7 @@ def survey(engine: Engine, rows: str, owner: Vertex | Edge, names: Collection[st
         if kinds & Kind.LIST:
             traits[name]["items"] = _item_traits(engine, rows, value)
     for name in ordered_fields(owner):
-        traits.setdefault(name, {})["forms"] = _counted(
-            engine, rows, ordering.form_of(column(name))
-        )
+        traits.setdefault(name, {})["forms"] = ordering.forms(engine, rows, column(name))
     return traits
 
 

@@ -31,10 +31,13 @@ class Fragments:
     manifest: Manifest
     commit: Commit
     path: Callable[[str], Path]
+    has_key_text: bool = False
+    """Whether key fields hold key text already, as they do in the index."""
 
     def subset(self, parts: Iterable[Part], path: Callable[[str], Path]) -> Fragments:
-        """Some of the fragments, in files of their own."""
-        return replace(self, commit=replace(self.commit, parts=tuple(parts)), path=path)
+        """Some of the fragments, in files that the index made."""
+        commit = replace(self.commit, parts=tuple(parts))
+        return replace(self, commit=commit, path=path, has_key_text=True)
 
     @cached_property
     def origins(self) -> list[Origin]:

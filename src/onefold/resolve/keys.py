@@ -20,13 +20,13 @@ Texts = Mapping[str, str]
 
 def key_text(layers: Layers, raw: str, placeholders: Sequence[str]) -> str:
     """Trimmed and in NFC; NULL if that leaves nothing or a placeholder."""
-    return layers.let(unless_placeholder(layers.let(unpadded(raw)), placeholders))
+    composed = layers.let(f"nfc({layers.let(f'strip_marks({raw})')})")
+    return layers.let(unless_placeholder(composed, placeholders))
 
 
-def unpadded(raw: str, has_no_spaces: bool = False) -> str:
+def unpadded(raw: str) -> str:
     """Text in NFC, without white space or invisible marks at its ends."""
-    cleaned = f"nfc(strip_marks({raw}))"
-    return case([(f"is_ascii({raw})", raw)], cleaned) if has_no_spaces else cleaned
+    return f"nfc(strip_marks({raw}))"
 
 
 def is_complete(fields: Sequence[str], texts: Texts) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from onefold.engine.sql import case
+from onefold.engine import Engine
+from onefold.engine.sql import case, with_steps
 from onefold.errors import OnefoldError
 from onefold.manifest import Connector
 from onefold.mapping import spellings
@@ -21,24 +22,39 @@ _READINGS = {
 _SEPARATED_NUMBER = r"'[+-]?\d[\d.,]*,[\d.,]*\d'"
 
 
-def form_of(text: str) -> str:
-    """SQL for how a value is written; NULL where there is none."""
-    day_first, month_first = _times(text)
-    return case(
-        [
-            (f"{present(text)} IS NULL", "NULL"),
-            (f"{converted(text, 'DOUBLE')} IS NOT NULL", "'number'"),
-            (f"{converted(text, 'DATETIME')} IS NOT NULL", "'time'"),
-            (f"regexp_full_match({text}, {_SEPARATED_NUMBER})", "'number with a comma'"),
-            (rf"NOT regexp_matches({text}, '\d\d')", "'text'"),
-            (f"{day_first} = {month_first}", "'time'"),
-            (f"{day_first} <> {month_first}", "'day or month first'"),
-            (f"{day_first} IS NOT NULL", "'day first'"),
-            (f"{month_first} IS NOT NULL", "'month first'"),
-            (rf"regexp_matches({text}, '^\d\d?[-/.]\d\d?[-/.]\d\d\b')", "'date without a century'"),
-        ],
-        "'text'",
-    )
+def forms(engine: Engine, rows: str, text: str) -> dict[str, int]:
+    """How many of a query's rows have each form of value in the column `text`."""
+    plain = [
+        (f"{converted(text, 'DOUBLE')} IS NOT NULL", "'number'"),
+        (f"{converted(text, 'DATETIME')} IS NOT NULL", "'time'"),
+        (f"regexp_full_match({text}, {_SEPARATED_NUMBER})", "'number with a comma'"),
+        (rf"NOT regexp_matches({text}, '\d\d')", "'text'"),
+    ]
+    steps = {
+        "compared": rows,
+        "plain": f"SELECT {text}, {case(plain)} AS form FROM compared WHERE {present(text)} IS NOT NULL",
+    }
+    counts = dict(engine.rows(with_steps(steps, "SELECT form, count(*) FROM plain GROUP BY form")))
+    if counts.pop(None, 0):  # only these are tried against the many layouts of dates
+        day_first, month_first = _times(text)
+        steps["dated"] = f"""
+            SELECT {text}, {day_first} AS day_first, {month_first} AS month_first
+            FROM plain WHERE form IS NULL"""
+        query = f"SELECT {_dated_form(text)}, count(*) FROM dated GROUP BY 1"
+        for form, count in engine.rows(with_steps(steps, query)):
+            counts[form] = counts.get(form, 0) + count
+    return dict(sorted(counts.items()))
+
+
+def _dated_form(text: str) -> str:
+    found = [
+        ("day_first = month_first", "'time'"),
+        ("day_first <> month_first", "'day or month first'"),
+        ("day_first IS NOT NULL", "'day first'"),
+        ("month_first IS NOT NULL", "'month first'"),
+        (rf"regexp_matches({text}, '^\d\d?[-/]\d\d?[-/]\d\d\b')", "'date without a century'"),
+    ]
+    return case(found, "'text'")
 
 
 def reading_of(forms: Collection[str], subject: str, advice: str) -> str:

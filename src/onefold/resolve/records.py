@@ -132,21 +132,30 @@ class Records:
             placeholders=vertex.placeholders_of(field),
             ignored=vertex.ignored(field),
         )
-        shapes = [part.shape for part in parts]
-        is_trimmed = all(field in s.trimmed or field not in s.fields for s in shapes)
-        cleaned = keys.unpadded(raw, has_no_spaces=is_trimmed and bool(shapes))
-        if self.fragments.commit.format == 1:  # its ids were made with invisible marks in them
-            cleaned = f"nfc(strip({raw}))"
-        text = layers.let(filled(layers.let(cleaned, f"{field} trimmed")), field)
+        is_clean = self.fragments.has_key_text and field in vertex.key_fields
+        text = raw
+        if not is_clean:
+            text = layers.let(self._stripped(field, parts), f"{field} stripped")
+            text = layers.let(filled(layers.let(f"nfc({text})", f"{field} composed")), field)
         if field not in self.listed:
             return {raw: text}
-        items = f"list_transform(json_items({raw}), lambda j: {keys.unpadded('json_text(j)')})"
-        items = f"list_transform({items}, lambda t: {filled('t')})"
+        items = f"list_transform(json_items({raw}), lambda j: json_text(j))"
+        # A step each, since a macro's text is repeated at each use of its argument.
+        for step in () if is_clean else ("strip_marks(t)", "nfc(t)", filled("t")):
+            items = f"list_transform({items}, lambda t: {step})"
         items = case([(_is_list(field), items)], f"[{text}]")
         items = f"first_of_each(list_filter({items}, lambda t: t IS NOT NULL))"
         items = layers.let(items, f"{field} items")
         as_json = case([(f"len({items}) > 0", f"CAST(to_json({items}) AS VARCHAR)")])
         return {raw: case([(_is_list(field), as_json)], text), column(field, "items"): items}
+
+    def _stripped(self, field: str, parts: Sequence[Part]) -> str:
+        raw, shapes = column(field), [part.shape for part in parts]
+        if self.fragments.commit.format == 1:  # its ids were made with invisible marks in them
+            return f"strip({raw})"
+        if shapes and all(field in s.trimmed or field not in s.fields for s in shapes):
+            return case([(f"is_ascii({raw})", raw)], f"strip_marks({raw})")
+        return f"strip_marks({raw})"
 
     def identifiers(self) -> list[Carried]:
         """Over the columns of `keyed`: one for each branch, or without a funnel, the key."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, literals, parquet, with_steps
+from onefold.engine.sql import column, literals, parquet
 from onefold.manifest import Manifest
 from onefold.resolve import Fragments, ordering
 from onefold.revision import checks
@@ -126,16 +126,13 @@ def _parts_of(
 
 
 def _sequence_forms(engine: Engine, draft: Draft, proposal: Proposal) -> dict[str, list[str]]:
-    stored = proposal.base.sequence_forms
+    """Origins that were read together are given the forms of all of them."""
     kept = {str(o.id) for o in proposal.origins if o.id not in proposal.replaced}
-    forms = {origin: found for origin, found in stored.items() if origin in kept}
+    forms = {o: found for o, found in proposal.base.sequence_forms.items() if o in kept}
     for part in proposal.new_parts:
         if part.shape.source.use == "row" and "sequence" in part.shape.fields:
-            form = ordering.form_of(column("sequence"))
-            steps = {
-                "forms": f"SELECT _origin, {form} AS form FROM {parquet([draft.path(part.file)])}"
-            }
-            query = with_steps(steps, "SELECT DISTINCT * FROM forms WHERE form IS NOT NULL")
-            for origin, found in engine.rows(query):
-                forms[str(origin)] = sorted({*forms.get(str(origin), ()), found})
+            rows = f"SELECT * FROM {parquet([draft.path(part.file)])}"
+            found = ordering.forms(engine, rows, column("sequence"))
+            for origin in map(str, part.origins):
+                forms[origin] = sorted({*forms.get(origin, ()), *found})
     return forms
