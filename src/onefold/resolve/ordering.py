@@ -32,7 +32,9 @@ def forms(engine: Engine, rows: str, text: str) -> dict[str, int]:
     ]
     steps = {
         "compared": rows,
-        "plain": f"SELECT {text}, {case(plain)} AS form FROM compared WHERE {present(text)} IS NOT NULL",
+        "plain": f"""
+            SELECT {text}, {case(plain)} AS form
+            FROM compared WHERE {present(text)} IS NOT NULL""",
     }
     counts = dict(engine.rows(with_steps(steps, "SELECT form, count(*) FROM plain GROUP BY form")))
     if counts.pop(None, 0):  # only these are tried against the many layouts of dates
