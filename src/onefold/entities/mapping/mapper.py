@@ -148,7 +148,7 @@ class RowMapper:
 
     def _check_keys(self, name: str, cells: list[str]) -> None:
         text = "\n".join(["", *cells, ""])
-        if "+" in text and (rounded := _ROUNDED.search(text)):
+        if rounded := _ROUNDED.search(text):
             raise OnefoldError(
                 f"the key column {name!r} holds {rounded[1]!r}, a number that a spreadsheet "
                 "rounded, so different keys would be one; export that column as text"

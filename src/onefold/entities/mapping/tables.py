@@ -55,7 +55,9 @@ def _csv_table(
     engine: Engine, file: File | FileSource, names: Sequence[str], encoding: str | None
 ) -> str:
     try:
-        options = Connector(format="csv", encoding=encoding)
+        options = Connector(  # a mapping has no such options, so they are as in ftm
+            format="csv", encoding=encoding, skip_footer=0, short_rows=True, quote='"', escape=""
+        )
     except ValueError:
         raise OnefoldError(f"unknown encoding {encoding!r}; try windows-1252 or utf-16") from None
     source = replace(_as_source(engine, file), options=options, encoding_advice="give --encoding")

@@ -1,0 +1,143 @@
+"""Merge by id, link as any graph does, and write the entities again."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from onefold.engine import Engine
+from onefold.engine.sql import parquet
+from onefold.entities import File, OnConflict, Source, aggregate, rename, writing
+from onefold.errors import counted
+from onefold.files import StrPath
+from onefold.graph.graph import Graph
+from onefold.graph.summary import VertexSummary
+from onefold.linking import changes, resolver_files
+from onefold.linking.clusters import NO_CLUSTERS, Clusters
+from onefold.linking.entity_table import EntityTable
+from onefold.linking.manifest import ENTITIES, REFERENCES, TYPE, funnel, manifest_for
+from onefold.linking.records import all_records, fillable, linkable_records
+from onefold.linking.resolver_files import Judgement
+from onefold.linking.rules import DEFAULT_RULES, read_rules
+from onefold.manifest import Branch
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_REFUSALS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class LinkSummary:
+    fragments: int
+    ids: int
+    """The entities after merging by id."""
+    entities: int
+    """Those after linking."""
+    notices: list[str]
+
+
+def link_entities(
+    source: Source,
+    output: File,
+    *,
+    rules: StrPath | None = None,
+    resolver: StrPath | None = None,
+    write_resolver: StrPath | None = None,
+    store: StrPath | None = None,
+    accept_losses: bool = False,
+    on_conflict: OnConflict = "refuse",
+    memory: str | int | None = None,
+) -> LinkSummary:
+    """Write one entity for each real thing, with references that point to it.
+
+    `rules` is a funnel's file. `resolver` and `write_resolver` are nomenklatura's files. A `store`
+    keeps the result as a graph, and the decisions made there count in the next run.
+    """
+    branches = funnel(read_rules(rules or DEFAULT_RULES))
+    judgements = resolver_files.read_resolver(resolver) if resolver else []
+    with tempfile.TemporaryDirectory(prefix="onefold-") as scratch, writing(output) as file:
+        run = _LinkRun(Path(scratch), store, memory)
+        with run.lines.open("wb") as lines:
+            merged = aggregate(source, lines, on_conflict=on_conflict, memory=memory)
+        manifest, decisions = run.prepare(branches, judgements)
+        refusals = run.link(manifest, decisions, accept_losses)
+        joins = run.find_changes(list_joins=bool(write_resolver))
+        renamed = rename(run.lines, run.changes, file, on_conflict, memory)
+        if write_resolver:
+            aparts = changes.unjudged_aparts(run.graph.decisions(), decisions)
+            resolver_files.write_resolver(write_resolver, judgements, joins, aparts)
+    notices = [*merged.notices, *refusals, *renamed.notices]
+    return LinkSummary(merged.read, merged.written, renamed.written, notices)
+
+
+class _LinkRun:
+    """The steps hand each other files, so that one engine at a time has all the memory."""
+
+    def __init__(self, folder: Path, store: StrPath | None, memory: str | int | None) -> None:
+        self.lines, self.changes = folder / "entities.jsonl", folder / "changes.jsonl"
+        self.graph = Graph(store or folder / "store", memory=memory, engine="duckdb")
+        self._folder, self._memory, self._is_kept = folder, memory, bool(store)
+
+    def _file(self, name: str) -> Path:
+        return self._folder / f"{name}.parquet"
+
+    def _relation(self, name: str) -> str:
+        return parquet([self._file(name)])
+
+    def prepare(
+        self, branches: Sequence[Branch], judgements: Sequence[Judgement]
+    ) -> tuple[dict[str, object], pa.Table | None]:
+        """Write the records. Gives their manifest, and the resolver's judgements as decisions."""
+        with Engine(self._memory) as engine:
+            entities = EntityTable(engine, self.lines)
+            engine.write(entities.ids(), self._file("ids"))
+            engine.write(entities.references(), self._file(REFERENCES))
+            members, decisions = NO_CLUSTERS, None
+            if judgements:
+                clusters = Clusters(engine, judgements, self._relation("ids"))
+                clusters.refuse_contradictions()
+                members, decisions = f"FROM {clusters.members}", engine.arrow(clusters.decisions())
+            engine.write(members, self._file("clusters"))
+            branches = fillable(entities, branches)
+            if self._is_kept:
+                records = all_records(entities, branches)
+            else:
+                records = linkable_records(entities, branches, self._relation("clusters"))
+            engine.write(records, self._file(ENTITIES))
+            return manifest_for(branches, entities.properties if self._is_kept else None), decisions
+
+    def link(
+        self, manifest: dict[str, object], decisions: pa.Table | None, accept_losses: bool
+    ) -> list[str]:
+        """Load the graph, and tell of the joins that it refused."""
+        resources = [ENTITIES, REFERENCES] if self._is_kept else [ENTITIES]
+        # With a name of its own, each file takes the place of the last run's.
+        inputs = {name: {self._file(name).name: self._file(name)} for name in resources}
+        summary = self.graph.ingest(manifest, inputs, rekey=True, accept_losses=accept_losses)
+        if decisions:
+            self.graph.load_decisions(decisions)
+            summary = self.graph.summary()
+        return self._refusals(summary.vertices[TYPE])
+
+    def _refusals(self, counts: VertexSummary) -> list[str]:
+        if not (counts.contested or counts.refused_sets):
+            return []
+        values = counted(counts.contested, "shared value")
+        return [
+            f"kept apart, in doubt: {values} and {counted(counts.refused_sets, 'chain')} of them",
+            *(f"  {one.reason}" for one in self.graph.contested(limit=_REFUSALS_SHOWN)),
+        ]
+
+    def find_changes(self, list_joins: bool) -> list[tuple[str, str]]:
+        """Write `changes`. If asked, gives the joins that the resolver does not know."""
+        self.graph.export_records(self._file("records"), "parquet")
+        ids, clusters = self._relation("ids"), self._relation("clusters")
+        with Engine(self._memory) as engine, self.changes.open("wb") as file:
+            joined = changes.find_joined(engine, ids, self._relation("records"), clusters)
+            lines = changes.changes_by_line(ids, self._relation(REFERENCES), joined, clusters)
+            engine.write_lines(lines, file)
+            return engine.rows(changes.unjudged_joins(joined, clusters)) if list_joins else []

@@ -1,0 +1,83 @@
+"""Entities and rules as an ordinary manifest, so that they link as any graph's records do.
+
+The funnel starts with the entity's id, which keys every record. So all other branches can only
+join, or forbid a join. The next branches forbid those that would leave no valid schema.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from onefold.entities import schemata
+from onefold.linking.rules import NAME_KEY, REFERENTS, number_fields
+from onefold.manifest import Branch
+from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
+
+TYPE = "entity"
+ENTITIES = "entities"
+REFERENCES = "references"
+_NO_LIMIT = 2**62
+
+
+@cache
+def descent(name: str) -> tuple[str, ...]:
+    """One line of ancestors that ends in a schema, such as Thing, LegalEntity, Person.
+
+    Schemata that agree wherever both lines have a name are kinds of one another.
+    """
+    ancestors = [schemata()[other] for other in sorted(schemata()[name].lineage - {name})]
+    if not ancestors:
+        return (name,)
+    parent = max(ancestors, key=lambda schema: (len(schema.lineage), len(schema.properties)))
+    return (*descent(parent.name), name)
+
+
+def schema_fields() -> list[str]:
+    """A field for each place in the longest line of ancestors."""
+    return [f"schema_{depth + 1}" for depth in range(max(map(len, map(descent, schemata()))))]
+
+
+def funnel(rules: Sequence[Branch]) -> list[Branch]:
+    return [
+        Branch(id="id", fields=("id",), limit=_NO_LIMIT),
+        *(Branch(id=field, fields=(field,)) for field in schema_fields()),
+        *map(_with_placeholders, rules),
+    ]
+
+
+def _with_placeholders(rule: Branch) -> Branch:
+    """The vertex has none, for an entity may well have the id `none`."""
+    if number_fields().union([NAME_KEY, REFERENTS]).issuperset(rule.fields):
+        return rule  # which is quicker
+    return rule.but(ignore=(*FUNNEL_PLACEHOLDERS, *rule.ignore))
+
+
+def manifest_for(branches: Sequence[Branch], properties: Sequence[str] | None) -> dict[str, Any]:
+    """With `properties`, a graph to keep: it has those, and an edge for each reference."""
+    vertex: dict[str, Any] = {
+        "name": TYPE,
+        "identity": ["vertex"],
+        "identity_funnel": {"branches": [branch.to_data() for branch in branches]},
+        "placeholders": [],
+    }
+    resources: list[dict[str, Any]] = [
+        {"name": ENTITIES, "primary_key": ["record"], "pipeline": [{"vertex": TYPE}]}
+    ]
+    edges = []
+    if properties is not None:
+        lists = [{"name": name, "keep": "all"} for name in ("id", "schema", *properties)]
+        vertex["properties"] = [{"name": "label", "keep": "first"}, *lists]
+        edges.append({"source": TYPE, "target": TYPE})
+        ends = [
+            {"vertex": TYPE, "role": end, "from": {"id": f"{end}_key"}, "lookup_only": True}
+            for end in ("source", "target")
+        ]
+        edge = {"source_role": "source", "target_role": "target", "relation_field": "property"}
+        resources.append({"name": REFERENCES, "pipeline": [*ends, {"edge": edge}]})
+    graph = {"vertex_config": {"vertices": [vertex]}, "edge_config": {"edges": edges}}
+    return {
+        "schema": {"metadata": {"name": "followthemoney"}, "graph": graph},
+        "ingestion_model": {"resources": resources},
+    }

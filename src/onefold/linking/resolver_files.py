@@ -1,0 +1,80 @@
+"""nomenklatura's resolver files: judgements on pairs of ids."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from onefold.errors import Fault, SourceError
+from onefold.files import StrPath, replacing
+
+_ADVICE = "A resolver file is what `nk dump-resolver` writes, as JSON Lines or, in a .csv, as CSV."
+
+
+class Judgement(msgspec.Struct, frozen=True, gc=False):
+    """The fields are the CSV's columns, in the order of the items of a JSON line."""
+
+    target: str
+    source: str
+    judgement: Literal["positive", "negative", "unsure", "no_judgement"]
+    score: float | None = None
+    user: str | None = None
+    created_at: str | None = None
+
+
+class _JudgementLine(Judgement, array_like=True, frozen=True):
+    pass
+
+
+def read_resolver(path: StrPath) -> list[Judgement]:
+    """The judgements that stand, oldest first."""
+    judgements: list[Judgement] = []
+    number = 0
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        try:
+            if _is_csv(path):
+                for number, row in enumerate(csv.DictReader(file), 2):  # noqa: B007
+                    if not row.get("deleted_at"):
+                        filled = {name: cell for name, cell in row.items() if name and cell}
+                        judgements.append(msgspec.convert(filled, Judgement, strict=False))
+            else:
+                for number, line in enumerate(file, 1):  # noqa: B007
+                    if line.strip():
+                        judgements.append(msgspec.json.decode(line, type=_JudgementLine))
+        except UnicodeDecodeError:
+            raise SourceError([Fault("is not UTF-8", str(path))], _ADVICE) from None
+        except (msgspec.DecodeError, csv.Error) as error:
+            raise SourceError([Fault(str(error), str(path), number)], _ADVICE) from None
+    # A later judgement of a pair takes the place of an earlier one.
+    latest = {frozenset((one.target, one.source)): one for one in judgements}
+    return list(latest.values())
+
+
+def write_resolver(
+    path: StrPath,
+    kept: Sequence[Judgement],
+    positive: Iterable[tuple[str, str]],
+    negative: Iterable[tuple[str, str]],
+) -> None:
+    """Write judgements as they were read, and then new ones on pairs of ids."""
+    signed = (None, "onefold", datetime.now(UTC).replace(tzinfo=None).isoformat())
+    rows = [
+        *map(msgspec.structs.astuple, kept),
+        *((*pair, "positive", *signed) for pair in positive),
+        *((*pair, "negative", *signed) for pair in negative),
+    ]
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        if _is_csv(path):
+            header = (*Judgement.__struct_fields__, "deleted_at")
+            csv.writer(file).writerows([header, *((*row, None) for row in rows)])
+        else:
+            file.write(msgspec.json.Encoder().encode_lines(rows).decode())
+
+
+def _is_csv(path: StrPath) -> bool:
+    return Path(path).suffix.lower() == ".csv"

@@ -1,0 +1,183 @@
+import io
+import random
+from itertools import combinations
+from pathlib import Path
+
+import networkx
+import pytest
+
+from onefold import Graph, OnefoldError
+from onefold.entities import schemata
+from onefold.entities.lattice import narrowest
+from onefold.linking import link_entities
+from onefold.linking.manifest import descent
+from tests.entities.samples import as_lines, fragment, parsed
+from tests.support.command import onefold, write
+
+LEI, OTHER_LEI = "529900T8BM49AURSDO55", "5299000J2N45DDNE4Y28"
+
+
+def linked(fragments, **options):
+    output = io.BytesIO()
+    summary = link_entities(fragments, output, **options)
+    return {entity["id"]: entity for entity in parsed(output.getvalue().decode())}, summary
+
+
+def groups(entities):
+    return sorted(" ".join(sorted([one["id"], *one["referents"]])) for one in entities.values())
+
+
+def firm(entity_id, *numbers, country="gb", schema="Company", **more):
+    return fragment(entity_id, schema, registrationNumber=numbers, jurisdiction=[country], **more)
+
+
+def test_entities_merge_and_every_reference_follows():
+    entities, summary = linked(
+        [
+            firm("r1", "OLD-1", "0451", name=["Alder Ltd"]) | {"datasets": ["register"]},
+            firm("r2", "0451", country="de", name=["Alder Ltd"], parent=["k1", "r1"]),
+            fragment("k1", "LegalEntity", registrationNumber=["04 51"], parent=["r1"]),
+            fragment("k1", "LegalEntity", jurisdiction=["GB"]) | {"datasets": ["leak"]},
+            fragment("k2", name=["Alder Ltd"], notes=["k1"]),
+            fragment("k3", "Directorship", director=["k2"], organization=["k1"]),
+        ]
+    )
+    assert groups(entities) == ["k1 r1", "k2", "k3", "r2"]
+    assert entities["r1"] == {
+        "id": "r1",
+        "schema": "Company",
+        "referents": ["k1"],
+        "datasets": ["register", "leak"],
+        "properties": {
+            "name": ["Alder Ltd"],
+            "registrationNumber": ["OLD-1", "0451", "04 51"],
+            "jurisdiction": ["gb", "GB"],
+        },
+    }
+    assert entities["r2"]["properties"]["parent"] == ["r1"]
+    assert entities["k3"]["properties"] == {"director": ["k2"], "organization": ["r1"]}
+    assert entities["k2"]["properties"]["notes"] == ["k1"]
+    assert (summary.fragments, summary.ids, summary.entities) == (6, 5, 4)
+    assert summary.notices == ["dropped 1 reference of an entity to itself, such as 'k1'"]
+
+
+def test_what_is_in_doubt_stays_apart():
+    junk = [firm(f"junk{n}", "12345", name=[f"Firm {n}"]) for n in range(6)]
+    entities, summary = linked(
+        [
+            *junk,
+            *(firm(f"blank{n}", text) for n, text in enumerate(["n/a", "000", "TBD", ""] * 2)),
+            firm("lei1", "7", leiCode=[LEI]),
+            firm("lei2", "7", leiCode=[OTHER_LEI]),
+            firm("person", "8", schema="Person"),
+            firm("between", "8", "9", schema="LegalEntity"),
+            firm("company", "9"),
+            firm("body", "10", schema="PublicBody"),
+            firm("rival", "10"),
+        ]
+    )
+    assert len(entities) == summary.ids == 21
+    assert summary.notices[0] == "kept apart, in doubt: 3 shared values and 1 chain of them"
+    assert "12345" in summary.notices[1]
+
+
+def test_schemata_that_agree_in_descent_have_a_narrowest():
+    for one, other in combinations(schemata(), 2):
+        if all(a == b for a, b in zip(descent(one), descent(other), strict=False)):
+            assert narrowest(frozenset([one, other]))
+
+
+def test_ids_that_a_key_would_change_stay_distinct():
+    ids = [
+        "a",
+        " a",
+        "a ",
+        "é",
+        "e\u0301",
+        "null",
+        "none",
+        "NaN",
+        "-",
+        "0000000",
+        "1.2E+15",
+        "%20a",
+    ]
+    ids += ['q"\\', "'; --", "\u200b", "a\nb", "\0", "1.23457E15", "[1]"]
+    fragments = [firm(one, str(n + 1)) for n, one in enumerate(ids)]
+    fragments += [firm(f"twin{n}", str(n + 1)) for n in range(len(ids))]
+    entities, _ = linked(fragments)
+    assert [entities[one]["referents"] for one in ids] == [[f"twin{n}"] for n in range(len(ids))]
+
+
+def test_seeded_entities_give_the_components_of_their_numbers(monkeypatch):
+    monkeypatch.setattr("onefold.entities.workers.WORTH_STARTING", 2)
+    monkeypatch.setattr("onefold.entities.lines.CHUNK_BYTES", 2000)
+    chance, fragments, shared = random.Random(1), [], networkx.Graph()
+    for n in range(600):
+        numbers = [str(chance.randint(1, 500)) for _ in range(chance.randrange(3))]
+        country = chance.choice(["gb", "ie"])
+        fragments.append(firm(f"f{n}", *numbers, country=country))
+        fragments.append(fragment(f"s{n}", "Sanction", entity=[f"f{n}"]))
+        shared.add_edges_from((n, node) for node in [n, *((country, one) for one in numbers)])
+    entities, _ = linked(fragments)
+    sets = [sorted(n for n in s if type(n) is int) for s in networkx.connected_components(shared)]
+    assert len(entities) == 600 + len(sets) < 1100
+    for first, *others in sets:
+        assert entities[f"f{first}"]["referents"] == [f"f{n}" for n in others]
+        assert all(entities[f"s{n}"]["properties"]["entity"] == [f"f{first}"] for n in others)
+    assert linked(entities.values())[0] == entities
+
+
+def test_an_earlier_result_takes_in_its_old_ids():
+    old = [f"old{n}" for n in range(1500)]
+    entities, _ = linked(
+        [
+            fragment("kept", name=["A"]) | {"referents": [*old, "gone"]},
+            *(fragment(one) for one in old),
+            fragment("s", "Sanction", entity=["gone", "unknown"]),
+        ]
+    )
+    assert entities.keys() == {"kept", "s"}
+    assert entities["s"]["properties"] == {"entity": ["kept", "unknown"]}
+
+
+def test_no_entity_and_no_identifier_are_fine_and_too_many_are_refused():
+    assert linked([])[0] == {}
+    assert groups(linked([fragment("a"), fragment("b")])[0]) == ["a", "b"]
+    with pytest.raises(OnefoldError, match="more: 'big'"):
+        linked([firm("big", *map(str, range(1, 10_002)))])
+
+
+def test_the_printed_rules_can_be_replaced():
+    rules = onefold("link", "--print-rules").stdout + "  - {id: mail, fields: [email]}\n"
+    mails = ["x@a.org", "x@a.org", "n/a", "n/a"]
+    text = as_lines(fragment(f"p{n}", email=[mail]) for n, mail in enumerate(mails))
+    result = onefold("link", "--rules", write("rules.yaml", rules), stdin=text)
+    assert result.stderr == "4 ids -> 3 entities\n"
+    bad = "branches:\n- {id: a, fields: [emial]}\n- {id: b, fields: [name]}\n"
+    bad += "- {id: id, fields: [isin]}"
+    message = onefold("link", "--rules", write("bad.yaml", bad), stdin=text, exit_code=1).stderr
+    assert "line 2: unknown property 'emial'" in message and "names alone never" in message
+    assert "line 4" in message
+
+
+def test_a_store_keeps_the_graph_and_its_decisions():
+    fragments = [
+        firm("a", "1", name=["Ash Ltd"]),
+        firm("b", "1", name=["Ash Limited"]),
+        firm("c", "2", name=["Cedar Ltd"], parent=["b", "absent"]),
+        fragment("d", "Company", name=["Cedar"]),
+    ]
+    assert groups(linked(fragments, store="s")[0]) == ["a b", "c", "d"]
+    graph = Graph("s")
+    ash = graph.get("entity", id="b")
+    assert ash.properties["name"] == ["Ash Ltd", "Ash Limited"]
+    assert graph.edges("parent")["_target"].to_pylist() == [ash.id]
+    assert "registrationNumber=1" in onefold("explain", "--store", "s", "id=b").stdout
+    onefold("decide", "apart", "--store", "s", "id=a", "vs", "id=b")
+    onefold("decide", "same", "--store", "s", "id=c", "vs", "id=d")
+    fragments.append(fragment("e", "Person", wikidataId=["Q1"]))
+    entities, _ = linked(fragments[::-1], store="s", write_resolver="out.ijson")
+    assert groups(entities) == ["a", "b", "c d", "e"]
+    written = [line[:3] for line in parsed(Path("out.ijson").read_text())]
+    assert written == [["d", "c", "positive"], ["a", "b", "negative"]]
