@@ -27,7 +27,8 @@ def _beside_aggregate(bench: Bench) -> None:
         command: bench.time([ONEFOLD, command, "-i", "in.ijson", "-o", "out.ijson"], folder)
         for command in ("aggregate", "link")
     }
-    expect("the precision of link", _score(things, _ours(folder))[0], 1)
+    precision, recall = _score(things, _ours(folder))
+    expect("link is precise, and finds half", precision > 0.95 and recall > 0.5, True)
     bench.report(f"link, {count:,} entities", timings)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from onefold.graph.graph import Graph
     from onefold.graph.inspection import inspect
     from onefold.graph.planning import plan
+    from onefold.linking import link_entities
     from onefold.manifest import Manifest, dump_manifest, load_manifest
     from onefold.targets.databases.address import TargetError
     from onefold.union import merge3, merge_manifests
@@ -30,6 +31,7 @@ _HOMES = {
     "dump_manifest": "manifest",
     "get_dataset": "entities",
     "inspect": "graph.inspection",
+    "link_entities": "linking",
     "load_manifest": "manifest",
     "merge3": "union",
     "merge_manifests": "union",
@@ -50,6 +52,7 @@ __all__ = [
     "dump_manifest",
     "get_dataset",
     "inspect",
+    "link_entities",
     "load_manifest",
     "merge3",
     "merge_manifests",

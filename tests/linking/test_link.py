@@ -1,4 +1,3 @@
-import io
 import random
 from itertools import combinations
 from pathlib import Path
@@ -9,26 +8,12 @@ import pytest
 from onefold import Graph, OnefoldError
 from onefold.entities import schemata
 from onefold.entities.lattice import narrowest
-from onefold.linking import link_entities
 from onefold.linking.manifest import descent
 from tests.entities.samples import as_lines, fragment, parsed
+from tests.linking.helpers import firm, groups, linked
 from tests.support.command import onefold, write
 
 LEI, OTHER_LEI = "529900T8BM49AURSDO55", "5299000J2N45DDNE4Y28"
-
-
-def linked(fragments, **options):
-    output = io.BytesIO()
-    summary = link_entities(fragments, output, **options)
-    return {entity["id"]: entity for entity in parsed(output.getvalue().decode())}, summary
-
-
-def groups(entities):
-    return sorted(" ".join(sorted([one["id"], *one["referents"]])) for one in entities.values())
-
-
-def firm(entity_id, *numbers, country="gb", schema="Company", **more):
-    return fragment(entity_id, schema, registrationNumber=numbers, jurisdiction=[country], **more)
 
 
 def test_entities_merge_and_every_reference_follows():
@@ -77,7 +62,7 @@ def test_what_is_in_doubt_stays_apart():
         ]
     )
     assert len(entities) == summary.ids == 21
-    assert summary.notices[0] == "kept apart, in doubt: 3 shared values and 1 chain of them"
+    assert summary.notices[0] == "not linked: 3 shared values and 1 chain"
     assert "12345" in summary.notices[1]
 
 

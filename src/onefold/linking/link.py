@@ -126,9 +126,9 @@ class _LinkRun:
     def _refusals(self, counts: VertexSummary) -> list[str]:
         if not (counts.contested or counts.refused_sets):
             return []
-        values = counted(counts.contested, "shared value")
+        kinds = {"shared value": counts.contested, "chain": counts.refused_sets}
         return [
-            f"kept apart, in doubt: {values} and {counted(counts.refused_sets, 'chain')} of them",
+            "not linked: " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n),
             *(f"  {one.reason}" for one in self.graph.contested(limit=_REFUSALS_SHOWN)),
         ]
 
