@@ -142,6 +142,8 @@ def test_a_written_manifest_has_stable_ids_and_its_sources_name():
     discover(*files).write("m.yaml", "person")
     assert load_manifest("m.yaml").vertices["person"].stable_ids
     assert "name: shop_1_b" in Path("m.yaml").read_text()
+    discover(*files, save("c.csv", EVERYONE)).write("m.yaml", force=True)
+    assert "name: shop_1_b}" in Path("m.yaml").read_text()
     tables = [{f"{'long' * 9}_{end}": EVERYONE} for end in "xy"]
     one, other = (discover(table).manifest().to_data()["schema"]["metadata"] for table in tables)
     assert one != other

@@ -64,6 +64,15 @@ def test_junk_in_a_log_is_ignored(column, junk):
     assert len(things(proposal, log)) == 120
 
 
+def test_junk_that_only_devices_give_away():
+    log = events(60, ("cookie", "user_id"))
+    log += [row | {"event_id": f"x{i}", "user_id": "u9999"} for i, row in enumerate(log[:50])]
+    proposal = discover(log)
+    assert branches(proposal)["user_id"].ignore == ("u9999",)
+    assert "'u7' on most" in proposal.warnings[-1]
+    assert len(things(proposal, log)) == 120
+
+
 @pytest.mark.parametrize(("junk", "rows"), [("desk@shop.org", 30), ("test@test.com", 2)])
 def test_junk_does_not_hide_a_key(junk, rows):
     left = pick(EVERYONE, "score", email=lambda row, i: junk if i <= rows else row["email"])

@@ -122,6 +122,11 @@ def _key_warnings(key: ProvenKey, thing: Thing) -> Iterator[str]:
         yield f"{name!r} ignores {listing(junk)} as junk; take a real value out of its 'ignore'"
     if starred := [value for value in key.ignored if "*" in value]:
         yield f"{name!r} has the junk {listing(starred)}; add it to the vertex's 'placeholders'"
+    if key.busiest:
+        yield (
+            f"{name!r} has values on many devices, and {key.busiest!r} on most; each is taken for"
+            " one person, so add any that is junk to its 'ignore'"
+        )
     for extract in () if key.may_repeat else key.extracts:
         found = key.census.uniqueness[extract]
         subject = f"{extract.name}: {listing(column.name for column in key.columns_in(extract))}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from onefold.discovery.findings import Alignment, Columns, Evidence, Strategy
 from onefold.discovery.modelling.grouping import Blueprint
 from onefold.discovery.writing.drafting import draft_manifest
 from onefold.discovery.writing.patching import patch_manifest
-from onefold.errors import OnefoldError
+from onefold.errors import ManifestError, OnefoldError
 from onefold.files import StrPath, writing_to
-from onefold.manifest import Manifest, dump_manifest
+from onefold.manifest import Manifest, dump_manifest, load_manifest
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ class Proposal:
     ) -> None:
         """Write `manifest` to a file. It takes `force` to replace one that says something else."""
         path = Path(path)
-        content = dump_manifest(self.manifest(vertex, folder=path.parent, linked=linked)).encode()
+        replaced = None
+        if path.is_file():
+            with suppress(ManifestError):
+                replaced = load_manifest(path)
+        manifest = draft_manifest(self._viable(linked), vertex, path.parent, replaced)
+        content = dump_manifest(manifest).encode()
         if path.is_file() and not force and path.read_bytes() not in (content, b""):
             raise OnefoldError(f"{path} exists; replace it with --force, or patch it with --apply")
         with writing_to(path) as file:

@@ -103,7 +103,8 @@ def personal_identifiers(overlaps: Overlaps, extract: Extract) -> list[RowIdenti
 def _identifier(overlaps: Overlaps, view: ColumnView) -> RowIdentifier | None:
     shape, name = view.shape, words(view.column.name)
     noun = [word for word in name if word not in KEY_WORDS and not word.isdigit()][-1:]
-    if not shape.may_be_key or shape.is_wordy or shape.date_readings or _NO_PERSONS & set(name):
+    is_prose = shape.is_wordy and not is_called_key(view.column.name)
+    if not shape.may_be_key or is_prose or shape.date_readings or _NO_PERSONS & set(name):
         return None
     if shape.is_email:
         return RowIdentifier(view, Trust.EMAIL)

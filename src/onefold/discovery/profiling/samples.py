@@ -45,13 +45,16 @@ class Sample:
     def fanout(self, view: ColumnView, other: ColumnView) -> float | None:
         """How many values of `other` go with a value that repeats: 1 if `view` decides them.
 
-        None if no value repeats. A junk value, which goes with any number, counts as a few.
+        None if no value repeats. Junk goes with any number, so the worst value is passed over, and
+        others count as a few at most.
         """
         keys = self.keys((view, other))
         values, keys = self.cells[view][keys != 0], keys[keys != 0]
         _, rows = np.unique(values, return_counts=True)
         _, partners = np.unique(values[np.unique(keys, return_index=True)[1]], return_counts=True)
         counted = np.minimum(partners[rows > 1], _MOST_FANOUT)
+        if len(counted) > 2:
+            counted = np.sort(counted)[:-1]
         return float(counted.mean()) if len(counted) else None
 
 

@@ -12,7 +12,7 @@ from onefold.discovery.reading.extracts import Extract
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literals, union_all, with_steps
-from onefold.resolve.keys import natural_key
+from onefold.resolve import keys
 
 _LISTED = 10
 
@@ -89,7 +89,7 @@ def take_census(
 def _keyed(parts: Sequence[KeyPart], extract: Extract, side: int, ignored: Sequence[str]) -> str:
     q = Layers(f"SELECT rowid AS row, * FROM {extract.table}")
     texts = {str(place): part[extract].text(q) for place, part in enumerate(parts)}
-    key = natural_key(list(texts), texts)
+    key = keys.natural_key(list(texts), texts)
     if ignored:
         key = case([(f"{key} NOT IN ({literals(ignored)})", key)])
     return q.query({"side": str(side), "row": "row", "key": key})

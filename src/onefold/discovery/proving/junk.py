@@ -20,6 +20,7 @@ _WORDS = (
 )
 _RUNS = "|".join(f"1?{digit}{{7,}}" for digit in range(10))
 _JUNK = rf"(?i)({_WORDS})(@.*)?|\(\D*\)|<.*>|\[.*\]|[^\pL\pN]+|-1|[01]?1234567890?|{_RUNS}"
+_ODD = "(?i)0+|[^0-9@]*|(info|admin|sales|support|office|contact|hello|service|shop|store)@.*"
 _LOOKS_LIKE_JUNK = f"regexp_full_match(key, {literal(_JUNK)})"
 
 
@@ -52,10 +53,12 @@ def settled(engine: Engine, funnel: Sequence[ProvenKey]) -> tuple[list[ProvenKey
         if junk := _junk(engine, keys, place):
             census = take_census(engine, key.parts, junk, may_repeat=True)
             keys[place] = replace(key, census=census, ignored=junk)
-        rows, devices = _busiest(engine, keys, place)
+        busiest, rows, devices = _busiest(engine, keys, place)
         row_limit = max(row_limit, _room_for(rows))
         for other, most in devices.items():
             keys[other] = replace(keys[other], limit=max(keys[other].limit, _room_for(most)))
+        if max(map(_room_for, devices.values()), default=1) > 1:
+            keys[place] = replace(keys[place], busiest=busiest)
     return keys, row_limit
 
 
@@ -85,9 +88,10 @@ def _witnessed(keys: Sequence[ProvenKey], place: int, only_keyed: bool) -> dict[
         f", CASE WHEN 2 * count(key_{n}) >= count(*) THEN count(DISTINCT key_{n}) END AS held_{n}"
         for n in others
     ]
+    steps["carried"] = f"SELECT * FROM branch_{place} {' '.join(joins)}"
     steps["counted"] = f"""
         SELECT key_{place} AS key, count(*) AS rows {"".join(counts)}
-        FROM branch_{place} {" ".join(joins)}
+        FROM carried
         WHERE {all_of(f"key_{n} IS NULL" for n in range(place) if only_keyed)} GROUP BY key"""
     personal = "".join(f", held_{n}" for n in others if not keys[n].is_device)
     steps["witnessed"] = f"""
@@ -100,7 +104,7 @@ def _witnessed(keys: Sequence[ProvenKey], place: int, only_keyed: bool) -> dict[
 def _junk(engine: Engine, keys: Sequence[ProvenKey], place: int) -> list[str]:
     """Values that look like junk, or that many people have, or that are both odd and busy."""
     steps = _witnessed(keys, place, only_keyed=False)
-    is_odd = "regexp_full_match(key, '0+|[^0-9@]*')"
+    is_odd = f"regexp_full_match(key, {literal(_ODD)})"
     steps["usual"] = f"""
         SELECT coalesce(median(personal), 1) AS usual_personal,
           coalesce(median(fewest), 1) AS usual_fewest, avg({is_odd}::INT) AS odd_share
@@ -112,15 +116,34 @@ def _junk(engine: Engine, keys: Sequence[ProvenKey], place: int) -> list[str]:
           OR personal >= {CROWD} * usual_personal
           OR fewest >= {CROWD} * usual_fewest AND odd_share < 0.2 AND {is_odd})
         ORDER BY rows DESC, key LIMIT {_MOST_IGNORED}"""
-    return [key for (key,) in engine.rows(with_steps(steps, junk))]
+    found = engine.rows(with_steps(steps, junk))
+    for device in range(place + 1, len(keys)):
+        if keys[device].is_device and not keys[place].is_device:
+            found += engine.rows(_on_others_devices(steps, f"key_{place}", f"key_{device}"))
+    return list(dict.fromkeys(key for (key,) in found))
+
+
+def _on_others_devices(steps: dict[str, str], key: str, device: str) -> str:
+    """The values that turn up on the devices of many people, who otherwise have them alone."""
+    shared = f"""
+        SELECT min({key}) AS one, max({key}) AS other FROM carried WHERE {device} IS NOT NULL
+        GROUP BY {device} HAVING count(DISTINCT {key}) = 2"""
+    met = "SELECT one, other FROM shared UNION SELECT other, one FROM shared"
+    earlier = {name: sql for name, sql in steps.items() if name.startswith(("branch", "carried"))}
+    many = f"""
+        SELECT one FROM met GROUP BY one HAVING count(*) >= {2 * CROWD}
+        ORDER BY one LIMIT {_MOST_IGNORED}"""
+    return with_steps(earlier | {"shared": shared, "met": met}, many)
 
 
 def _busiest(
     engine: Engine, keys: Sequence[ProvenKey], place: int
-) -> tuple[int | None, dict[int, int | None]]:
-    """The most rows, and values of each device's branch, of a key that nothing else speaks for."""
+) -> tuple[str | None, int | None, dict[int, int | None]]:
+    """Of the keys that only devices speak for: the busiest, and the most rows and devices."""
     devices = [n for n, key in enumerate(keys) if key.is_device and n != place]
     most = "".join(f", max(held_{n})" for n in devices)
-    query = f"SELECT max(rows) {most} FROM witnessed WHERE personal IS NULL"
-    rows, *held = engine.row(with_steps(_witnessed(keys, place, only_keyed=True), query))
-    return rows, dict(zip(devices, held, strict=True))
+    query = f"""
+        SELECT arg_max(key, (coalesce(fewest, 0), key)), max(rows) {most}
+        FROM witnessed WHERE personal IS NULL"""
+    busiest, rows, *held = engine.row(with_steps(_witnessed(keys, place, only_keyed=True), query))
+    return busiest, rows, dict(zip(devices, held, strict=True))

@@ -37,6 +37,8 @@ class ProvenKey:
     is_device: bool = False
     """Whether a person has any number of them, as of cookies."""
     limit: int = 1
+    busiest: str | None = None
+    """The value with most devices, if their branch's `limit` was raised to let it pass."""
 
     @property
     def extracts(self) -> list[Extract]:

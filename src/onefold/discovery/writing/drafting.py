@@ -21,7 +21,9 @@ Data = dict[str, Any]
 _LONGEST_NAME = 40
 
 
-def draft_manifest(blueprint: Blueprint, vertex: str | None, folder: Path) -> Manifest:
+def draft_manifest(
+    blueprint: Blueprint, vertex: str | None, folder: Path, replaced: Manifest | None = None
+) -> Manifest:
     draft, things = _NewManifest(folder), blueprint.things
     for thing in things:
         draft.add_thing(thing.extracts[0].name if len(things) > 1 else vertex or "entity", thing)
@@ -30,7 +32,10 @@ def draft_manifest(blueprint: Blueprint, vertex: str | None, folder: Path) -> Ma
     for pointer in blueprint.pointers:
         if pointer.source not in blueprint.link_tables:
             draft.add_reference(pointer)
-    return load_manifest(draft.data(_schema_name(list(draft.pipelines)))).in_folder(folder)
+    name = _schema_name(list(draft.pipelines))
+    if replaced and replaced.name and not draft.pipelines.keys().isdisjoint(replaced.resources):
+        name = replaced.name  # its store and its targets know the graph by that
+    return load_manifest(draft.data(name)).in_folder(folder)
 
 
 def _schema_name(resources: Sequence[str]) -> str:
