@@ -15,7 +15,7 @@ from onefold.errors import ChangedError, OnefoldError
 from onefold.explain.pair import why_dropped
 from onefold.explain.selecting import Hit, Selector, StoredGraph
 from onefold.resolve import Records, decided, resolutions_of
-from onefold.store import Draft
+from onefold.store import Draft, feed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -103,7 +103,7 @@ def _refuse_changed(
     )
     found = engine.rows(with_steps(steps, f"SELECT 1 FROM retired WHERE {moved} LIMIT 1"))
     if not found and commit.feed_since <= since < commit.number:
-        steps = {"changes": history.changes_since(draft, table, since)}
+        steps = {"changes": feed.changes_since(draft, table, since)}
         if not engine.rows(with_steps(steps, f"SELECT 1 FROM changes WHERE _id IN ({ids})")):
             return
     raise ChangedError(f"one of the two may have changed since commit {since}; look at them again")

@@ -56,7 +56,8 @@ def survey(engine: Engine, rows: str, owner: Vertex | Edge, names: Collection[st
         is_uniform = kinds.bit_count() == 1 and kinds != Kind.DECIMAL and digits <= EXACT_DIGITS
         counts = {str(kinds): count} if is_uniform else _counted(engine, rows, _trait(value))
         traits[name] = {"values": counts}
-        if kinds & Kind.LIST:
+        is_key = isinstance(owner, Vertex) and name in owner.key_fields  # whose items are text
+        if kinds & Kind.LIST and not is_key:
             traits[name]["items"] = _item_traits(engine, rows, value)
     for name in ordered_fields(owner):
         traits.setdefault(name, {})["forms"] = ordering.forms(engine, rows, column(name))

@@ -86,6 +86,7 @@ class Records:
             *PLACE,
             *(column(name, prefix) for name in names for prefix in "vk"),
             *(column(name, "items") for name in self.listed),
+            *(each.values for each in self.identifiers() if each.values),
             *(["_unshared"] if self.taken_out else []),
         ]
 
@@ -93,9 +94,9 @@ class Records:
         """Fragments before links; by default those that write. `match` are further key fields."""
         parts = self.parts() if parts is None else parts
         fields = dict.fromkeys([*self.vertex.fields, *match])
-        if sum(part.cells for part in parts) > _FEW_CELLS:
+        if sum(part.cells for part in parts) > _FEW_CELLS and not self.listed:
             return self.keying(self.fragments.select(parts, fields), parts, match)
-        # Few rows take less time to keep than this long query takes to plan at each use.
+        # Few rows take less time to keep than to plan for at each use, and lists to work out.
         purpose = tuple(parts), frozenset(match) - set(self.vertex.key_fields)
         if purpose not in self._kept:
             query = self.keying(self.fragments.select(parts, fields), parts, match)
@@ -113,6 +114,10 @@ class Records:
             computed |= self._key_columns(layers, field, parts)
 
         identifiers = self._identifiers(lambda name: computed.get(name, name))
+        for number, each in enumerate(identifiers):
+            if each.values:
+                computed[f"values_{number}"] = layers.let(each.values, f"values {number}")
+                identifiers[number] = _of_list(computed[f"values_{number}"])
         numbers = [(each.has_value, str(i)) for i, each in enumerate(identifiers)]
         if self.taken_out:
             numbers.append(("_mark IS NOT NULL", str(len(identifiers) - 1)))
@@ -159,7 +164,8 @@ class Records:
 
     def identifiers(self) -> list[Carried]:
         """Over the columns of `keyed`: one for each branch, or without a funnel, the key."""
-        return self._identifiers(lambda name: name)
+        found = enumerate(self._identifiers(lambda name: name))
+        return [_of_list(f"values_{number}") if each.values else each for number, each in found]
 
     def secondary(self, fields: Sequence[str]) -> Carried:
         """Over the columns of `keyed`: what a record carries of a secondary identity."""
@@ -215,7 +221,8 @@ def _is_list(field: str) -> str:
 
 def _of_list(values: str) -> Carried:
     by_digest = f"list_sort(list_transform({values}, lambda v: concat(sha256(v), v)))"
-    return Carried(f"len({values}) > 0", f"substring({by_digest}[1], 65)", values)
+    least = case([(f"len({values}) = 1", f"{values}[1]")], f"substring({by_digest}[1], 65)")
+    return Carried(f"len({values}) > 0", least, values)
 
 
 def _unless_unshared(carried: Carried) -> Carried:

@@ -51,10 +51,14 @@ def profiled(resolution: Resolution) -> str:
         if each.values:
             witnesses[f"in_list_{number}"] = f"len({each.values}) > 1"
     kept = ["_branch", "_own_key", *witnesses]
-    steps = {
-        "keyed": records.keyed(),
-        "witnessed": f"SELECT *, {select(witnesses)}\nFROM keyed WHERE _branch IS NOT NULL",
-    }
+    lists = [each.values for each in identifiers if each.values]
+    columns = {name: name for name in ("_branch", "_own_key", *lists)} | witnesses
+    query = f"SELECT {select(columns)}\nFROM keyed WHERE _branch IS NOT NULL"
+    steps = {"witnessed": with_steps({"keyed": records.keyed()}, query)}
+    if lists:  # each of those reads it again
+        steps["witnessed"] = (
+            f"SELECT * FROM {records.engine.table('witnessed', steps['witnessed'])}"
+        )
     subjects = [
         f"SELECT {', '.join(kept)}, _branch AS _identifier, _own_key AS _value FROM witnessed"
     ]

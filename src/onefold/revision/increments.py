@@ -32,7 +32,7 @@ from onefold.revision.alignment import changed_places
 from onefold.revision.proposal import Transition
 from onefold.revision.reach import NOTHING, DecidedTies, Reach, TooFarError
 from onefold.revision.refolding import Refolded, crowding, followed
-from onefold.store import Part, Table, tiers
+from onefold.store import Part, Table, feed, tiers
 
 LARGEST_SHARE = 0.25
 """Of all fragments. To fold more twice would cost as much as to fold all once."""
@@ -211,7 +211,7 @@ class Increment:
         if table.tiers["rows"][0] != stored.tiers["rows"][0]:
             table = replace(table, based_at=self._change.after.commit.number)
         key, types = tiers.key_of(table), table.columns
-        query = history.difference(earlier, later, key, types, types)
+        query = feed.difference(earlier, later, key, types, types)
         return table, self._engine.table("differences", query)
 
     def _with_tier(self, table: Table, name: str, earlier: str | None, later: str | None) -> Table:
@@ -222,7 +222,7 @@ class Increment:
             changed = (tiers.written(engine, draft, f"SELECT * FROM {later or nothing}"),)
             return replace(table, tiers={**table.tiers, name: changed})
         names = [column for column, *_ in engine.rows(f"DESCRIBE SELECT * FROM {nothing}")]
-        query = history.tier_rows(earlier or nothing, later or nothing, key, names)
+        query = feed.tier_rows(earlier or nothing, later or nothing, key, names)
         new = tiers.written(engine, draft, query)
         replaced = tiers.replacing(engine, draft, table.tiers[name], key, new)
         return replace(table, tiers={**table.tiers, name: replaced})

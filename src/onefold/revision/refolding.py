@@ -13,7 +13,7 @@ from onefold.manifest import Edge, Vertex
 from onefold.mapping.fields import digest
 from onefold.resolve import Fragments, Resolution, resolve, rules_of, stored_resolution, suspects
 from onefold.revision.proposal import Transition
-from onefold.store import FORMAT, Table, Tier, tiers
+from onefold.store import FORMAT, Table, Tier, feed, tiers
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ def _differences(change: Transition, table: Table) -> str | None:
         earlier, was = tiers.relation_of(draft, stored), stored.columns
     else:
         return None
-    query = history.difference(earlier, later, key, was, table.columns)
+    query = feed.difference(earlier, later, key, was, table.columns)
     return change.engine.table("differences", query)
 
 

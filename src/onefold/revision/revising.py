@@ -15,6 +15,7 @@ from onefold.revision.proposal import Proposal, Transition, transition
 from onefold.revision.refolding import Refolded
 from onefold.revision.tables import next_tables
 from onefold.store import Commit, Draft, LogEntry, Table, Tiers, tiers
+from onefold.store.feed import feed_rows
 
 _LEAST_FEED_ROWS = 100_000
 """A feed is cut once it has more rows than this and than its table: to compare all is as cheap."""
@@ -101,7 +102,7 @@ def _with_feeds(change: Transition, refolded: Sequence[Refolded]) -> tuple[list[
             most = max(_LEAST_FEED_ROWS, sum(tier.rows for tier in each.table.tiers["rows"]))
             if sum(tier.rows for tier in feed) > most:
                 feed, since = (), number - 1
-            rows = history.feed_rows(each.differences, tiers.key_of(each.table), number)
+            rows = feed_rows(each.differences, tiers.key_of(each.table), number)
             feed = tiers.appending(engine, draft, feed, tiers.written(engine, draft, rows))
         tables.append(replace(each.table, feed=feed))
     if is_broken:

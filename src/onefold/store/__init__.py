@@ -1,6 +1,6 @@
 """Parquet files and their catalog; commits and locks. `tiers` reads and writes their relations."""
 
-from onefold.store import tiers
+from onefold.store import feed, tiers
 from onefold.store.commit import FORMAT, Commit, End, LogEntry, Part, Shape, Table, Tier, Tiers
 from onefold.store.folder import StoreFolder
 from onefold.store.origins import Content, Origin, in_fold_order, origins_named
@@ -21,6 +21,7 @@ __all__ = [
     "Table",
     "Tier",
     "Tiers",
+    "feed",
     "in_fold_order",
     "origins_named",
     "tiers",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literal
-from onefold.store import LogEntry, Snapshot, Table, tiers
+from onefold.store import LogEntry, Snapshot, Table, feed, tiers
 from onefold.targets.text import item_type, strict_json
 from onefold.targets.view import Elements, GraphView
 
@@ -56,9 +56,7 @@ class StoredPast:
     def _changes(self, table: Table, number: int) -> Iterator[Elements]:
         @cache
         def read() -> str:
-            from onefold.history import changes_since
-
-            return self.engine.table("changes", changes_since(self.snapshot, table, number))
+            return self.engine.table("changes", feed.changes_since(self.snapshot, table, number))
 
         relations = list(_counts(table))
         if table.is_edge and table.relation is None:  # the last edges of a relation may have gone

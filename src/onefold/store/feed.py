@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 
 from onefold.engine.sql import any_of, case, column, literal, select, with_steps
 from onefold.errors import StoreError
-from onefold.store import Snapshot, Table, tiers
-
-CHANGES = ("added", "updated", "removed")
+from onefold.store import tiers
+from onefold.store.commit import Table
+from onefold.store.snapshots import Snapshot
 
 
 def difference(
