@@ -46,7 +46,7 @@ def stored(store):
         ]
 
 
-def people(steps=(), link=True):
+def people(steps=(), link=True, stable_ids=False):
     """Three files of people whose phones form chains, some contested and some refused."""
     draw = random.Random(5)
     for file in range(3):
@@ -64,6 +64,7 @@ def people(steps=(), link=True):
         "name": "person",
         "properties": ["email", "phone", "name"],
         "identity_funnel": {"branches": branches},
+        "stable_ids": stable_ids,
     }
     return manifest([person], {"people": [*steps, {"vertex": "person"}]})
 

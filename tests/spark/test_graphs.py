@@ -1,5 +1,6 @@
 """Spark makes DuckDB's graph, and each engine carries on from the other's store."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch):
     assert len(Graph(ODD_STORE).vertices("note")) == 2
 
 
-def test_each_engine_carries_on_from_the_other(spark):
+def test_each_engine_carries_on_from_the_other(spark, monkeypatch):
+    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 2**20)
     manifest = graphs.people(link=False)
     Graph("mixed").ingest(manifest)
     Graph("mixed", engine=spark).drop("people:people1.csv")
@@ -64,6 +66,24 @@ def test_each_engine_carries_on_from_the_other(spark):
     Graph("mixed").ingest(manifest)
     Graph("fresh").ingest(manifest, fresh=True)
     assert exported("mixed") == exported("fresh")
+
+
+def test_links_decisions_and_stable_ids_go_through_joins_and_splits(spark):
+    manifest = graphs.people(stable_ids=True)
+    rows = "email,phone,name hers,100,Her hers,101,Him a,102,A b,103,B x,98, y,98, y,99, z,99,"
+    write("people3.csv", rows.replace(" ", "\n"))
+    graph = Graph("duck")
+    graph.ingest(manifest)
+    graph.decide("same", "person", {"email": "a"}, {"email": "b"})
+    graph.decide("apart", "person", "people:people3.csv:2", "people:people3.csv:1")
+    shutil.copytree("duck", ODD_STORE)
+    write("people1.csv", "email,phone,name\n" + "".join(f"new{n},{n},N\n" for n in range(9)))
+
+    ingest_on_both(spark, manifest)
+
+    assert Graph(ODD_STORE).id_map().to_pylist() == graph.id_map().to_pylist() != []
+    counts = stored("duck")[0][2]
+    assert counts["joins"] and counts["contested"] and counts["refused_sets"]
 
 
 def test_a_rekey_moves_the_same_ids(spark):

@@ -147,7 +147,7 @@ class Engine:
             name: f"CAST(item[{place}] AS {'BIGINT' if isinstance(cell, int) else 'VARCHAR'})"
             for place, (name, cell) in enumerate(zip(names, rows[0], strict=True), 1)
         }
-        return self.table(hint, f"SELECT {select(cells)} FROM ({items})")
+        return self.table(hint, with_steps({"items": items}, f"SELECT {select(cells)}\nFROM items"))
 
     @contextmanager
     def expecting(self, cells: int) -> Iterator[None]:
