@@ -8,7 +8,15 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from onefold.errors import ChangedError, ManifestError, OnefoldError, SourceError, StoreError
+from onefold.errors import (
+    AmbiguousError,
+    ChangedError,
+    ManifestError,
+    OnefoldError,
+    SourceError,
+    StoreError,
+)
+from onefold.found import Found
 
 if TYPE_CHECKING:
     from onefold.discovery import discover
@@ -39,8 +47,10 @@ _HOMES = {
 }
 
 __all__ = [
+    "AmbiguousError",
     "ChangedError",
     "DatasetGraph",
+    "Found",
     "Graph",
     "Manifest",
     "ManifestError",

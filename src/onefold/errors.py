@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
+from onefold.found import Found
+
 ROUNDED_NUMBER = r"-?\d(?:(?:[.,]\d+)?[eE]\+0?|[.,]\d+E)[1-9]\d"
 """What a spreadsheet makes of a long key. Every command refuses it."""
 
@@ -57,6 +59,14 @@ class StoreError(OnefoldError):
 
 class ChangedError(OnefoldError):
     """What a decision is about has changed since it was looked at."""
+
+
+class AmbiguousError(OnefoldError):
+    """One vertex was needed, and several fit. `vertices` are the first few."""
+
+    def __init__(self, message: str, vertices: Sequence[Found] = ()) -> None:
+        super().__init__(message)
+        self.vertices = tuple(vertices)
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:

@@ -3,93 +3,135 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from onefold.engine.sql import case, column, literal, union_all
+from onefold.engine.sql import NO_TEXT, column, literal, select, union_all, with_steps
 from onefold.engine.values import NO_VALUE
 from onefold.errors import OnefoldError, listing, unknown
-from onefold.explain.selecting import StoredGraph
+from onefold.explain.lineage import last_heirs
+from onefold.explain.spelling import WayIn, spellings, ways_in
+from onefold.explain.stored import Relations
+from onefold.manifest import Vertex
 from onefold.mapping.headers import absent
-from onefold.resolve import Resolution, keys
-from onefold.sources import Input, Scan, as_source, load
-from onefold.sources.reader import bad_rows_error
+from onefold.resolve import Resolution
+from onefold.sources import Input, Scan, as_source, bad_rows_error, load
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+OWN_COLUMNS = ("_id", "_matched_by", "_matches")
 
-_OWN_COLUMNS = ("_id", "_matched_by", "_matches")
+
+@dataclass(frozen=True)
+class Probes:
+    """A table with a row for each that was given, and a column for each thing to try."""
+
+    table: str
+    ways: dict[str, WayIn | None]
+    """By column, in the order to try them. None stands for an id."""
 
 
-def lookup(graph: StoredGraph, type: str, data: Input, on: Mapping[str, str]) -> pa.Table:
-    resolution, fields = graph.of_type(type), list(graph.tables[type].columns)
-    if clashes := set(_OWN_COLUMNS) & set(fields):
+def probes_of(graph: Relations, type: str, data: Input, on: Mapping[str, str]) -> Probes:
+    vertex = graph.vertex(type)
+    if clashes := set(OWN_COLUMNS) & set(graph.tables[type].columns):
         raise OnefoldError(
             f"a lookup's result needs the names {listing(sorted(clashes))} for itself"
         )
-    rows = _key_texts(resolution, data, on)
-    matched = resolution.with_ids(_matched(resolution, rows))
-    found = f"SELECT _place, _id, _matched_by, _matches FROM ({matched})"
-    cells = ["_id", "_matched_by", "coalesce(_matches, 0)", *map(column, fields)]
-    return graph.engine.arrow(
-        f"SELECT {', '.join(cells)} FROM (SELECT rowid AS _place FROM {rows})"
-        f" LEFT JOIN ({found}) USING (_place) LEFT JOIN {graph.vertices(type)} USING (_id)"
-        " ORDER BY _place"
-    ).rename_columns([*_OWN_COLUMNS, *fields])
-
-
-def _key_texts(resolution: Resolution, data: Input, on: Mapping[str, str]) -> str:
-    """A table of the rows, with a column for each key field."""
-    vertex = resolution.vertex
-    for field in on.keys() - set(vertex.key_fields):
-        raise OnefoldError(unknown(f"key field of {vertex.name!r}", field, vertex.key_fields))
-    names = {field: on.get(field, field) for field in vertex.key_fields}
-    reader = as_source(data, "frame").open(resolution.engine, names.values())
+    names = _column_names(vertex, on)
+    reader = as_source(data, "frame").open(graph.engine, names.values())
     if reader.header and not reader.positions(names.values()):
         raise OnefoldError(
             f"the rows have no key of {vertex.name!r}: {absent(names.values(), reader.header)}"
         )
+    ways: dict[str, WayIn | None] = {}
 
     def query(scan: Scan) -> str:
-        layers, texts = scan.layers, {}
-        for field, name in names.items():
-            raw = layers.let(scan.values.get(name, NO_VALUE).text)
-            texts[column(field)] = keys.key_text(layers, raw, vertex.placeholders_of(field))
-        return layers.query(texts)
+        given = {field: scan.values.get(name, NO_VALUE).text for field, name in names.items()}
+        given = {field: scan.layers.let(text) for field, text in given.items()}
+        id = given.pop("_id")
+        spelt = spellings(graph.manifest, vertex, scan.layers, given)
+        values: dict[str, WayIn | None] = {
+            way.value(texts): way
+            for way in ways_in(vertex)
+            for texts in spelt
+            if any(given[field] != NO_TEXT for field in way.fields)
+        }
+        if id != NO_TEXT or not values:
+            values[id] = None
+        ways.clear()
+        ways.update({f"probe_{i}": way for i, way in enumerate(values.values())})
+        return scan.layers.query(dict(zip(ways, values, strict=True)))
 
-    rows = load([reader], names.values(), query)
+    table = load([reader], names.values(), query)
     if reader.bad_rows:
         raise bad_rows_error(reader.bad_rows, len(reader.bad_rows))
-    return rows
+    return Probes(table, ways)
 
 
-def _matched(resolution: Resolution, rows: str) -> str:
-    """The `_place` of each row that some identifier finds, with what the first of them finds."""
-    vertex, engine = resolution.vertex, resolution.engine
-    texts = {field: column(field) for field in vertex.key_fields}
-    identifiers: list[tuple[str, str, tuple[str, ...]]] = [
-        (b.id, case([(keys.is_complete(b.required, texts), keys.branch_key(vertex, b, texts))]), ())
-        for b in vertex.branches
-    ] or [("identity", case([keys.sole_key(vertex, texts)]), ())]
-    identifiers += [
-        (s.name, keys.natural_key(s.fields, texts), s.fields) for s in vertex.secondary_identities
+def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
+    """The rows' column for each key field, and for the `_id`."""
+    if not isinstance(on, Mapping) or not all(isinstance(name, str) for name in on.values()):
+        raise OnefoldError(f"'on' is a dict from key fields to the names of columns, not {on!r}")
+    fields = [*vertex.key_fields, "_id"]
+    for field in on.keys() - set(fields):
+        raise OnefoldError(unknown(f"key field of {vertex.name!r}", str(field), fields))
+    return {field: on.get(field, field) for field in fields}
+
+
+def looked_up(graph: Relations, resolution: Resolution, probes: Probes) -> pa.Table:
+    """For each row, what the first probe that finds anything finds."""
+    table = graph.tables[resolution.vertex.name]
+    found = [
+        _hits(
+            graph, resolution, f"SELECT rowid AS _place, {name} AS _value FROM {probes.table}", way
+        )
+        for name, way in probes.ways.items()
     ]
-    found: list[str] = []
-    for name, value, match in identifiers:
-        is_open = f"rowid NOT IN (SELECT _place FROM ({union_all(found)}))" if found else "TRUE"
-        probes = engine.table(
-            "probes",
-            f"SELECT * FROM (SELECT rowid AS _place, {value} AS _value FROM {rows} WHERE {is_open})"
-            " WHERE _value IS NOT NULL",
+    steps = {
+        "hits": union_all(
+            f"SELECT *, {turn} AS turn FROM {hits}" for turn, hits in enumerate(found)
+        ),
+        "first_hits": """
+            SELECT * FROM hits QUALIFY turn = min(turn) OVER (PARTITION BY _place)""",
+        "asked": f"SELECT rowid AS _place FROM {probes.table}",
+    }
+    columns = {name: name for name in (*OWN_COLUMNS, *map(column, table.columns))}
+    query = f"""
+        SELECT {select(columns | {"_matches": "coalesce(_matches, 0)"})}
+        FROM asked LEFT JOIN first_hits USING (_place) LEFT JOIN {graph.rows(table)} USING (_id)
+        ORDER BY _place"""
+    answers = graph.engine.arrow(with_steps(steps, query))
+    return answers.rename_columns([*OWN_COLUMNS, *table.columns])
+
+
+def _hits(graph: Relations, resolution: Resolution, asked: str, way: WayIn | None) -> str:
+    """A table of each `_place` whose `_value` leads to any vertex."""
+    steps = {"asked": asked}
+    if way:
+        steps["identifiers"] = resolution.identifiers(way.match)
+        steps["leads"] = resolution.with_ids(
+            "SELECT _value, _key FROM identifiers SEMI JOIN asked USING (_value)"
         )
-        carriers = (
-            "SELECT _value, CASE WHEN min(_key) = max(_key) THEN min(_key) END AS _key,"
-            " count(DISTINCT _key) AS _matches"
-            f" FROM ({resolution.identifiers(match)}) WHERE _value IN (SELECT _value FROM {probes})"
-            " GROUP BY _value"
-        )
-        query = f"SELECT _place, _key, {literal(name)} AS _matched_by, _matches"
-        hits = engine.table("hits", f"{query} FROM {probes} JOIN ({carriers}) USING (_value)")
-        found.append(f"SELECT * FROM {hits}")
-        engine.drop(probes)
-    return union_all(found)
+    else:
+        steps["leads"] = _id_leads(graph, resolution.vertex.name, asked)
+    steps["answers"] = """
+        SELECT _value, count(DISTINCT _id) AS _matches,
+          CASE WHEN min(_id) = max(_id) THEN min(_id) END AS _id
+        FROM leads GROUP BY _value"""
+    query = f"""
+        SELECT _place, _id, {literal(way.name if way else "_id")} AS _matched_by, _matches
+        FROM asked JOIN answers USING (_value)"""
+    return graph.engine.table("hits", with_steps(steps, query))
+
+
+def _id_leads(graph: Relations, type: str, asked: str) -> str:
+    """Each `_value` with the `_id` of the vertex that has it, or else of each living heir."""
+    steps = {"asked": asked, "living": f"SELECT _id FROM {graph.rows(graph.tables[type])}"}
+    gone = "SELECT DISTINCT _value AS id FROM asked ANTI JOIN living ON _id = _value"
+    heirs = last_heirs(graph.engine, graph.snapshot, type, with_steps(steps, gone))
+    query = f"""
+        SELECT _value, _id FROM asked JOIN living ON _id = _value
+        UNION ALL
+        SELECT start, _id FROM {heirs} JOIN living ON _id = id"""
+    return with_steps(steps, query)

@@ -6,17 +6,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import all_of, column, literal
-from onefold.errors import OnefoldError, listing, unknown
-from onefold.manifest import Manifest
-from onefold.resolve import Resolution, resolutions_of
-from onefold.resolve.keys import key_text, readable_key
-from onefold.store import Snapshot, origins_named, tiers
+from onefold.engine.sql import NO_TEXT, all_of, column, literal, literals, with_steps
+from onefold.errors import AmbiguousError, OnefoldError, listing, unknown
+from onefold.explain.lineage import last_heirs, retired_ids
+from onefold.explain.spelling import WayIn, asked_text, spellings, way_within
+from onefold.explain.stored import Relations
+from onefold.found import Found
+from onefold.manifest import Vertex
+from onefold.resolve import Resolution
+from onefold.resolve.keys import readable_key
+from onefold.store import origins_named
 
 Selector = str | Mapping[str, object]
-"""An id or its prefix, a record as `FILE:ROW`, or fields with their values."""
+"""An id or a digest's prefix, a record as `FILE:ROW`, or fields with their values."""
 
 MOST_VERTICES = 10
 _RECORD = re.compile(r"(.+):(\d{1,18})")
@@ -27,55 +30,49 @@ class Hit:
     """A vertex, reached through one of its records. Both keys are None for a dropped record."""
 
     resolution: Resolution
+    """It has all records of the vertex and all carriers of what was asked for; perhaps no more."""
     key: str | None
     own_key: str | None
     record: str
     id: str | None
     seq: int
+    is_by_row: bool = False
+
+    @property
+    def type(self) -> str:
+        return self.resolution.vertex.name
 
 
 def names_record(hit: Hit, selector: str) -> bool:
     """Whether the text that found a hit is `FILE:ROW`, and not an id."""
-    return bool(_RECORD.fullmatch(selector)) and not (hit.id or "").startswith(selector)
+    return hit.is_by_row
 
 
-class StoredGraph:
+class StoredGraph(Relations):
     """One commit, opened for questions."""
 
-    def __init__(self, engine: Engine, snapshot: Snapshot) -> None:
-        self.engine = engine
-        self.snapshot = snapshot
-        self.manifest = Manifest.model_validate(snapshot.commit.manifest)
-        self.resolutions = resolutions_of(engine, snapshot)
-        self.tables = {t.type: t for t in snapshot.commit.tables if not t.is_edge}
+    def find(
+        self,
+        type: str | None,
+        selector: Selector,
+        from_source: bool = False,
+        most: int = MOST_VERTICES,
+    ) -> list[Hit]:
+        """The first few vertices that a selector reaches, and a dropped record if it has one.
 
-    def of_type(self, name: str) -> Resolution:
-        if name not in self.resolutions:
-            raise OnefoldError(unknown("vertex type", name, self.resolutions))
-        return self.resolutions[name]
-
-    def vertices(self, name: str) -> str:
-        return tiers.relation_of(self.snapshot, self.tables[name])
-
-    def find(self, type: str | None, selector: Selector) -> list[Hit]:
-        """The first few vertices that a selector reaches, and a dropped record if it has one."""
-        candidates = [self.of_type(type)] if type else list(self.resolutions.values())
-        if not isinstance(selector, str):
-            fitting = [r for r in candidates if type or selector.keys() <= r.vertex.fields.keys()]
-            return [
-                hit
-                for resolution in fitting or candidates
-                for hit in self._by_values(resolution, selector)
-            ]
-        if hits := self._by_id(candidates, "_id = {}", selector):
-            return hits
-        if place := _RECORD.fullmatch(selector):
-            origins = origins_named(self.snapshot.commit.origins, place[1])
-            if len(origins) > 1:
-                raise OnefoldError(f"name one of {listing(origin.name for origin in origins)}")
-            condition = f"_origin = {origins[0].id} AND _row = {int(place[2])}"
-            return [hit for resolution in candidates for hit in self._where(resolution, condition)]
-        return self._by_id(candidates, "starts_with(_id, {})", selector) if selector else []
+        People copy values from answers, so those are tried as they are first. What comes
+        `from_source` is whole, and is first spelt as the pipelines would.
+        """
+        types = self.types(type)
+        if isinstance(checked(selector), str):
+            return self._by_text(types, str(selector), from_source, most)
+        assert isinstance(selector, Mapping)
+        fitting = [vertex for vertex in types if selector.keys() <= vertex.fields.keys()]
+        return [
+            hit
+            for vertex in fitting or types
+            for hit in self._by_values(vertex, selector, from_source, most)
+        ]
 
     def require(self, type: str | None, selector: Selector) -> list[Hit]:
         if hits := self.find(type, selector):
@@ -89,69 +86,163 @@ class StoredGraph:
     def pair(self, type: str | None, first: Selector, second: Selector) -> tuple[Hit, Hit]:
         a, b = self.require(type, first), self.require(type, second)
         # A row may make vertices of several types; compare like with like.
-        shared = {hit.resolution for hit in a} & {hit.resolution for hit in b}
-        a, b = ([hit for hit in hits if hit.resolution in shared] or hits for hits in (a, b))
+        shared = {hit.type for hit in a} & {hit.type for hit in b}
+        a, b = ([hit for hit in hits if hit.type in shared] or hits for hits in (a, b))
         return self.only(a, first), self.only(b, second)
 
     def only(self, hits: Sequence[Hit], selector: Selector) -> Hit:
         keyed = [hit for hit in hits if hit.key]
         if len(keyed) > 1:
             choices = "; ".join(
-                f"{hit.resolution.vertex.name} {readable_key(hit.resolution.vertex, hit.key or '')}"
-                for hit in keyed
+                f"{hit.type} {readable_key(hit.resolution.vertex, hit.key or '')}" for hit in keyed
             )
-            raise OnefoldError(f"{_described(selector)} names several vertices: {choices}")
+            message = f"{_described(selector)} names several vertices: {choices}"
+            raise AmbiguousError(message, self.vertices_of(keyed))
         return (keyed or hits)[0]
 
-    def _by_values(self, resolution: Resolution, values: Mapping[str, object]) -> list[Hit]:
-        vertex = resolution.vertex
-        if list(values) == [vertex.digest_field]:
-            return self.find(vertex.name, str(values[vertex.digest_field or ""]))
-        layers, texts = Layers("SELECT 1"), {}
-        for name, value in values.items():
-            if name not in vertex.fields:
-                raise OnefoldError(unknown(f"property of {vertex.name!r}", name, vertex.fields))
-            texts[column(name)] = key_text(layers, layers.let(literal(_text(value))), ())
-        if not texts:
-            raise OnefoldError("name at least one field and its value")
-        cleaned = self.engine.row(layers.query(texts))
-        condition = all_of(f"{c} = {literal(text)}" for c, text in zip(texts, cleaned, strict=True))
-        return self._where(resolution, condition)
-
-    def _by_id(self, candidates: Sequence[Resolution], test: str, text: str) -> list[Hit]:
-        found = [
-            (resolution, id)
-            for resolution in candidates
-            for (id,) in self.engine.rows(
-                f"SELECT _id FROM {self.vertices(resolution.vertex.name)}"
-                f" WHERE {test.replace('{}', literal(text))} ORDER BY _id LIMIT 3"
-            )
-        ]
-        if len({id for _, id in found}) > 1:
-            raise OnefoldError(f"several ids start with {text!r}: {listing(id for _, id in found)}")
+    def vertices_of(self, hits: Sequence[Hit]) -> list[Found]:
         return [
-            hit
-            for resolution, id in found
-            for hit in self._where(resolution, f"_id = {literal(id)}")
+            vertex
+            for name in dict.fromkeys(hit.type for hit in hits)
+            for vertex in self.found(name, [h.id for h in hits if h.id and h.type == name])
         ]
 
-    def _where(self, resolution: Resolution, condition: str) -> list[Hit]:
-        rows = resolution.with_ids(resolution.statements(with_dropped=True))
-        found = self.engine.rows(
-            "SELECT _key, arg_min(_own_key, _seq),"
-            " arg_min(concat(_name, ', row ', _row), _seq),"
-            f" min(_id), min(_seq) FROM ({rows}) WHERE {condition} GROUP BY _key"
-            f" ORDER BY min(_seq) LIMIT {MOST_VERTICES}"
+    def living(self, name: str, id: str) -> list[Found]:
+        """The vertex that has an id, or else its heirs."""
+        return self.found(name, [id]) or self.found(name, self._heirs(name, id))
+
+    def ids_starting(self, vertex: Vertex, prefix: str, most: int) -> list[str]:
+        """Only a digest has a prefix. Retired ones count if none that lives has it."""
+        if vertex.mode == "natural" or not re.fullmatch("[0-9a-f]{1,63}", prefix):
+            return []
+        relations = [f"SELECT _id FROM {self.rows(self.tables[vertex.name], [prefix])}"]
+        if self.snapshot.commit.retired:
+            relations.append(retired_ids(self.snapshot, vertex.name))
+        query = f"""
+            SELECT DISTINCT _id FROM known WHERE starts_with(_id, {literal(prefix)})
+            ORDER BY _id LIMIT {most}"""
+        for relation in relations:
+            if found := self.engine.rows(with_steps({"known": relation}, query)):
+                return [id for (id,) in found]
+        return []
+
+    def _heirs(self, name: str, id: str) -> list[str]:
+        if not self.snapshot.commit.retired:
+            return []
+        heirs = last_heirs(self.engine, self.snapshot, name, f"SELECT {literal(id)} AS id")
+        query = f"SELECT DISTINCT id FROM {heirs} WHERE id IS NOT NULL ORDER BY id"
+        return [heir for (heir,) in self.engine.rows(query)]
+
+    def _by_text(self, types: Sequence[Vertex], text: str, is_whole: bool, most: int) -> list[Hit]:
+        if hits := [hit for vertex in types for hit in self._by_id(vertex.name, text, most)]:
+            return hits
+        if place := _RECORD.fullmatch(text):
+            return self._by_row(types, place[1], int(place[2]), is_whole, most)
+        if is_whole:
+            return []
+        found = [(v.name, id) for v in types for id in self.ids_starting(v, text, 3)]
+        if len({id for _, id in found}) > 1:
+            vertices = [vertex for name, id in found for vertex in self.living(name, id)]
+            ids = listing(id for _, id in found)
+            raise AmbiguousError(f"several ids start with {text!r}: {ids}", vertices)
+        return [hit for name, id in found for hit in self._by_id(name, id, most)]
+
+    def _by_id(self, name: str, id: str, most: int) -> list[Hit]:
+        ids = [vertex.id for vertex in self.living(name, id)][:most]
+        if not ids:
+            return []
+        return _hits(self.around(name, ids=ids), f"_id IN ({literals(ids)})", most)
+
+    def _by_row(
+        self, types: Sequence[Vertex], file: str, row: int, may_be_id: bool, most: int
+    ) -> list[Hit]:
+        try:
+            origins = origins_named(self.snapshot.commit.origins, file)
+        except OnefoldError:
+            if may_be_id:  # such as `urn:7`, which no vertex has
+                return []
+            raise
+        if len(origins) > 1:
+            raise OnefoldError(f"name one of {listing(origin.name for origin in origins)}")
+        (origin,) = origins
+        if row > origin.content.rows:
+            return []
+        condition = f"_origin = {origin.id} AND _row = {row}"
+        resolutions = (self.around(vertex.name, place=(origin.id, row)) for vertex in types)
+        return [hit for each in resolutions for hit in _hits(each, condition, most, True)]
+
+    def _by_values(
+        self, vertex: Vertex, values: Mapping[str, object], from_source: bool, most: int
+    ) -> list[Hit]:
+        given = {name: asked_text(name, value) for name, value in values.items()}
+        if list(given) == [vertex.digest_field]:
+            return self._by_text([vertex], next(iter(given.values())) or "", from_source, most)
+        for name in given.keys() - vertex.fields.keys():
+            raise OnefoldError(unknown(f"property of {vertex.name!r}", str(name), vertex.fields))
+        way = way_within(vertex, given)
+        spelt = self._spelt(vertex, way, given)
+        for value, texts in spelt if from_source else reversed(spelt):
+            if None in texts.values():
+                continue
+            resolution = self.around(vertex.name, [value]) if value else self.of_type(vertex.name)
+            if hits := _hits(resolution, _fits(resolution, way, value, texts), most):
+                return hits
+        return []
+
+    def _spelt(
+        self, vertex: Vertex, way: WayIn | None, given: Mapping[str, str | None]
+    ) -> list[tuple[str | None, dict[str, str | None]]]:
+        """For each distinct spelling, the identifier's value and each field's text."""
+        layers = Layers("SELECT 1")
+        raws = {name: layers.let(literal(text)) for name, text in given.items()}
+        cells = [
+            f"[{', '.join([way.value(texts) if way else NO_TEXT, *texts.values()])}]"
+            for texts in spellings(self.manifest, vertex, layers, raws)
+        ]
+        found = self.engine.row(layers.query({f"spelling_{i}": c for i, c in enumerate(cells)}))
+        return [
+            (value, dict(zip(given, texts, strict=True)))
+            for value, *texts in dict.fromkeys(map(tuple, found))
+        ]
+
+
+def checked(selector: Selector) -> Selector:
+    if not isinstance(selector, str | Mapping):
+        raise OnefoldError(
+            f"name a vertex by its id as text, or by fields and their values; not by {selector!r}"
         )
-        return [Hit(resolution, key, own or key, *rest) for key, own, *rest in found]
+    if isinstance(selector, Mapping) and not selector:
+        raise OnefoldError("name at least one field and its value")
+    return selector
 
 
-def _text(value: object) -> str | None:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return None if value is None else str(value)
+def _fits(
+    resolution: Resolution, way: WayIn | None, value: str | None, texts: Mapping[str, str | None]
+) -> str:
+    """The condition that a record carries an identifier, and has the other fields' texts."""
+    tests = []
+    if way:
+        carried = way.carried(resolution.records)
+        tests.append(f"list_contains({carried.values or f'[{carried.value}]'}, {literal(value)})")
+    for name, text in texts.items():
+        if name in resolution.records.listed:
+            tests.append(f"list_contains({column(name, 'items')}, {literal(text)})")
+        else:
+            tests.append(f"{column(name)} = {literal(text)}")
+    return all_of(tests)
+
+
+def _hits(resolution: Resolution, condition: str, most: int, is_by_row: bool = False) -> list[Hit]:
+    steps = {"identified": resolution.with_ids(resolution.statements(with_dropped=True))}
+    query = f"""
+        SELECT _key, arg_min(_own_key, _seq), arg_min(concat(_name, ', row ', _row), _seq),
+          min(_id), min(_seq)
+        FROM identified WHERE {condition}
+        GROUP BY _key ORDER BY min(_seq), _key LIMIT {most}"""
+    return [
+        Hit(resolution, key, own_key or key, record, id, seq, is_by_row)
+        for key, own_key, record, id, seq in resolution.engine.rows(with_steps(steps, query))
+    ]
 
 
 def _described(selector: Selector) -> str:

@@ -85,6 +85,12 @@ def _lines(found: Explanation) -> Iterator[str]:
     if found.refusals:
         yield from ("", "Not linked")
         yield from (f"  {_kind(r.refused_set)}: {r.reason}" for r in found.refusals)
+    if found.decisions:
+        yield from ("", "Decided")
+        yield from (f"  {decision.citation}" for decision in found.decisions)
+    if found.history:
+        yield from ("", "Heir of")
+        yield from (f"  {each.id}, since commit {each.commit}" for each in found.history)
     rows: list[tuple[str, str, str, str]] = []
     for name, choice in found.choices.items():
         won = f"won ({choice.rule})" if choice.lost else ""

@@ -43,7 +43,7 @@ def test_an_explanation_has_the_records_the_links_and_the_values_that_lost(graph
 
 
 def test_get_finds_a_vertex_by_any_identifier_that_it_ever_carried(graph):
-    selectors = [ADA, ADA[:8], "desk.csv:1", {"phone": 1}, {"mail": " ada@x "}, {"badge": "B1"}]
+    selectors = [ADA, "desk.csv:1", {"phone": 1}, {"mail": " ada@x "}, {"badge": "B1"}]
 
     assert [graph.get("person", selector).id for selector in selectors] == [ADA] * len(selectors)
     assert graph.get("person", phone=1.0).properties == vertices()[ADA]
