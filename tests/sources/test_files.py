@@ -144,6 +144,14 @@ def test_any_other_change_needs_the_whole_file(name, old, new, options):
     assert source.appended(size, digest) is None
 
 
+@pytest.mark.parametrize("added", ["Total,,3\n", "Mill Lane,York\n"])
+def test_an_appended_row_is_judged_as_in_the_whole_file(added):
+    rows = "id,x,y\n1,a,1\n2,b,2\n" if "Total" in added else "id,x,y\n1,a,1\n2,Flat 2\n"
+    ingest(items("x"), items=rows)
+
+    assert "line 4" in refusal(items("x"), items=rows + added)
+
+
 def test_a_file_tells_its_mode():
     write("a.csv", CSV).chmod(0o640)
 

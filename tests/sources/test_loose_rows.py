@@ -101,7 +101,12 @@ def test_a_last_record_is_not_taken_for_a_footer(read, last):
 
 @pytest.mark.parametrize(
     ("broken", "lines"),
-    [("3,Cedar\nof Lebanon,Ely\n", [4, 5]), ("3,a\n\nb\nc,Ely\n", [4, 6, 7]), ("Mill Lane\n", [4])],
+    [
+        ("3,Cedar\nof Lebanon,Ely\n", [4, 5]),
+        ("3,a\n\nb\nc,Ely\n", [4, 6, 7]),
+        ("Mill Lane\n", [4]),
+        ("```\n", [4]),
+    ],
 )
 def test_the_parts_of_a_broken_row_are_bad_rows(read, broken, lines):
     content = HEAD + broken + "4,Elm,Bath\n"

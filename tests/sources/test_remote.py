@@ -3,6 +3,8 @@
 import base64
 import gzip
 import os
+import ssl
+import subprocess
 import threading
 import uuid
 from functools import partial
@@ -109,13 +111,35 @@ class Handler(SimpleHTTPRequestHandler):
         pass
 
 
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """For the loopback address, with its key in the same file."""
+    path = tmp_path_factory.mktemp("tls") / "site.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site"
+    named = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
+    subprocess.run([*request.split(), *named], check=True, capture_output=True)
+    return path
+
+
 @pytest.fixture
-def site():
+def site(certificate, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("no_proxy", "*")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
     handler = partial(Handler, directory=Path("site").absolute())
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"https://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def test_a_server_that_cannot_prove_its_name_is_refused(site, monkeypatch):
+    write("site/items.csv", "id\n1\n")
+    monkeypatch.delenv("SSL_CERT_FILE")
+
+    assert "CERTIFICATE_VERIFY_FAILED" in refusal(items(sub_path=f"{site}/items.csv"))
 
 
 @pytest.mark.parametrize("place", ["lists/", "lists/items 1.csv", "lists/items%201.csv"])

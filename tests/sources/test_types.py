@@ -4,7 +4,17 @@ import pyarrow as pa
 import pytest
 
 from onefold import Graph
-from tests.core.builders import ingest, items, manifest, natural, refusal, typed, values, vertex
+from tests.core.builders import (
+    ingest,
+    items,
+    manifest,
+    natural,
+    refusal,
+    typed,
+    values,
+    vertex,
+    write,
+)
 
 
 def column(*cells):
@@ -179,3 +189,102 @@ def test_a_resources_types_do_not_fuse_long_keys_by_rounding_them():
     rows = "id,x\n1.23457E+15,Ada\n1.23457E+15,Bo\n"
 
     assert "items.csv, line 2" in refusal(with_types(id="float"), items=rows)
+
+
+PRICES = items(typed("price", "DOUBLE"), typed("weight", "DOUBLE"))
+
+
+@pytest.mark.parametrize(
+    ("files", "price"),
+    [
+        (["id;price;weight\nA;1.250;3,5\n"], 1250),
+        (["id;price;weight\nA;1.250;3.5\n"], 1.25),
+        (["id,price,weight\nA,1.250,3\n"], 1.25),
+        (['id,price,weight\nA,"1,250",3.5\n'], 1250),
+        (["id|price\nA|1.250\n", "id|price\nB|3,5\n"], 1250),
+        (["id|price\nA|1.250\n", "weight;id\n3,5;B\n"], 1250),
+        (["id;price;weight\nA;1.25;3,5\n"], 1.25),
+    ],
+    ids=["comma", "point", "plain", "thousands", "other file", "other layout", "own evidence"],
+)
+def test_a_connector_has_one_decimal_mark(files, price):
+    for number, content in enumerate(files):
+        write(f"items-{number}.csv", content)
+
+    ingest(PRICES)
+
+    assert values("price")["A"] == price
+
+
+@pytest.mark.parametrize(
+    "rows", ["id;price;weight\nA;1.250;3\n", "id|price|weight\nA|1.250|3,5\nB|2|0.5\n"]
+)
+def test_a_number_that_nothing_settles_asks_for_the_mark(rows):
+    message = refusal(PRICES, items=rows)
+
+    assert "line 2: 'price' is declared DOUBLE, but holds \"1.250\"; set" in message
+    assert "'decimal'" in message
+
+
+def test_the_mark_of_an_earlier_run_holds_for_a_new_file():
+    ingest(PRICES, items="id|price\nA|3,5\n")
+    write("items-2.csv", "id|price\nB|1.250\n")
+
+    ingest(PRICES)
+
+    assert values("price") == {"A": 3.5, "B": 1250}
+
+
+def test_a_new_file_that_shows_a_stored_one_to_be_misread_asks_for_the_mark():
+    ingest(PRICES, items="id|price\nA|1.250\n")
+    write("items-2.csv", "id|price\nB|3,5\n")
+
+    assert "'decimal'" in refusal(PRICES)
+    ingest(items(typed("price", "DOUBLE"), typed("weight", "DOUBLE"), decimal=","))
+    assert values("price") == {"A": 1250, "B": 3.5}
+
+
+def test_what_programs_write_for_no_number_or_day_is_no_value():
+    rows = "id,x,at\n1,NaN,0000-00-00\n2,nan,0000-00-00 00:00:00\n3,1,NaT\n"
+
+    ingest(items(typed("x", "DOUBLE"), typed("at", "DATETIME")), items=rows)
+
+    assert (values("x"), set(values("at").values())) == ({"1": None, "2": None, "3": 1}, {None})
+
+
+def test_a_zone_may_follow_a_space():
+    cells = ["2026-02-20 10:00:00 -0500", "2026-02-20 16:00 +01:00", "2026-02-20 15:00:00.0 UTC"]
+
+    assert set(shown(read(typed("x", "DATETIME"), cells))) == {"2026-02-20 15:00:00"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "connector", "advice"),
+    [
+        ("DOUBLE", "$20.00", {}, "clean it"),
+        ("DOUBLE", "$20,00", {"decimal": ","}, "clean it"),
+        ("DOUBLE", "3.125-", {}, "leading sign"),
+        ("DOUBLE", "#DIV/0!", {}, "'null_values'"),
+        ("INT", "1.5", {}, "declare it DOUBLE"),
+        ("DATETIME", "2023-02-29", {}, "no such day"),
+        ("DATETIME", "45365", {}, "counts days"),
+    ],
+)
+def test_the_advice_fits_the_value(declared, cell, connector, advice):
+    message = refusal(items(typed("x", declared), **connector), items=column(cell))
+
+    assert f'holds "{cell}";' in message and advice in message
+    assert "'decimal'" not in message and "'date_format'" not in message
+
+
+def test_a_nested_number_that_json_lacks_leaves_valid_json():
+    nested = '{"a": NaN, "b": [-Infinity, inf, 1.5], "NaN": ":NaN,\\"nan"}'
+    write("items.jsonl", f'{{"id": 1, "x": {nested}}}\n')
+
+    ingest(items("x"))
+
+    assert values("x") == {"1": {"a": None, "b": ["-inf", "inf", 1.5], "NaN": ':NaN,"nan'}}
+
+
+def test_a_rounded_key_without_a_plus_is_refused():
+    assert "lost its last digits" in refusal(items(), items="id\n1.23457E15\n")

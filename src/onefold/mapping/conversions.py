@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from onefold.engine.sql import case, literal
+from onefold.engine.sql import NO_TEXT, case, literal, literals
 from onefold.engine.values import NESTED, Kind, Value
 from onefold.manifest.schema import GENERAL_PLACEHOLDERS
 from onefold.mapping.placeholders import unless_placeholder
@@ -13,6 +13,8 @@ _WHOLE = r"[+-]?\d+(\.00?)?"  # not 1.000, which may be a thousand
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?)?"
 _NOT_FINITE = "-?(?i:nan|infinity|inf)"
+_WRITTEN_FOR_NOTHING = ("NaN", "nan", "NaT", "0000-00-00", "0000-00-00 00:00:00")
+"""By pandas and MySQL."""
 _UUID = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 
@@ -54,7 +56,10 @@ DECLARED: dict[str, tuple[str, Callable[[str], str]]] = {
 
 def present(text: str) -> str:
     """A value of a type other than STRING, where a placeholder is no value."""
-    return unless_placeholder(text, GENERAL_PLACEHOLDERS)
+    if text == NO_TEXT:
+        return text
+    is_value = f"{text} NOT IN ({literals(_WRITTEN_FOR_NOTHING)})"
+    return case([(is_value, unless_placeholder(text, GENERAL_PLACEHOLDERS))])
 
 
 def converted(text: str, declared: str, item_type: str | None = None, gathers: bool = False) -> str:

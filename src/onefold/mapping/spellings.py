@@ -167,15 +167,16 @@ def remedy(declared: str, text: str) -> str:
                 "; that is outside the type's range, so declare it STRING or DOUBLE"
             )
             hints[r"[+-]?\d*\.(\d\d?|\d{4,})"] = "; declare it DOUBLE to keep a fraction"
-        hints[r"[^\pL\p{Sc}%()]*\d[.,][^\pL\p{Sc}%()]*"] = (
+        hints[r"[+-]?[\d '.,]*\d[.,][\d '.,]*\d"] = (
             "; set the connector's 'decimal' to '.' or ',' to say which is its decimal mark"
         )
-        hints[r".*\d.*"] = (
-            "; a number takes no currency, unit or brackets, so declare it STRING, or remove "
-            "them with a function"
+        hints[r"[^#]*\pN.*"] = (
+            "; a number has only the digits 0-9, separators and a leading sign, so declare it "
+            "STRING, or clean it with a function"
         )
     elif declared == "DATETIME":
         hints[r"[^1-9]*"] = no_value
+        hints[r"\d{5}([.,]\d+)?"] = "; if a spreadsheet counts days so, save the column as dates"
         hints[r"\d{4}-\d\d-\d\d"] = f"; there is no such day{no_value}"
         hints[".*"] = "; set the connector's 'date_format' to its order, such as '%d/%m/%Y'"
     elif declared == "LIST":

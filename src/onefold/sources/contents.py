@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any, Self
 from urllib.parse import unquote
@@ -147,14 +148,16 @@ class File(Source):
     def blocks(self, start: int = 0) -> Iterator[bytes]:
         """The `chunks`, cut at the ends of lines."""
         begun: list[bytes] = []
-        for chunk in self.chunks(start):
+        for place, chunk in enumerate(self.chunks(start)):
             # A last \r may be the first half of a line end.
             if end := chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1:
                 yield b"".join([*begun, memoryview(chunk)[:end]])
                 begun.clear()
             begun.append(chunk[end:])
             if len(begun) * BLOCK > MAX_LINE:
-                raise refusal(self, "one of its lines is longer than the limit of 64 MiB")
+                above = sum(each.count(b"\n") for each in islice(self.chunks(start), place))
+                line = self.line_at(start) + above
+                raise refusal(self, "this line is longer than the limit of 64 MiB", line)
         if last := b"".join(begun):
             yield last
 

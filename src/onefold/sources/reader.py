@@ -69,7 +69,10 @@ class Source(ABC):
         return None
 
     def appended(self, size: int, digest: str) -> Source | None:
-        """Only the rows that were added since it had this size and digest; None if unsure."""
+        """Only the rows that were added since it had this size and digest; None if unsure.
+
+        If reading them fails or finds a bad row, read the whole source, which may settle the doubt.
+        """
         return None
 
     def is_empty(self) -> bool:

@@ -53,7 +53,8 @@ class Judge:
         self._waiting += map(self._checked, rows)
         ready = len(self._waiting) - footers.LAST_ROWS - (self.file.options.skip_footer or 0)
         self._learn_habit()
-        while ready > 0 and not self.is_ragged and self._is_short(self._waiting[ready - 1]):
+        least = max(0, ready - footers.LAST_ROWS)
+        while ready > least and not self.is_ragged and self._is_short(self._waiting[ready - 1]):
             ready -= 1
         return self._records(ready) if ready > 0 else []
 
@@ -64,6 +65,8 @@ class Judge:
     def finish(self) -> list[Row]:
         """What was held back, at the end of the file."""
         waiting, stated = self._waiting, self.file.options.skip_footer
+        if stated is None and waiting and footers.may_end_a_footer(waiting[-1]):
+            self._refuse_without_the_rows_above(waiting[-1])
         length = footers.footer_length(waiting, self.header.width) if stated is None else stated
         end = max(0, len(waiting) - length)
         self._waiting, footer = waiting[:end], waiting[end:]
@@ -93,6 +96,8 @@ class Judge:
         cells, width, fault = row.cells, self.header.width, row.fault
         if not fault and len(cells) == width:
             return row
+        if self._is_short(row) and not self.file.options.short_rows:
+            self._refuse_without_the_rows_above(row)
         if fault == UNCLOSED:
             message = _ESCAPED if self._has_escape(row) else UNCLOSED
             raise option_needed(self.file, message, row.line)
@@ -104,6 +109,11 @@ class Judge:
                 f"quote a cell that holds {self.header.dialect.delimiter!r}"
             )
         return row._replace(fault=fault) if fault else row
+
+    def _refuse_without_the_rows_above(self, row: Row) -> None:
+        """Rows that were appended to a file are not enough to judge a doubtful one by."""
+        if self.file.start and self.header.width > 1:
+            raise refusal(self.file, "only the whole file tells if this is a record", row.line)
 
     def _has_escape(self, row: Row) -> bool:
         """Whether a row is irregular, and a quoted cell of it may end or go on after a `\\`."""
@@ -182,6 +192,8 @@ class Judge:
 
 def _is_stray(row: Row, above: Row | None) -> bool:
     """Whether a lone cell is text that no record would start with."""
-    has_letters, _, has_spaces = look = look_of(row.cells[0])
+    has_letters, has_digits, has_spaces = look = look_of(row.cells[0])
     is_unlike = above is not None and look != look_of(above.cells[0])
-    return has_letters and (has_spaces or is_unlike)
+    if has_letters:
+        return has_spaces or is_unlike
+    return is_unlike and not has_digits
