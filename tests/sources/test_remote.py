@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from onefold import Graph
+from onefold import Graph, SourceError
 from tests.core.builders import ingest, items, refusal, saved, values, write
 from tests.support.command import onefold
 from tests.support.servers import free_port
@@ -171,3 +171,16 @@ def test_a_download_that_breaks_off_is_refused(site):
     write("site/items-cut.csv", "id\n1\n2\n3\n")
 
     assert "broke off" in refusal(items(sub_path=f"{site}/items-cut.csv"))
+
+
+def test_a_manifest_cannot_hold_a_password(site):
+    message = refusal(items(sub_path=site.replace("//", f"//ann:{SECRET}@") + "/items.csv"))
+
+    assert "--input" in message and SECRET not in message
+
+
+def test_two_addresses_with_one_name_are_not_taken_for_one_file(site):
+    write("site/a.csv", "id\n1\n")
+
+    with pytest.raises(SourceError, match="differ only in their query"):
+        Graph().ingest(items(), {"items": [f"{site}/a.csv?page={page}" for page in (1, 2)]})

@@ -6,7 +6,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from onefold.engine import Engine
@@ -16,34 +15,9 @@ from tests.core.forks import forked
 from tests.sources.bindings import bound, by_id
 from tests.support.command import onefold
 from tests.support.servers import free_port
+from tests.support.tables import SHOP, run
 
 SECRET = "hunter2x"
-
-
-def run(uri, script):
-    if uri.startswith("sqlite"):
-        with closing(sqlite3.connect("data.db")) as connection:
-            connection.executescript(script)
-    else:
-        with psycopg.connect(uri, autocommit=True) as connection:
-            connection.execute(script)
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request, monkeypatch):
-    uri = "sqlite:///data.db" if request.param == "sqlite" else request.getfixturevalue("postgres")
-    monkeypatch.setenv("ONEFOLD_CONNECTION", uri)
-    return uri
-
-
-SHOP = """
-    CREATE TABLE customer (id int PRIMARY KEY, name text, referrer_id int REFERENCES customer);
-    CREATE TABLE profile (owner int PRIMARY KEY REFERENCES customer (ID), colour text);
-    CREATE TABLE sale (id int PRIMARY KEY, name text, customer_id int REFERENCES Customer);
-    INSERT INTO customer VALUES (1, 'Ann', NULL), (2, 'Bo', 1), (3, 'Cy', 1);
-    INSERT INTO profile VALUES (1, 'red'), (3, 'blue');
-    INSERT INTO sale VALUES (1, 'tea', 2), (2, 'jam', 2), (3, 'egg', 3), (4, 'gift', NULL);
-"""
 
 
 def test_odd_names_stay_names_and_the_last_row_by_primary_key_wins(database):

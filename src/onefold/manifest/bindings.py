@@ -36,6 +36,8 @@ def _one_character(delimiter: str) -> str:
 def _folder_pattern(sub_path: str) -> str:
     if any("**" in part and part != "**" for part in re.split(r"[/\\]", sub_path)):
         raise ValueError("'**' stands for whole folders, as in 'out/**'; 'regex' picks the files")
+    if re.match(r"\w+://[^/]*@", sub_path):
+        raise ValueError("the store would keep this address's password; give it with --input")
     return sub_path
 
 

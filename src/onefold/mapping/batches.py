@@ -108,7 +108,6 @@ class Mapper:
                 stride=queries.stride,
                 has={f.recipe: f in able for f in judged},
                 respelt=sorted(stage.respelt),
-                decimals=respelling.decimals[reader.source],
                 faulty=count - len(reader.bad_rows),
                 has_header=reader.has_header,
                 decimals=respelling.decimals[reader.source],

@@ -14,7 +14,7 @@ from onefold.engine.values import Kind
 from onefold.errors import Fault
 from onefold.mapping import spellings
 from onefold.mapping.conversions import fails_to_convert
-from onefold.mapping.fields import Typed
+from onefold.mapping.fields import TypedField
 from onefold.mapping.plan import Plan
 from onefold.mapping.spellings import Shown
 from onefold.mapping.staging import Stage
@@ -69,9 +69,9 @@ class Respelling:
                 has_faults = True
         return has_faults
 
-    def _learn(self, stage: Stage, plan: Plan) -> dict[Typed, dict[int, Shown]]:
+    def _learn(self, stage: Stage, plan: Plan) -> dict[TypedField, dict[int, Shown]]:
         """What the numbers of each column show in each file."""
-        shown: dict[Typed, dict[int, Shown]] = {}
+        shown: dict[TypedField, dict[int, Shown]] = {}
         self.decimals |= {reader.source: [] for reader in stage.batch}
         is_stated = stage.batch[0].source.options.decimal
         for typed in _typed(stage, plan):
@@ -89,7 +89,7 @@ class Respelling:
         self._refuse_against_stored(stage)
         return shown
 
-    def _reading(self, stage: Stage, typed: Typed, file: int, seen: Shown) -> Shown:
+    def _reading(self, stage: Stage, typed: TypedField, file: int, seen: Shown) -> Shown:
         """How one file's column is read: FIRST, SECOND, or EITHER where that stays unclear."""
         own, reader = seen & (Shown.FIRST | Shown.SECOND), stage.batch[file]
         if own in _MARKS or Shown.EITHER not in seen:
@@ -133,13 +133,13 @@ class Respelling:
                     raise OptionNeeded([Fault(problem, source.label)])
 
 
-def _typed(stage: Stage, plan: Plan) -> list[Typed]:
+def _typed(stage: Stage, plan: Plan) -> list[TypedField]:
     """The fields of a declared type that may hold text."""
-    fields = (output for output in plan.outputs if isinstance(output, Typed))
+    fields = (output for output in plan.outputs if isinstance(output, TypedField))
     return [typed for typed in fields if stage.values[typed].may_be(Kind.TEXT)]
 
 
-def _fails(stage: Stage, typed: Typed) -> bool:
+def _fails(stage: Stage, typed: TypedField) -> bool:
     failed = fails_to_convert(stage.values[typed].text, typed.prop.type or "", None, False)
     rows = stage.levels[typed.level].relation
     return bool(stage.engine.rows(f"SELECT 1 FROM {rows} WHERE {failed} LIMIT 1"))

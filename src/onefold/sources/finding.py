@@ -17,7 +17,7 @@ from onefold.sources.database import TableSource
 from onefold.sources.files import FileSource
 from onefold.sources.folders import files_in, fits, has_data_name, relative_name
 from onefold.sources.frames import FrameSource
-from onefold.sources.reader import Source
+from onefold.sources.reader import Source, refusal
 from onefold.sources.remote import could_list, is_remote, name_of, remote_files
 
 Input = Any
@@ -32,6 +32,13 @@ class Found:
     sources: dict[str, Source] = field(default_factory=dict)
     unmatched: list[tuple[Connector, str]] = field(default_factory=list)
     """Connectors that found no file, each with a message that says what is there instead."""
+
+    def add(self, name: str, source: Source) -> None:
+        """A file that is found twice is read once."""
+        first = self.sources.setdefault(name, source)
+        if getattr(first, "address", None) != getattr(source, "address", None):
+            problem = "two addresses of one resource differ only in their query or their user"
+            raise refusal(source, f"{problem}; give each a resource of its own")
 
 
 def as_source(data: Any, name: str, options: Connector | None = None) -> Source:
@@ -61,7 +68,7 @@ def find_sources(
     if given is not None:
         usual = Connector(encoding=resource.encoding)
         for name, source in _given(given, manifest.folder, connectors):
-            found.sources[name] = replace(source, options=_options_for(name, connectors) or usual)
+            found.add(name, replace(source, options=_options_for(name, connectors) or usual))
         return found
     for connector in connectors:
         if connector.table_name:
@@ -74,7 +81,7 @@ def find_sources(
         present = _files_of(connector, manifest.folder)
         matched = [source for source in present if _takes(connector, source.name)]
         for source in matched:
-            found.sources.setdefault(source.name, source)
+            found.add(source.name, source)
         if not matched:
             place = connector.sub_path
             folder = shown_uri(place) if is_remote(place) else manifest.folder / place
