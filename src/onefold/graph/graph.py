@@ -12,6 +12,7 @@ from onefold.engine.choosing import EngineChoice, open_engine
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath
 from onefold.graph.deciding import Deciding
+from onefold.graph.matching import Matching
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
 from onefold.store import Draft, LogEntry, Snapshot, StoreFolder, origins_named, trial
 from onefold.targets import GraphView, StoreDelivery, view_of
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from onefold.sources import Connections, Input
 
 
-class Graph(StoreDelivery, Questions, Deciding):
+class Graph(StoreDelivery, Questions, Deciding, Matching):
     """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
 
     `memory`, such as "700MB", bounds each operation. `engine` runs `ingest` and `drop`.

@@ -39,7 +39,7 @@ class Pairs(NamedTuple):
     def codes(self) -> Ints:
         """One number for each pair, whichever way round it is."""
         low, high = np.minimum(self.left, self.right), np.maximum(self.left, self.right)
-        return low.astype(np.int64) << 32 | high
+        return np.asarray(low.astype(np.int64) << 32 | high)
 
     def take(self, which: Ints | Flags | slice) -> Pairs:
         return Pairs(self.left[which], self.right[which])
@@ -60,7 +60,7 @@ class Pairs(NamedTuple):
 
     def sums(self, amounts: Floats, rows: int) -> Floats:
         """For each row, the sum over the pairs that it is in."""
-        return np.bincount(self.left, amounts, rows) + np.bincount(self.right, amounts, rows)
+        return totals(self.left, amounts, rows) + totals(self.right, amounts, rows)
 
     def among(self, others: Pairs) -> Flags:
         return np.asarray(pc.is_in(self.codes(), pa.array(others.codes())))
@@ -77,6 +77,11 @@ def side_by_side(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> li
     """The array libraries let go of the interpreter while they work, so threads are enough."""
     with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as threads:
         return list(threads.map(work, items))
+
+
+def totals(groups: Ints, amounts: Floats, size: int = 0) -> Floats:
+    """The sum of the amounts in each group."""
+    return np.bincount(groups, amounts, size).astype(float, copy=False)
 
 
 def starts_of_runs(ordered: Ints) -> Flags:
@@ -132,7 +137,7 @@ def row_products(matrix: Sparse, pairs: Pairs) -> Floats:
 
 
 def probability(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -40, 40), dtype=float))
+    return np.asarray(1 / (1 + np.exp(-np.clip(log_odds, -40, 40), dtype=float)))
 
 
 def log_odds(probability: Floats) -> Floats:

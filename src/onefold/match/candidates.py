@@ -45,12 +45,10 @@ def candidates(profiles: Profiles, asking: Ints) -> Pairs:
 
 def _namesakes(profiles: Profiles) -> Pairs:
     """Each profile with the first that has all its words: thousands of them have no rare token."""
-    digest = np.zeros(profiles.size, np.int64)
-    for field, values in zip(profiles.fields, profiles.values, strict=True):
-        if field.is_worded:
-            digest = digest * 6_364_136_223_846_793_005 + values[0] + 1
-    _, first, namesakes = np.unique(digest, return_index=True, return_inverse=True)
-    return Pairs(first[namesakes], np.arange(profiles.size)).take(digest != 0)
+    worded = [index for index, field in enumerate(profiles.fields) if field.is_worded]
+    return Pairs(
+        profiles.first_equal(worded or range(len(profiles.fields))), np.arange(profiles.size)
+    )
 
 
 def _pairs_of_values(profiles: Profiles) -> list[Sparse]:

@@ -21,14 +21,14 @@ class Joins(NamedTuple):
 
 
 def join(
-    pairs: Pairs, scores: Floats, least: float, sizes: Ints, apart: Pairs, exclusive: Ints
+    pairs: Pairs, scores: Floats, least: float, members: Ints, apart: Pairs, exclusive: Ints
 ) -> Joins:
     """Join clusters that are each other's best, until no two average `least`.
 
-    A profile counts by its size, and a pair that is not listed scores 0. No cluster gets a pair
-    that is `apart`, or two profiles that share a bit of `exclusive`.
+    A profile counts by its `members`, and a pair that is not listed scores 0. No cluster gets a
+    pair that is `apart`, or two profiles that share a bit of `exclusive`.
     """
-    cluster, sizes, exclusive = np.arange(len(sizes)), sizes.astype(float), exclusive.copy()
+    cluster, sizes, exclusive = np.arange(len(members)), members.astype(float), exclusive.copy()
     likeliest_first = np.argsort(-scores, kind="stable")
     pairs, scores = pairs.take(likeliest_first), scores[likeliest_first]
     listed = sizes[pairs.left] * sizes[pairs.right]
@@ -95,7 +95,9 @@ class _Links(NamedTuple):
     likeliest: Ints
 
     def take(self, which: Ints | Flags) -> _Links:
-        return _Links(self.ends.take(which), *(column[which] for column in self[1:]))
+        return _Links(
+            self.ends.take(which), self.listed[which], self.total[which], self.likeliest[which]
+        )
 
     def merged(self, moved: Ints) -> _Links:
         ends = self.ends.renumbered(moved)

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from onefold.match.arrays import Ints, Sparse, rarity, sets, unit_rows
 
 NO_VALUE = -1
-_LONGEST = 400  # characters of a value that are compared
 _SAMPLE = 2000  # values that show what kind a field is
 _TRIGRAM_BITS = 20
 _NOTHING = ["", "null", "none", "n a", "unknown", "undefined"]
+_NUMBERED = r"^\D{0,8}(?P<number>\d{1,15})$"
 _DECIMAL = r"^[-+]?\d{1,15}(\.\d+)?$"
 
 
@@ -44,18 +44,26 @@ class Field:
         self.is_worded = bool(2 * np.sum(letters > 0.7 * self.lengths[sample]) > len(sample))
         """Whether most are words, as names are, and no numbers, dates or codes."""
 
-    def only_labels_rows(self, resource: Ints) -> bool:
-        """Whether each resource's rows have a serial number, a UUID or a timestamp here."""
+    def only_labels(self, vertex: Ints, resource: Ints) -> bool:
+        """Whether it holds serial numbers, UUIDs or timestamps, given each record's place."""
+        if self.is_handle or self.ranks is not None:
+            return False
         present = self.of_record != NO_VALUE
-        held = resource[present].astype(np.int64) << 32 | self.of_record[present]
-        if self.is_handle or self.ranks is not None or len(pc.unique(held)) < len(held):
+        value = self.of_record[present]
+
+        def distinct_with(other: Ints) -> int:
+            return len(pc.unique(other[present].astype(np.int64) << 32 | value))
+
+        is_opaque = not self.is_worded and self.lengths.min() >= 14
+        if not is_opaque and _share(self.texts, _NUMBERED) < 1:
             return False
-        if not self.is_worded and self.lengths.min() >= 14 and len(self.texts) == len(held):
+        # Two resources may each count from 1, but then neither gives a number twice.
+        if distinct_with(vertex) > (len(self.texts) if is_opaque else distinct_with(resource)):
+            return False
+        if is_opaque:
             return True
-        numbered = pc.extract_regex(self.texts[:_SAMPLE], r"^\D{0,8}(?P<number>\d{1,15})$")
-        if numbered.null_count:
-            return False
-        return bool(np.ptp(numbered.field("number").cast(pa.int64())) < 100 * len(held))
+        numbers = pc.struct_field(pc.extract_regex(self.texts, _NUMBERED), "number").drop_null()
+        return bool(np.ptp(np.asarray(numbers.cast(pa.int64()))) < 100 * len(value))
 
 
 def _share(texts: pa.Array, pattern: str) -> float:
@@ -67,7 +75,6 @@ def _numbers(texts: pa.Array) -> pa.Array:
 
 
 def _plain(texts: pa.Array) -> pa.Array:
-    texts = pc.utf8_slice_codeunits(texts, 0, _LONGEST)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"\p{Mn}+", "")
     texts = pc.replace_substring_regex(pc.utf8_lower(texts), r"[^\pL\pN\pM]+", " ")

@@ -115,7 +115,7 @@ class Model:
         in_paired = pairs.either(sides.resources & self._paired != 0)
         if not across:
             shared = sides.resources[pairs.left] & sides.resources[pairs.right]
-            return odds - _AGAINST_THE_TREND * (shared & self._paired != 0)
+            return np.where(shared & self._paired != 0, odds - _AGAINST_THE_TREND, odds)
         # Where resources pair off, relatives lose to the true partner, so they need no discount.
         ends = pairs.renumbered(resources.lowest_resource(sides.resources))
         paired = alike + kind.weights.of_cosine(evidence) + self._scarcity[ends.left, ends.right]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import block_diag, hstack, vstack
+from scipy.sparse import block_diag, csr_matrix, hstack, vstack
 
 from onefold.match.arrays import (
     Flags,
@@ -26,6 +26,7 @@ from onefold.match.arrays import (
 from onefold.match.fields import NO_VALUE, Field
 
 _MOST_VALUES = 8  # of one field in one profile; the commonest are kept
+_MOST_COPIES = 10  # of one profile that count as holders: more do not make its values common
 # Beyond both of these, trigrams are too common to find anything that whole words would not.
 _FEW_FIELDS, _FEW_VALUES = 4, 200_000
 
@@ -47,7 +48,7 @@ class Vocabulary:
         self.words = sets(sizes, np.array(numbered.indices), len(self.spellings))
         self.rarity = rarity(np.bincount(self.words.indices), len(words))
         of_fields = [self.words[start:end] for start, end in pairwise(self.first_row)]
-        self.words_by_field = block_diag(of_fields, format="csr")
+        self.words_by_field = csr_matrix(block_diag(of_fields))
         """With columns of its own for each field."""
         self.tokens = self.words
         if len(fields) <= _FEW_FIELDS or len(words) <= _FEW_VALUES:
@@ -80,12 +81,25 @@ class Profiles:
         self.values = [values for values, _ in commonest]
         """For each field, a row of every profile's commonest value, then of its next, and so on."""
         self._shares = [shares for _, shares in commonest]
-        self.holders = self.holders_among(slice(None))
+        original = self.first_equal(range(len(self.fields)))
+        order = np.argsort(original, kind="stable")
+        self._counts = np.zeros(self.size, bool)
+        self._counts[order] = places_in_runs(original[order]) < _MOST_COPIES
+        self.holders = self.holders_among(self._counts)
         """For each field, how many have each value."""
         for here, elsewhere in zip(self.holders, held_elsewhere or (), strict=False):
             here += elsewhere
 
-    def holders_among(self, some: Flags | slice) -> list[Ints]:
+    def first_equal(self, fields: Iterable[int]) -> Ints:
+        """For each profile, the first that has the same commonest values in these fields."""
+        digest = np.zeros(self.size, np.int64)
+        for index in fields:
+            digest = digest * 6_364_136_223_846_793_005 + self.values[index][0]
+        _, first, equals = np.unique(digest, return_index=True, return_inverse=True)
+        return first[equals]
+
+    def holders_among(self, some: Flags) -> list[Ints]:
+        some = some & self._counts
         return [
             np.bincount(values[:, some].ravel() + 1, minlength=len(field.texts) + 1)[1:]
             for field, values in zip(self.fields, self.values, strict=True)

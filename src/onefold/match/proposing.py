@@ -54,7 +54,6 @@ class Knowledge:
 def propose(
     records: Records,
     known: Knowledge | None = None,
-    *,
     distinct: Collection[str] = (),
     progress: Callable[[str], object] = lambda _: None,
 ) -> pa.Table:
@@ -68,7 +67,7 @@ def propose(
     ids, vertex = numbered.dictionary, np.asarray(numbered.indices)
     resource, declared = _resources(records.resource, distinct)
     progress(f"Reading the values of {len(ids):,} vertices")
-    fields = _fields(records.values, resource)
+    fields = _fields(records.values, vertex, resource)
     if len(ids) < 2 or not fields:
         return PROPOSALS.empty_table()
     vertices = Profiles(Vocabulary(fields), np.arange(len(vertex)), vertex)
@@ -97,9 +96,11 @@ def _resources(names: pa.ChunkedArray, distinct: Collection[str]) -> tuple[Ints,
     return np.minimum(numbers, MOST_RESOURCES), (1 << len(set(distinct) & set(ordered))) - 1
 
 
-def _fields(values: pa.Table, resource: Ints) -> list[Field]:
+def _fields(values: pa.Table, vertex: Ints, resource: Ints) -> list[Field]:
     fields = side_by_side(lambda name: Field(name, values[name]), values.column_names)
-    return [field for field in fields if len(field.texts) and not field.only_labels_rows(resource)]
+    return [
+        field for field in fields if len(field.texts) and not field.only_labels(vertex, resource)
+    ]
 
 
 def _within_vertices(vertex: Ints) -> Pairs:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow.compute as pc
 
-from onefold.match.arrays import Flags, Floats, Ints, Pairs
+from onefold.match.arrays import Flags, Floats, Ints, Pairs, totals
 from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT, UNKNOWN
 from onefold.match.evidence import Evidence
 from onefold.match.profiles import Profiles
@@ -40,7 +40,7 @@ class Relatives:
         grades = evidence.grades[self._fields]
         self._known = _Census(matches.grades[self._fields], np.ones(matches.pairs.size))
         patterns, pattern = _distinct(grades)
-        counts = np.bincount(pattern, alike)
+        counts = totals(pattern, alike)
         self._pairs = _Census(patterns, counts)
         commonest = np.argsort(-counts, kind="stable")[:_COMMON_PATTERNS]
         self._common, self._counts = patterns[:, commonest], counts[commonest]
@@ -115,11 +115,12 @@ class _Census:
 
     def __init__(self, grades: Ints, amounts: Floats) -> None:
         self._codes, pattern = np.unique(_codes(_conflicts_only(grades)), return_inverse=True)
-        self._counts = np.append(np.bincount(pattern, amounts), 0)
+        self._counts = np.append(totals(pattern, amounts), 0)
 
     def count(self, patterns: Ints) -> Floats:
         codes = _codes(_conflicts_only(patterns))
-        return self._counts[np.searchsorted(self._codes, codes)] * np.isin(codes, self._codes)
+        counts = self._counts[np.searchsorted(self._codes, codes)]
+        return np.where(np.isin(codes, self._codes), counts, 0)
 
 
 def _telling_fields(profiles: Profiles, evidence: Evidence, alike: Floats) -> Ints:
@@ -133,7 +134,7 @@ def _telling_fields(profiles: Profiles, evidence: Evidence, alike: Floats) -> In
     differ, compared = (_conflicts_only(grades) != NONE), (grades != UNKNOWN)
     telling = naming | (differ @ names_agree < 0.7 * (compared @ names_agree))
     most_varied_first = np.argsort([-len(field.texts) for field in profiles.fields], kind="stable")
-    return most_varied_first[telling[most_varied_first]][:_MOST_FIELDS]
+    return np.asarray(most_varied_first[telling[most_varied_first]][:_MOST_FIELDS])
 
 
 def _conflicts_only(grades: Ints) -> Ints:

@@ -71,7 +71,8 @@ def among_rivals(pairs: Pairs, log_odds: Floats, bits: Ints, exclusive: int) -> 
         offer = odds * np.roll(free, pairs.size)
         other_offers = np.maximum(np.bincount(seat, offer)[seat] - offer, 0)
         free = np.where(contested, 1 / (1 + other_offers), 1)
-    return np.log(odds * free * np.roll(free, pairs.size))[: pairs.size]
+    left_free, right_free = np.split(free, 2)
+    return np.asarray(np.log(odds[: pairs.size] * left_free * right_free))
 
 
 def _seats(pairs: Pairs, bits: Ints) -> Pairs:

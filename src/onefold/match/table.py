@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Sequence
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from onefold.engine import Engine
+from onefold.engine.sql import identifier
 from onefold.match.arrays import Flags, Floats, Ints, Pairs
 from onefold.match.conflicts import IN_PART, OUTRIGHT, conflicts
 from onefold.match.levels import MISSING, compare
 from onefold.match.profiles import Profiles
+from onefold.targets import guarded, write_csv_rows
 
 PROPOSALS = pa.schema(
     {
@@ -55,3 +60,20 @@ def _named(flags: Flags, names: Sequence[str]) -> pa.ListArray:
 def _in_a_line(records: pa.Table, rows: Ints) -> pa.ChunkedArray:
     texts = [column.take(rows).cast(pa.string()) for column in records.columns]
     return pc.binary_join_element_wise(*texts, " | ", null_handling="replace")
+
+
+def write_proposals(proposals: pa.Table, out: BinaryIO) -> None:
+    """As CSV that a spreadsheet opens safely."""
+
+    def cell(field: pa.Field) -> str:
+        name = identifier(field.name)
+        if pa.types.is_list(field.type):
+            return guarded(f"nullif(array_to_string({name}, '; '), '')")
+        return guarded(name) if pa.types.is_string(field.type) else name
+
+    with Engine() as engine:
+        file, cells = engine.scratch / "proposals.csv", ", ".join(map(cell, PROPOSALS))
+        query = f"SELECT {cells} FROM {engine.register('proposals', proposals)}"
+        write_csv_rows(engine, query, file, PROPOSALS.names)
+        with file.open("rb") as written:
+            shutil.copyfileobj(written, out)

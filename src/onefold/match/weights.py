@@ -36,7 +36,7 @@ class Weights:
         total = self.prior + self.unequal[_CROSSED][evidence.levels[_CROSSED]]
         for weight in side_by_side(partial(self._of_field, evidence), range(len(self.equal))):
             total += weight
-        return total
+        return np.asarray(total)
 
     def _of_field(self, evidence: Evidence, index: int) -> Floats:
         levels, holders = evidence.levels[index], evidence.holders[index]
@@ -46,11 +46,11 @@ class Weights:
         weight = np.minimum(self.unequal[index].take(levels), if_equal.astype(np.float32)[holders])
         # Among many values one may fit by chance, the more so the fewer records have it.
         discounted = weight + np.log(evidence.typical[index])
-        return np.maximum(discounted, np.minimum(weight, _LEAST_FOR_A_STRAY_VALUE))
+        return np.asarray(np.maximum(discounted, np.minimum(weight, _LEAST_FOR_A_STRAY_VALUE)))
 
     def of_cosine(self, evidence: Evidence) -> Floats:
         middles = (np.arange(EQUAL) + 0.5) / EQUAL
-        return np.interp(evidence.cosine, middles, self.unequal[_COSINE][:EQUAL])
+        return np.asarray(np.interp(evidence.cosine, middles, self.unequal[_COSINE][:EQUAL]))
 
 
 def tally(evidence: Evidence, amounts: Floats | None = None) -> Floats:
