@@ -50,7 +50,7 @@ CHANGES = {
     "secondary": (version(secondary_identities=[["name"]]), ["CHANGE_SECONDARY_IDENTITY MEDIUM"]),
     "swapped branches": (version(["phone", "mail"]), ["CHANGE_VERTEX_IDENTITY CRITICAL", *REKEY]),
     "link": (version(["mail", branch("phone", link=True)]), REKEY),
-    "limit": (version([branch("mail", limit=2), "phone"]), REKEY),
+    "higher limit": (version([branch("mail", limit=2), "phone"]), []),
     "placeholders": (version(placeholders=["tbd"]), REKEY),
     "computed key": (version(steps=[call("normalized_key", "mail")]), REKEY),
     "computed property": (version(steps=[call("normalized_key", "name")]), []),

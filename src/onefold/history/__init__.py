@@ -3,6 +3,7 @@
 from onefold.history.heirs import FATES, heirs, moves
 from onefold.history.retired import id_map, retired_rows, retiring, seal, todays_heirs
 from onefold.history.stable import stable_ids
+from onefold.history.touched import touched_keys
 
 __all__ = [
     "FATES",
@@ -14,4 +15,5 @@ __all__ = [
     "seal",
     "stable_ids",
     "todays_heirs",
+    "touched_keys",
 ]

@@ -7,6 +7,7 @@ that led to that vertex alone makes an heir too, unless the two differ in a more
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from onefold.engine.sql import literals, union_all, with_steps
 from onefold.resolve import Records, Resolution
@@ -15,33 +16,43 @@ FATES = ("keep", "move", "split", "fuse", "drop")
 _PLACE = "_origin, _row, _at // _width AS step, _at % _width AS position"
 
 
-def heirs(earlier: Resolution, later: Resolution, same_rows: Collection[int]) -> str:
+def heirs(
+    earlier: Resolution, later: Resolution, same_rows: Collection[int], among: str | None = None
+) -> str:
     """A table of each `old_key` with each `new_key`, and the `records` that they share.
 
-    `new_key` is NULL for a vertex without an heir. `same_rows` are the origins whose rows stand
-    where they stood.
+    `new_key` is NULL for a vertex without an heir, and with stable ids, `old_key` for a newcomer.
+    `same_rows` are the origins whose rows stand where they stood. With `among`, a table of the
+    `touched_keys`, the vertices that simply stay are left out.
     """
     engine = later.engine
-    followed = engine.table("followed", _by_record(earlier, later, same_rows))
-    bereft = engine.table("bereft", f"SELECT old_key FROM {followed} WHERE NOT is_followed")
+    old, new = (side.of_vertices(among) if among else side for side in (earlier, later))
+    followed = engine.table("followed", _by_record(old, new, same_rows))
+    bereft = engine.table("bereft", f"SELECT old_key AS _key FROM {followed} WHERE NOT is_followed")
     found = [f"SELECT old_key, new_key, records FROM {followed} WHERE is_followed"]
     if engine.count(bereft):
-        found.append(_by_identifier(earlier, later, bereft))
-        found.append(f"SELECT old_key, CAST(NULL AS VARCHAR), 0 FROM {bereft}")
-    steps = {
-        "found": union_all(found),
-        "pairs": """
-            SELECT old_key, new_key, CAST(sum(records) AS BIGINT) AS records
-            FROM found GROUP BY old_key, new_key""",
-    }
+        offers = _by_identifier(earlier, later, old.of_vertices(bereft))
+        found.append(f"SELECT old_key, new_key, 0 FROM {offers}")
+        if among:  # an heir that was not touched is its own heir too
+            untouched = f"new_key NOT IN (SELECT _key FROM {among})"
+            found.append(f"SELECT new_key, new_key, 1 FROM {offers} WHERE {untouched}")
     query = """
-        SELECT * FROM pairs WHERE new_key IS NOT NULL
-        UNION ALL
-        SELECT old_key, max(new_key), max(records) FROM pairs
-        GROUP BY old_key HAVING count(new_key) = 0"""
-    table = engine.table("heirs", with_steps(steps, query))
-    engine.drop(followed, bereft)
-    return table
+        SELECT old_key, new_key, CAST(sum(records) AS BIGINT) AS records
+        FROM found GROUP BY old_key, new_key"""
+    pairs = engine.table("pairs", with_steps({"found": union_all(found)}, query))
+    inherited = engine.table("inherited", f"SELECT * FROM {pairs} WHERE new_key IS NOT NULL")
+    earlier_keys = f"SELECT old_key, new_key, records FROM {pairs} WHERE new_key IS NULL"
+    earlier_keys += f"\nUNION ALL\nSELECT _key, NULL, 0 FROM {bereft}"
+    ended = f"""
+        SELECT old_key, CAST(NULL AS VARCHAR) AS new_key, max(records) AS records
+        FROM unfollowed ANTI JOIN {inherited} USING (old_key) GROUP BY old_key"""
+    tables = [inherited, engine.table("ended", with_steps({"unfollowed": earlier_keys}, ended))]
+    if later.vertex.stable_ids:
+        begun = f"""
+            SELECT DISTINCT CAST(NULL AS VARCHAR) AS old_key, _key AS new_key, 0 AS records
+            FROM members ANTI JOIN {inherited} ON new_key = _key WHERE _key IS NOT NULL"""
+        tables.append(engine.table("begun", with_steps({"members": new.members()}, begun)))
+    return engine.table("heirs", union_all(f"SELECT * FROM {table}" for table in tables))
 
 
 def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int]) -> str:
@@ -70,7 +81,10 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
         steps |= _by_primary_key(old.primary_keys(), new.primary_keys())
         ways.append("SELECT old_key, new_key, is_followed FROM by_primary_key")
     if changed := [p for p in earlier.records.parts() if not set(p.origins) <= set(same_rows)]:
-        steps["rekeyed"] = Records(old, later.vertex).keyed(changed)
+        steps["rekeyed"] = "SELECT _seq, _own_key FROM old_members"
+        if earlier.vertex != later.vertex or old.commit.format != new.commit.format:
+            today = replace(old, commit=replace(old.commit, format=new.commit.format))
+            steps["rekeyed"] = Records(today, later.vertex).keyed(changed)
         steps["groups"] = "SELECT DISTINCT _own_key, new_key FROM after"
         steps["changed"] = f"SELECT _seq, old_key FROM unkeyed WHERE NOT {stays}"
         ways.append("""
@@ -102,37 +116,37 @@ def _by_primary_key(old_keys: str, new_keys: str) -> dict[str, str]:
     }
 
 
-def _by_identifier(earlier: Resolution, later: Resolution, bereft: str) -> str:
-    """The heirs by an identifier of the vertices that are `bereft` of a record."""
+def _by_identifier(earlier: Resolution, later: Resolution, bereft: Resolution) -> str:
+    """A table of the heirs by an identifier of the vertices that are `bereft` of a record.
+
+    A vertex that still has its key is its own heir, whoever else carries that value.
+    """
     engine = later.engine
-    had = {"identifiers": earlier.identifiers(with_found=False)}
-    own = f"SELECT * FROM identifiers WHERE _key IN (SELECT old_key FROM {bereft})"
-    own = engine.table("had", with_steps(had, own))
-    sole = f"""
-        SELECT _value, min(_key) AS old_key FROM identifiers
-        WHERE _value IN (SELECT _value FROM {own})
+    had = engine.table("had", bereft.identifiers(with_found=False))
+    sole = """
+        SELECT _value, min(_key) AS old_key FROM carriers
         GROUP BY _value HAVING min(_key) = max(_key)"""
-    sole = engine.table("sole", with_steps(had, sole))
-    has = {"identifiers": later.identifiers(with_found=False)}
+    sole = engine.table("sole", with_steps({"carriers": earlier.carriers(had)}, sole))
+    carriers = engine.table("carriers", later.carriers(had))
     offers = f"""
         SELECT old_key, _key AS new_key, min(_identifier) AS shared
-        FROM {sole} JOIN identifiers USING (_value) GROUP BY old_key, _key"""
-    offers = engine.table("offers", with_steps(has, offers))
-    steps = has | {
-        "trusted": f"""
-            SELECT old_key, new_key, shared, _identifier, _value
-            FROM {offers} JOIN identifiers ON _key = new_key WHERE _identifier < shared""",
+        FROM {sole} JOIN {carriers} USING (_value) GROUP BY old_key, _key"""
+    offers = engine.table("offers", with_steps({}, offers))
+    staying = f"SELECT _key, _key FROM {carriers} WHERE _key IN (SELECT _key FROM {had})"
+    query = f"SELECT old_key, new_key FROM {offers}"
+    doubtful = engine.table("doubtful", f"SELECT new_key AS _key FROM {offers} WHERE shared > 0")
+    if engine.count(doubtful):
         # They share no sole value of a more trusted branch, so to have one each is to differ.
-        "differing": f"""
-            SELECT old_key, new_key
-            FROM trusted JOIN {own} AS had
-              ON had._key = old_key AND had._identifier = trusted._identifier""",
-    }
-    query = f"""
-        SELECT old_key, new_key, 0 FROM {offers} ANTI JOIN differing USING (old_key, new_key)
-        UNION ALL
-        SELECT _key, _key, 0 FROM identifiers WHERE _key IN (SELECT old_key FROM {bereft})"""
-    return with_steps(steps, query)
+        steps = {
+            "has": later.of_vertices(doubtful).identifiers(with_found=False),
+            "differing": f"""
+                SELECT old_key, new_key FROM {offers}
+                JOIN has ON has._key = new_key
+                JOIN {had} AS had ON had._key = old_key AND had._identifier = has._identifier
+                WHERE has._identifier < shared""",
+        }
+        query = with_steps(steps, f"{query} ANTI JOIN differing USING (old_key, new_key)")
+    return engine.table("by_identifier", union_all([query, staying]))
 
 
 def moves(earlier: Resolution, later: Resolution, pairs: str) -> str:
@@ -145,8 +159,8 @@ def moves(earlier: Resolution, later: Resolution, pairs: str) -> str:
         "counted": f"""
             SELECT *, count(new_key) OVER (PARTITION BY old_key) AS heirs,
               count(*) OVER (PARTITION BY new_key) AS parents
-            FROM {pairs} WHERE old_key IN (SELECT old_key FROM stirred)
-              OR new_key IN (SELECT new_key FROM stirred)""",
+            FROM {pairs} WHERE old_key IS NOT NULL AND (old_key IN (SELECT old_key FROM stirred)
+              OR new_key IN (SELECT new_key FROM stirred))""",
         "with_old_ids": earlier.with_ids("SELECT *, old_key AS _key FROM counted"),
         "renamed": """
             SELECT _id AS old_id, old_key, new_key, new_key AS _key, records, heirs, parents

@@ -18,14 +18,14 @@ _NO_IDS = "(SELECT '' AS _key, '' AS _id, CAST(0 AS BIGINT) AS _born WHERE FALSE
 def stable_ids(
     earlier: Resolution, later: Resolution, pairs: str, retired: str, commit: Commit
 ) -> str:
-    """The `ids` of the later vertices, given the earlier ones' `heirs` and the `retired` rows."""
+    """The `ids` of the later vertices among some `heirs`, given the `retired` rows."""
     engine, ledger = later.engine, earlier.relations.get("ids", _NO_IDS)
     offers = engine.table("offers", _offers(earlier, later, pairs, ledger))
     kept = engine.table("kept_ids", _inherited(later, offers))
-    waiting = (
-        f"SELECT DISTINCT _key FROM members ANTI JOIN {kept} USING (_key) WHERE _key IS NOT NULL"
-    )
-    waiting = engine.table("waiting", with_steps({"members": later.members()}, waiting))
+    waiting = f"""
+        SELECT DISTINCT new_key AS _key FROM {pairs} ANTI JOIN {kept} ON _key = new_key
+        WHERE new_key IS NOT NULL"""
+    waiting = engine.table("waiting", with_steps({}, waiting))
     found = [f"SELECT * FROM {kept} WHERE _born IS NOT NULL"]
     if engine.count(waiting):
         of_type = f"SELECT * FROM all_retired WHERE type = {literal(later.vertex.name)}"
@@ -47,16 +47,15 @@ def _offers(earlier: Resolution, later: Resolution, pairs: str, ledger: str) -> 
         SELECT old_key, new_key, records, coalesce(_id, {made}) AS old_id,
           CASE WHEN _born IS NULL AND {is_unchanged} THEN NULL ELSE coalesce(_born, 0) END AS born,
           count(*) OVER (PARTITION BY old_key) AS heirs
-        FROM {pairs} LEFT JOIN {ledger} ON _key = old_key"""
+        FROM {pairs} LEFT JOIN {ledger} ON _key = old_key WHERE old_key IS NOT NULL"""
     return with_steps({}, query)
 
 
 def _made_from(later: Resolution, among: str) -> str:
     """Each `_key` among some, with the `made` id of each value that its vertex carries."""
-    query = f"""
-        SELECT DISTINCT _key, {keys.id_of(later.vertex, "_value")} AS made
-        FROM identifiers WHERE _key IN ({among})"""
-    return with_steps({"identifiers": later.identifiers(with_found=False)}, query)
+    some = later.of_vertices(later.engine.table("among", among))
+    query = f"SELECT DISTINCT _key, {keys.id_of(later.vertex, '_value')} AS made FROM identifiers"
+    return with_steps({"identifiers": some.identifiers(with_found=False)}, query)
 
 
 def _inherited(later: Resolution, offers: str) -> str:
@@ -65,7 +64,7 @@ def _inherited(later: Resolution, offers: str) -> str:
     In a split, an heir by a record comes first; then the one with the key that the id was made
     from, the one with its last key, and the largest.
     """
-    parted = f"SELECT new_key FROM {offers} WHERE heirs > 1"
+    parted = f"SELECT new_key AS _key FROM {offers} WHERE heirs > 1"
     ranked = [f"SELECT new_key, old_id, born FROM {offers} WHERE heirs = 1 AND new_key IS NOT NULL"]
     steps = {}
     if later.engine.rows(f"{parted} LIMIT 1"):

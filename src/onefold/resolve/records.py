@@ -51,6 +51,8 @@ class Records:
     count for them, and a `_mark` to tell them by."""
     lists: tuple[str, ...] | None = None
     """The key fields to read as lists, if the fragments are not to be asked."""
+    only: str | None = None
+    """A table that stands for `keyed`, with the records of just some vertices."""
     _kept: dict[object, str] = dataclasses.field(default_factory=dict, init=False)
 
     @property
@@ -92,6 +94,8 @@ class Records:
 
     def keyed(self, parts: Sequence[Part] | None = None, match: Sequence[str] = ()) -> str:
         """Fragments before links; by default those that write. `match` are further key fields."""
+        if parts is None and self.only:
+            return f"SELECT * FROM {self.only}"
         parts = self.parts() if parts is None else parts
         fields = dict.fromkeys([*self.vertex.fields, *match])
         if sum(part.cells for part in parts) > _FEW_CELLS and not self.listed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,13 +55,49 @@ class Resolution:
 
     def members(self, match: Sequence[str] = ()) -> str:
         """The records that make vertices, each with its vertex's `_key`; NULL if it is dropped."""
-        steps = {"keyed": self.records.keyed(match=match)}
+        return self.with_keys(self.records.keyed(match=match))
+
+    def with_keys(self, rows: str) -> str:
+        """A query's rows with the `_key` of the vertex that each `_own_key` belongs to."""
         if "joins" not in self.relations:
-            return with_steps(steps, "SELECT *, _own_key AS _key FROM keyed")
+            return with_steps({"keyed": rows}, "SELECT *, _own_key AS _key FROM keyed")
         query = f"""
             SELECT keyed.*, coalesce(joins._key, _own_key) AS _key
             FROM keyed LEFT JOIN {self.relations["joins"]} AS joins USING (_own_key)"""
-        return with_steps(steps, query)
+        return with_steps({"keyed": rows}, query)
+
+    def of_vertices(self, keys: str) -> Resolution:
+        """With only the members whose `_key` is in a table, and those dropped."""
+        relations, groups = dict(self.relations), f"SELECT _key AS _own_key FROM {keys}"
+        if "joins" in relations:
+            wanted = f"_key IN (SELECT _key FROM {keys}) OR _own_key IN (SELECT _key FROM {keys})"
+            query = f"SELECT * FROM {relations['joins']} WHERE {wanted}"
+            relations["joins"] = self.engine.table("some_joins", query)
+            groups += f"\nUNION ALL\nSELECT _own_key FROM {relations['joins']}"
+        narrowed = replace(self, relations=relations)
+        steps = {"groups": narrowed.with_keys(groups)}
+        query = f"SELECT _own_key FROM groups WHERE _key IN (SELECT _key FROM {keys})"
+        groups = self.engine.table("some_groups", with_steps(steps, query))
+        query = f"SELECT * FROM all_keyed WHERE _own_key IN (SELECT _own_key FROM {groups})"
+        query += " OR _own_key IS NULL"
+        table = self.engine.table(
+            "some_records", with_steps({"all_keyed": self.records.keyed()}, query)
+        )
+        return replace(
+            narrowed, records=replace(self.records, only=table, lists=self.records.listed)
+        )
+
+    def carriers(self, values: str) -> str:
+        """`identifiers`, for just the `_value` in a table."""
+        records = self.records
+        steps = {
+            "keyed": records.keyed(),
+            "carried": records.carried("keyed", ["_own_key"], enumerate(records.identifiers())),
+        }
+        query = f"SELECT * FROM carried WHERE _value IN (SELECT _value FROM {values})"
+        return self.with_keys(
+            f"SELECT * FROM {self.engine.table('carriers', with_steps(steps, query))}"
+        )
 
     def statements(self, match: Sequence[str] = (), with_dropped: bool = False) -> str:
         """All that is said of vertices: the members, and `find` rows, whose `_branch` is NULL."""

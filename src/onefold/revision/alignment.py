@@ -7,19 +7,19 @@ from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from onefold.engine.sql import column, literal, literals, union_all, with_steps
-from onefold.index import Numbers, as_array, as_numbers, place_of, unite
+from onefold.index import Numbers, as_numbers, place_of, unite
 from onefold.resolve import Fragments
 from onefold.revision.proposal import Transition
 from onefold.store import Part
 
-Positions = NDArray[np.int64]
+Positions = NDArray[np.int32]
+Flags = NDArray[np.bool_]
 
 _SEPARATOR = f"\x1f{os.urandom(2).hex()}"
-_BYTES_PER_ROW = 100
+_BYTES_PER_ROW = 50
 
 
 def changed_places(change: Transition, most: int) -> tuple[Numbers, Numbers] | None:
@@ -41,8 +41,8 @@ def changed_places(change: Transition, most: int) -> tuple[Numbers, Numbers] | N
         were, are = (_row_digests(side, edited, fields) for side in sides)
         for origin in edited:
             old_kept, new_kept = _common_rows(were.pop(origin), are.pop(origin))
-            gone.append(place_of(origin, np.delete(_rows(1, old[origin]), old_kept)))
-            come.append(place_of(origin, np.delete(_rows(1, new[origin]), new_kept)))
+            gone.append(place_of(origin, np.flatnonzero(~old_kept).astype(np.uint64) + 1))
+            come.append(place_of(origin, np.flatnonzero(~new_kept).astype(np.uint64) + 1))
     if sum(map(len, [*gone, *come])) > most:
         return None
     return unite(gone), unite(come)
@@ -114,32 +114,53 @@ def _digests(
     return with_steps({"stored": fragments.stored(parts, fields)}, query)
 
 
-def _common_rows(old: Numbers, new: Numbers) -> tuple[Positions, Positions]:
+def _common_rows(old: Numbers, new: Numbers) -> tuple[Flags, Flags]:
     """Equal rows that are in the same order in both. The more it finds, the less is refolded."""
-    shared = min(len(old), len(new))
-    in_place = np.flatnonzero(old[:shared] == new[:shared])
-    if len(in_place) >= 0.98 * shared:
-        return in_place, in_place
-    found = pc.index_in(as_array(new), value_set=as_array(old))
-    is_found = np.frombuffer(found.is_valid().cast("int8").buffers()[1], np.bool_, len(new))
-    sources = np.frombuffer(found.buffers()[1], np.int32, len(new)).astype(np.int64)
-    # A row that repeats is found at its first place, so trust only those that follow another.
-    follows = np.flatnonzero(is_found[1:] & is_found[:-1] & (np.diff(sources) == 1)) + 1
-    anchors = follows[_rising(sources[follows])]
-    if not len(anchors):
-        return in_place, in_place
-    # Every other row is looked for at the shift of the anchor before it, then of the one after.
-    rows, places = np.arange(len(new)), np.full(len(new), -1)
-    shifts, after = sources[anchors] - anchors, np.searchsorted(anchors, np.arange(len(new)))
-    for nearest in (np.maximum(after - 1, 0), np.minimum(after, len(anchors) - 1)):
-        guess = np.clip(rows + shifts[nearest], 0, len(old) - 1)
-        places = np.where(old[guess] == new, guess, places)
-    placed = np.flatnonzero(places >= 0)
-    kept = placed[_rising(places[placed])]
-    return places[kept], kept
+    old_kept, new_kept = np.zeros(len(old), bool), np.zeros(len(new), bool)
+    if not len(old) or not len(new):
+        return old_kept, new_kept
+    # Each row is looked for at the shift of the anchor before it, and of the one after it.
+    anchors, shifts = _anchors(old, new)
+    spans = np.diff(anchors, prepend=0, append=len(new))
+    places = np.full(len(new), -1, np.int32)
+    for nearest in (np.append(0, shifts), np.append(shifts, len(old) - len(new))):
+        guess = np.repeat(nearest.astype(np.int32), spans)
+        guess += np.arange(len(new), dtype=np.int32)
+        guess.clip(0, len(old) - 1, out=guess)
+        np.copyto(places, guess, where=(places < 0) & (old[guess] == new))
+    new_kept[places >= 0] = _rising(places[places >= 0])
+    old_kept[places[new_kept]] = True
+    return old_kept, new_kept
 
 
-def _rising(positions: Positions) -> NDArray[np.bool_]:
+def _anchors(old: Numbers, new: Numbers) -> tuple[Positions, Positions]:
+    """Some of the new rows, in order, and how much later each stood among the old."""
+    ours, theirs = _landmarks(new), _landmarks(old)
+    if not len(theirs):
+        return theirs, theirs
+    found = theirs[np.searchsorted(old[theirs], new[ours]).clip(0, len(theirs) - 1)]
+    is_found = old[found] == new[ours]
+    order = np.argsort(ours[is_found])
+    rows, sources = ours[is_found][order], found[is_found][order]
+    # A row that moved alone has a shift that neither neighbour has.
+    is_alike = np.diff(sources - rows) == 0
+    if is_alike.any():
+        agrees = np.append(is_alike, False) | np.append(False, is_alike)
+        rows, sources = rows[agrees], sources[agrees]
+    rising = _rising(sources)
+    return rows[rising], (sources - rows)[rising]
+
+
+def _landmarks(digests: Numbers) -> Positions:
+    """A quarter of the rows that do not repeat, chosen by their digests and in their order."""
+    rows = np.flatnonzero(digests < 2**62).astype(np.int32)
+    rows = rows[np.argsort(digests[rows])]
+    is_alone = np.ones(len(rows) + 1, bool)
+    is_alone[1:-1] = np.diff(digests[rows]) != 0
+    return np.compress(is_alone[1:] & is_alone[:-1], rows)
+
+
+def _rising(positions: Positions) -> Flags:
     """A choice of positions that rise: those above all earlier ones, or below all later ones."""
     highs, lows = np.ones(len(positions), bool), np.ones(len(positions), bool)
     highs[1:] = positions[1:] > np.maximum.accumulate(positions)[:-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from onefold import fold, history
-from onefold.engine.sql import parquet
+from onefold.engine.sql import parquet, union_all
 from onefold.manifest import Edge, Vertex
 from onefold.mapping.fields import digest
 from onefold.resolve import Fragments, Resolution, resolve, rules_of, stored_resolution, suspects
@@ -45,7 +45,8 @@ def refold_vertices(change: Transition, name: str) -> Refolded:
     moves = retiring = None
     earlier = _earlier(change, stored) if stored and _ids_can_move(change, stored, later) else None
     if earlier:
-        later, moves, _ = followed(change, earlier, later, draft.new_file)
+        touched = history.touched_keys(earlier, later, change.same_rows())
+        later, moves, _ = followed(change, earlier, later, draft.new_file, touched)
         retiring = history.retiring(earlier, moves, change.after.commit)
     elif stored and "ids" in stored.tiers and later.vertex.stable_ids:
         kept = f"SELECT * FROM {tiers.relation_of(draft, stored, 'ids')}"
@@ -93,14 +94,21 @@ def refold_edges(change: Transition, edge: Edge, resolutions: Mapping[str, Resol
 
 
 def followed(
-    change: Transition, earlier: Resolution, later: Resolution, new_file: Callable[[], Path]
+    change: Transition,
+    earlier: Resolution,
+    later: Resolution,
+    new_file: Callable[[], Path],
+    among: str | None = None,
 ) -> tuple[Resolution, str, str]:
     """The later resolution with any ids that it keeps, and the tables of `moves` and `heirs`."""
     commit = change.after.commit
-    pairs = history.heirs(earlier, later, change.same_rows())
+    pairs = history.heirs(earlier, later, change.same_rows(), among)
     if later.vertex.stable_ids:
         retired = history.retired_rows(replace(change.draft, commit=change.proposal.base), commit)
         ids = history.stable_ids(earlier, later, pairs, retired, commit)
+        if among and "ids" in earlier.relations:
+            untouched = f"{earlier.relations['ids']} ANTI JOIN {pairs} ON old_key = _key"
+            ids = union_all([ids, f"SELECT * FROM {untouched}"])
         later = _with_ids(later, ids, new_file())
     return later, history.moves(earlier, later, pairs), pairs
 
