@@ -175,7 +175,7 @@ def test_a_nested_number_neither_loses_nor_gains_a_digit(keys):
 def test_an_empty_frame_empties_its_origin(empty):
     Graph().ingest(items(), {"items": [{"id": 1}]})
 
-    Graph().ingest(items(), {"items": empty})
+    Graph().ingest(items(), {"items": empty}, accept_losses=True)
 
     assert vertices() == {}
 

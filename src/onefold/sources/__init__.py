@@ -11,10 +11,11 @@ from onefold.sources.finding import (
     would_find,
 )
 from onefold.sources.folders import data_files, relative_name
-from onefold.sources.frames import FrameSource, to_json
+from onefold.sources.frames import FrameSource
 from onefold.sources.json_members import members, pointer
 from onefold.sources.loading import load, load_text
 from onefold.sources.names import folded, matching
+from onefold.sources.python_values import to_json
 from onefold.sources.reader import (
     MOST_FAULTS,
     OptionNeeded,

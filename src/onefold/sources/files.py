@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import Self
 
 from onefold.engine import Engine
 from onefold.sources.contents import File
@@ -10,7 +11,7 @@ from onefold.sources.delimited import DelimitedReader
 from onefold.sources.json_layout import has_record_per_line, sample_of
 from onefold.sources.json_records import JsonReader
 from onefold.sources.parquet import open_parquet
-from onefold.sources.reader import Reader, Source
+from onefold.sources.reader import Reader
 
 
 class FileSource(File):
@@ -25,7 +26,7 @@ class FileSource(File):
             return open_sheet(self, engine, wanted)
         return JsonReader(self, engine, wanted)
 
-    def appended(self, size: int, digest: str) -> Source | None:
+    def appended(self, size: int, digest: str) -> Self | None:
         if self.format == "jsonl" and not has_record_per_line(self, sample_of(self)):
             return None
         return super().appended(size, digest)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from onefold.engine import Engine
 from onefold.sources.files import ScratchCopy
+from onefold.sources.python_values import json_column, to_json
 from onefold.sources.reader import Reader, Source, refusal
 from onefold.sources.typed import table_reader
 
@@ -38,26 +38,6 @@ class FrameSource(Source):
             raise refusal(self, f"{what} ({error})") from error
         options = self.options.but(format=None, encoding=None, records="")
         return ScratchCopy(self.name, options, path).open(engine, wanted)
-
-
-def _plain(value: Any) -> Any:
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    for method in ("isoformat", "tolist", "hex" if isinstance(value, bytes) else "__str__"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    return None
-
-
-to_json = json.JSONEncoder(default=_plain).encode
-
-
-def json_column(values: Iterable[Any]) -> pa.Array:
-    """Values of mixed types, each kept as it is."""
-    import pyarrow as pa
-
-    texts = [str(value) if type(value) is int else to_json(value) for value in values]
-    return pa.array(texts, pa.string()).cast(pa.json_())
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from onefold.engine import Engine
 from onefold.engine.sql import identifier
-from onefold.sources.frames import json_column
+from onefold.sources.python_values import json_column
 from onefold.sources.reader import Reader
 from onefold.sources.sql_tables import DeclaredKeys, ForeignKey, SqlTable, TableState, primary_key
 from onefold.sources.typed import ReadAgain, StreamReader

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 from onefold.sources import footers
 from onefold.sources.contents import File
@@ -29,7 +29,8 @@ class Care(IntEnum):
     PARSES_ALL = 2
 
 
-class Piece(NamedTuple):
+@dataclass(frozen=True)
+class Piece:
     """Some records as plain text."""
 
     text: bytes

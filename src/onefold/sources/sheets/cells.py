@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from onefold.errors import Fault, require
 from onefold.sources.contents import File
 from onefold.sources.footers import Row
-from onefold.sources.frames import json_column
+from onefold.sources.python_values import json_column
 from onefold.sources.sheets.codes import as_code
 from onefold.sources.sheets.marks import ERROR, marks_of
 from onefold.sources.sheets.parts import letters_of
@@ -90,7 +90,7 @@ class Cells:
     def set_aside_wider_than(self, width: int) -> list[Fault]:
         """A column that most rows fill is only unnamed. A few cells out there may be misplaced."""
         problem = "is filled, and its column has no name; name the column or clear the cell"
-        troubles = {}
+        troubles: dict[tuple[int, int], str] = {}
         for place in range(width, len(self.texts)):
             filled = pc.indices_nonzero(pc.is_valid(self.texts[place])).to_pylist()
             if 2 * len(filled) <= len(self.rows):
