@@ -86,7 +86,7 @@ def test_a_wrong_argument_is_refused(graph):
 def test_search_takes_identifiers_then_prefixes_then_words(graph):
     texts = ["ADA@x.org", ADA, ADA[:8], "king ADA", "ærø", "Ada Byron"]
     assert [ids(graph.search(text)) for text in texts] == [[ADA]] * len(texts)
-    assert ids(graph.search("2")) == [BO, CY]
+    assert ids(graph.search("2")) == sorted([BO, CY])
     assert ids(graph.search("23", "order")) == ["1234"]
     assert len(graph.search("x.org", limit=2)) == 2
     assert [graph.search(text) for text in ("", " ", "%", "' OR 1 --")] == [[]] * 4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from onefold.engine.values import NO_VALUE
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.explain.lineage import last_heirs
 from onefold.explain.spelling import WayIn, spellings, ways_in
-from onefold.explain.stored import Relations
+from onefold.explain.stored import MOST_NARROWED, Relations
 from onefold.manifest import Vertex
 from onefold.mapping.headers import absent
 from onefold.resolve import Resolution
@@ -79,9 +80,9 @@ def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
     return {field: on.get(field, field) for field in fields}
 
 
-def looked_up(graph: Relations, resolution: Resolution, probes: Probes) -> pa.Table:
+def looked_up(graph: Relations, type: str, probes: Probes) -> pa.Table:
     """For each row, what the first probe that finds anything finds."""
-    table = graph.tables[resolution.vertex.name]
+    table, resolution = graph.tables[type], _around(graph, type, probes)
     found = [
         _hits(
             graph, resolution, f"SELECT rowid AS _place, {name} AS _value FROM {probes.table}", way
@@ -103,6 +104,16 @@ def looked_up(graph: Relations, resolution: Resolution, probes: Probes) -> pa.Ta
         ORDER BY _place"""
     answers = graph.engine.arrow(with_steps(steps, query))
     return answers.rename_columns([*OWN_COLUMNS, *table.columns])
+
+
+def _around(graph: Relations, type: str, probes: Probes) -> Resolution:
+    values: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, way in probes.ways.items():
+        query = f"SELECT DISTINCT {name} FROM {probes.table} WHERE {name} IS NOT NULL"
+        if way:  # one more than can be narrowed to is as good as all
+            rows = graph.engine.rows(f"{query} LIMIT {MOST_NARROWED + 1}")
+            values[way.match] += [value for (value,) in rows]
+    return graph.around(type, values)
 
 
 def _hits(graph: Relations, resolution: Resolution, asked: str, way: WayIn | None) -> str:

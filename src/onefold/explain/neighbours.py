@@ -52,7 +52,7 @@ def _along(
         SELECT *, count(*) OVER (PARTITION BY _relation) AS _count,
           row_number() OVER (
             PARTITION BY _relation ORDER BY {", ".join(tiers.key_of(table))}) AS _rank
-        FROM {graph.rows(table, [id])} WHERE {here} = {literal(id)}"""
+        FROM {graph.rows(table, [id], by=here)} WHERE {here} = {literal(id)}"""
     query = f"""
         SELECT _relation, _count, {there}{json_cells(table.columns)}
         FROM ranked WHERE _rank <= {limit or "_count"} ORDER BY _relation, _rank"""

@@ -72,7 +72,7 @@ def _ties(graph: StoredGraph, hit: Hit) -> list[tuple[str, _Tie]]:
     """Each group of a vertex, with each thing that ties it to others."""
     resolution, rows = hit.resolution, rows_of(hit)
     linking = linking_values(resolution, carried_values(resolution, rows))
-    holds = holds_on(resolution, graph.decisions(hit.type), rows)
+    holds = holds_on(resolution, graph.rules(hit.type).decisions, rows)
     ties: list[tuple[str, _Tie]] = [
         (hold.own_key, hold.decision)
         for hold in holds
@@ -109,7 +109,7 @@ def _shortest_chain(
 def _parted(graph: StoredGraph, a: Hit, b: Hit) -> PairExplanation:
     vertex, rows = a.resolution.vertex, (rows_of(a), rows_of(b))
     ours, theirs = (
-        holds_on(hit.resolution, graph.decisions(a.type), table)
+        holds_on(hit.resolution, graph.rules(a.type).decisions, table)
         for hit, table in zip((a, b), rows, strict=True)
     )
     opposite = {(hold.decision, "left" if hold.side == "right" else "right") for hold in theirs}

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from onefold.engine import Engine
 from onefold.errors import AmbiguousError, OnefoldError
+from onefold.explain.handle import Handle
 from onefold.found import Found
-from onefold.store import Snapshot
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,23 +15,22 @@ if TYPE_CHECKING:
     from onefold.explain.neighbours import Neighbours
     from onefold.explain.pair import PairExplanation
     from onefold.explain.refusals import Refusal
-    from onefold.explain.selecting import Selector, StoredGraph
+    from onefold.explain.selecting import Selector
     from onefold.explain.vertex import Explanation
     from onefold.sources import Input
 
+_MOST_QUICK_ROWS = 50_000
+"""More are looked up by a join, so that they stay in the engine."""
 
-class Questions(ABC):
+
+class Questions:
     """A selector is an id or its prefix, a record as "FILE:ROW", or a dict of fields and values."""
 
-    @abstractmethod
-    def _reading(self) -> AbstractContextManager[tuple[Engine, Snapshot]]: ...
+    _handle: Handle
 
-    @contextmanager
-    def _stored(self) -> Iterator[StoredGraph]:
-        from onefold.explain.selecting import StoredGraph
-
-        with self._reading() as (engine, snapshot):
-            yield StoredGraph(engine, snapshot)
+    def close(self) -> None:
+        """Let go of what earlier questions opened. The next one opens it again."""
+        self._handle.close()
 
     def get(self, type: str, selector: Selector | None = None, /, **fields: object) -> Found | None:
         """The vertex that ever carried an identifier, or has an id or is its heir; or None.
@@ -44,10 +40,15 @@ class Questions(ABC):
         if selector is not None and fields:
             raise OnefoldError("name a vertex by a selector or by fields, not by both")
         selector = fields if selector is None else selector
-        with self._stored() as graph:
-            found = graph.find(graph.vertex(type).name, selector, from_source=True)
-            hits = [hit for hit in found if hit.key]
-            return graph.vertices_of([graph.only(hits, selector)])[0] if hits else None
+        found = self._handle.named(type, selector)
+        if found is None or len(found) > 1:
+            with self._handle.stored() as (graph, quick):
+                answers = quick(graph.vertex(type).name)
+                found = answers.named(selector) if answers else None
+                if found is None or len(found) > 1:
+                    hits = [hit for hit in graph.find(type, selector, is_whole=True) if hit.key]
+                    found = graph.vertices_of([graph.only(hits, selector)]) if hits else []
+        return found[0] if found else None
 
     def search(self, text: str, type: str | None = None, *, limit: int = 20) -> list[Found]:
         """The vertices that a text names: as an id or identifier, else in part."""
@@ -55,14 +56,14 @@ class Questions(ABC):
 
         if not isinstance(text, str):
             raise OnefoldError(f"search takes a text, not {text!r}")
-        with self._stored() as graph:
-            return search(graph, text, type, _checked(limit) or 2**62)
+        with self._handle.stored() as (graph, quick):
+            return search(graph, quick, text, type, _checked(limit) or 2**62)
 
     def neighbours(self, type: str, id: str, *, limit: int | None = 50) -> list[Neighbours]:
         """A vertex's edges, both ways, by relation. `limit` cuts each list, and no count."""
         from onefold.explain.neighbours import neighbours
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, _):
             name = graph.vertex(type).name
             found = graph.living(name, id) if isinstance(id, str) else []
             if not found:
@@ -80,9 +81,12 @@ class Questions(ABC):
         """
         from onefold.explain.lookup import looked_up, probes_of
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, quick):
             probes = probes_of(graph, type, rows, on or {})
-            return looked_up(graph, graph.of_type(type), probes)
+            is_few = graph.engine.count(probes.table) <= _MOST_QUICK_ROWS
+            answers = quick(type) if is_few else None
+            found = answers.looked_up(graph, probes) if answers else None
+            return looked_up(graph, type, probes) if found is None else found
 
     def explain(
         self, type: str | None, selector: Selector, *, limit: int | None = 50
@@ -91,7 +95,7 @@ class Questions(ABC):
         from onefold.explain.pair import why_dropped
         from onefold.explain.vertex import explain_vertex
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, _):
             hits = graph.require(type, selector)
             if not any(hit.key for hit in hits):
                 raise OnefoldError(why_dropped(hits[0]))
@@ -101,14 +105,14 @@ class Questions(ABC):
         """Why two records or vertices are one, or why not."""
         from onefold.explain.pair import compare
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, _):
             return compare(graph, *graph.pair(type, first, second))
 
     def contested(self, type: str | None = None, *, limit: int | None = None) -> list[Refusal]:
         """The shared values that link nothing, the largest first."""
         from onefold.explain.refusals import refusals
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, _):
             found = [
                 refusal
                 for vertex in graph.types(type)

@@ -82,7 +82,7 @@ def refusals(
 
 
 def _sharers(graph: Relations, type: str, values: list[str]) -> dict[str, list[str]]:
-    resolution = graph.around(type, values)
+    resolution = graph.around(type, {(): values})
     wanted = graph.engine.constants("wanted", [(value,) for value in values], "_value")
     carriers = with_steps(
         {"identifiers": resolution.identifiers(with_found=False)},

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 from onefold.engine.sql import any_of, column, literal
 from onefold.explain.selecting import StoredGraph
@@ -10,14 +12,19 @@ from onefold.explain.spelling import ways_in
 from onefold.found import Found
 from onefold.manifest import Vertex
 
+if TYPE_CHECKING:
+    from onefold.explain.handle import Quick
+
 _SHORTEST_PREFIX = 6
 """A shorter one is more likely a word, such as `ada`."""
 
 
-def search(graph: StoredGraph, text: str, type: str | None, limit: int) -> list[Found]:
+def search(
+    graph: StoredGraph, quick: Quick, text: str, type: str | None, limit: int
+) -> list[Found]:
     """What the first way that finds anything finds."""
     ways: list[Callable[[StoredGraph, Vertex, str, int], Iterator[Found]]] = [
-        _identified,
+        partial(_identified, quick),
         _by_prefix,
         _containing,
         _by_part_of_identifier,
@@ -35,10 +42,17 @@ def _alone(vertex: Vertex) -> list[str]:
     return list(dict.fromkeys(way.fields[0] for way in ways_in(vertex) if len(way.fields) == 1))
 
 
-def _identified(graph: StoredGraph, vertex: Vertex, text: str, limit: int) -> Iterator[Found]:
-    yield from graph.living(vertex.name, text)
+def _identified(
+    quick: Quick, graph: StoredGraph, vertex: Vertex, text: str, limit: int
+) -> Iterator[Found]:
+    answers = quick(vertex.name)
+    found = answers.by_id(text) if answers else None
+    yield from graph.living(vertex.name, text) if found is None else found
     for field in _alone(vertex):
-        yield from graph.vertices_of(graph.find(vertex.name, {field: text}, True, limit))
+        found = answers.by_values({field: text}) if answers else None
+        if found is None:
+            found = graph.vertices_of(graph.find(vertex.name, {field: text}, True, limit))
+        yield from sorted(found, key=lambda each: each.id)
 
 
 def _by_prefix(graph: StoredGraph, vertex: Vertex, text: str, limit: int) -> Iterator[Found]:

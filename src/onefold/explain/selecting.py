@@ -55,23 +55,22 @@ class StoredGraph(Relations):
         self,
         type: str | None,
         selector: Selector,
-        from_source: bool = False,
+        is_whole: bool = False,
         most: int = MOST_VERTICES,
     ) -> list[Hit]:
         """The first few vertices that a selector reaches, and a dropped record if it has one.
 
-        People copy values from answers, so those are tried as they are first. What comes
-        `from_source` is whole, and is first spelt as the pipelines would.
+        A text that `is_whole` is no prefix of an id.
         """
         types = self.types(type)
-        if isinstance(checked(selector), str):
-            return self._by_text(types, str(selector), from_source, most)
-        assert isinstance(selector, Mapping)
+        check_selector(selector)
+        if isinstance(selector, str):
+            return self._by_text(types, selector, is_whole, most)
         fitting = [vertex for vertex in types if selector.keys() <= vertex.fields.keys()]
         return [
             hit
             for vertex in fitting or types
-            for hit in self._by_values(vertex, selector, from_source, most)
+            for hit in self._by_values(vertex, selector, is_whole, most)
         ]
 
     def require(self, type: str | None, selector: Selector) -> list[Hit]:
@@ -115,7 +114,8 @@ class StoredGraph(Relations):
         """Only a digest has a prefix. Retired ones count if none that lives has it."""
         if vertex.mode == "natural" or not re.fullmatch("[0-9a-f]{1,63}", prefix):
             return []
-        relations = [f"SELECT _id FROM {self.rows(self.tables[vertex.name], [prefix])}"]
+        rows = self.rows(self.tables[vertex.name], [prefix], by="_prefix")
+        relations = [f"SELECT _id FROM {rows}"]
         if self.snapshot.commit.retired:
             relations.append(retired_ids(self.snapshot, vertex.name))
         query = f"""
@@ -172,19 +172,21 @@ class StoredGraph(Relations):
         return [hit for each in resolutions for hit in _hits(each, condition, most, True)]
 
     def _by_values(
-        self, vertex: Vertex, values: Mapping[str, object], from_source: bool, most: int
+        self, vertex: Vertex, values: Mapping[str, object], is_whole: bool, most: int
     ) -> list[Hit]:
         given = {name: asked_text(name, value) for name, value in values.items()}
         if list(given) == [vertex.digest_field]:
-            return self._by_text([vertex], next(iter(given.values())) or "", from_source, most)
+            return self._by_text([vertex], next(iter(given.values())) or "", is_whole, most)
         for name in given.keys() - vertex.fields.keys():
             raise OnefoldError(unknown(f"property of {vertex.name!r}", str(name), vertex.fields))
         way = way_within(vertex, given)
-        spelt = self._spelt(vertex, way, given)
-        for value, texts in spelt if from_source else reversed(spelt):
+        for value, texts in self._spelt(vertex, way, given):
             if None in texts.values():
                 continue
-            resolution = self.around(vertex.name, [value]) if value else self.of_type(vertex.name)
+            if way and value:
+                resolution = self.around(vertex.name, {way.match: [value]})
+            else:
+                resolution = self.of_type(vertex.name)
             if hits := _hits(resolution, _fits(resolution, way, value, texts), most):
                 return hits
         return []
@@ -206,14 +208,13 @@ class StoredGraph(Relations):
         ]
 
 
-def checked(selector: Selector) -> Selector:
+def check_selector(selector: object) -> None:
     if not isinstance(selector, str | Mapping):
         raise OnefoldError(
             f"name a vertex by its id as text, or by fields and their values; not by {selector!r}"
         )
     if isinstance(selector, Mapping) and not selector:
         raise OnefoldError("name at least one field and its value")
-    return selector
 
 
 def _fits(

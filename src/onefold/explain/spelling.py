@@ -61,7 +61,7 @@ def way_within(vertex: Vertex, fields: Collection[str]) -> WayIn | None:
 def spellings(
     manifest: Manifest, vertex: Vertex, layers: Layers, given: Mapping[str, str]
 ) -> list[dict[str, str]]:
-    """SQL for each field's key text: as the pipelines would spell it, then as it was given."""
+    """SQL for each field's key text: as it was given, then as the pipelines would spell it."""
     piped, plain = {}, {}
     for field, raw in given.items():
         is_key = field in vertex.key_fields
@@ -69,7 +69,7 @@ def spellings(
         piped[field] = plain[field] = keys.key_text(layers, raw, placeholders)
         if is_key and (called := as_pipelines_spell(manifest, vertex.name, field, layers, raw)):
             piped[field] = keys.key_text(layers, layers.let(called), placeholders)
-    return [plain] if piped == plain else [piped, plain]
+    return [plain] if piped == plain else [plain, piped]
 
 
 def asked_text(field: str, value: object) -> str | None:

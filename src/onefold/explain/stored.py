@@ -4,27 +4,40 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literals
 from onefold.errors import OnefoldError, unknown
 from onefold.found import Found
 from onefold.manifest import Manifest, Vertex
-from onefold.resolve import Fragments, Resolution, rules_of, stored_resolution
+from onefold.resolve import Fragments, Resolution, Rules, rules_of, stored_resolution
 from onefold.store import Snapshot, Table, tiers
 from onefold.targets.text import json_of
 
+if TYPE_CHECKING:
+    from onefold.index import Narrowing
+
+MOST_SCANNED = 100_000
+"""So many fragments take less time to scan than the index's libraries take to import."""
+MOST_NARROWED = 2_000
+_PLAIN_TYPES = ("VARCHAR", "VARCHAR[]", "BIGINT", "BOOLEAN")
+
 
 class Relations:
+    """If the index cannot be written, as in a read-only folder, the whole relations serve."""
+
     def __init__(self, engine: Engine, snapshot: Snapshot) -> None:
         self.engine = engine
         self.snapshot = snapshot
         self.manifest = Manifest.model_validate(snapshot.commit.manifest)
         self.tables = {t.type: t for t in snapshot.commit.tables if not t.is_edge}
-        self._fragments = Fragments(engine, self.manifest, snapshot.commit, snapshot.path)
+        self.fragments = Fragments(engine, self.manifest, snapshot.commit, snapshot.path)
+        self.is_large = sum(part.rows for part in snapshot.commit.parts) > MOST_SCANNED
         self._whole: dict[str, Resolution] = {}
+        self._rules: dict[str, Rules] = {}
 
     def vertex(self, name: str) -> Vertex:
         if not isinstance(name, str) or name not in self.tables:
@@ -38,9 +51,8 @@ class Relations:
     def of_type(self, name: str) -> Resolution:
         """Over all the type's records."""
         if self.vertex(name).name not in self._whole:
-            rules = rules_of(self._fragments, name, self.snapshot.path)
             self._whole[name] = stored_resolution(
-                self._fragments, rules, self.snapshot, self.tables[name]
+                self.fragments, self.rules(name), self.snapshot, self.tables[name]
             )
         return self._whole[name]
 
@@ -48,26 +60,49 @@ class Relations:
     def resolutions(self) -> dict[str, Resolution]:
         return {name: self.of_type(name) for name in self.tables}
 
-    def decisions(self, name: str) -> str | None:
-        """A relation of the decisions about a type, if there are any."""
-        return rules_of(self._fragments, name, self.snapshot.path).decisions
+    def rules(self, name: str) -> Rules:
+        if name not in self._rules:
+            self._rules[name] = rules_of(self.fragments, name, self.snapshot.path)
+        return self._rules[name]
 
     def around(
         self,
         name: str,
-        values: Collection[str] = (),
+        values: Mapping[tuple[str, ...], Collection[str]] | None = None,
         ids: Collection[str] = (),
         place: tuple[int, int] | None = None,
     ) -> Resolution:
-        """Over at least the records that some identifiers, ids or a row reach, and their vertices.
+        """Over at least the records that some values, ids or a row reach, and their vertices.
 
-        It says nothing reliable of any other vertex.
+        `values` go by their secondary identity, or by (). Other vertices may lack records.
         """
+        values = values or {}
+        if self._narrowing and sum(map(len, [ids, *values.values()])) <= MOST_NARROWED:
+            with suppress(OSError):
+                table, rules = self.tables[name], self.rules(name)
+                return self._narrowing.resolution(table, rules, values, ids, place)
         return self.of_type(name)
 
-    def rows(self, table: Table, ids: Collection[str] | None = None) -> str:
-        """A relation of a table's rows: all, or at least those at some ids or their prefixes."""
+    def rows(self, table: Table, ids: Collection[str] = (), by: str = "_id") -> str:
+        """A relation of a table's rows: all, or at least those with some ids in a column.
+
+        `by` may also be `_prefix`.
+        """
+        if self._narrowing and 0 < len(ids) <= MOST_NARROWED:
+            from onefold.index.numbers import PREFIX_DIGITS
+
+            if by != "_prefix" or min(map(len, ids)) >= PREFIX_DIGITS:
+                with suppress(OSError):
+                    return self._narrowing.rows(table, json_columns(table), ids, by)
         return tiers.relation_of(self.snapshot, table)
+
+    @cached_property
+    def _narrowing(self) -> Narrowing | None:
+        if not self.is_large:
+            return None
+        from onefold.index import Narrowing
+
+        return Narrowing(self.snapshot, self.fragments)
 
     def found(self, name: str, ids: Collection[str]) -> list[Found]:
         """Those of some ids that a vertex has, in their order."""
@@ -80,6 +115,15 @@ class Relations:
         )
         known = {id: Found(name, id, properties(table.columns, cells)) for id, *cells in rows}
         return [known[id] for id in ids if id in known]
+
+
+def json_columns(table: Table) -> dict[str, str]:
+    """For the index: the JSON of each property that Arrow would not give as an export has it."""
+    return {
+        column(name, "json"): json_of(column(name), type)
+        for name, type in table.columns.items()
+        if type not in _PLAIN_TYPES and not table.is_edge
+    }
 
 
 def json_cells(types: Mapping[str, str]) -> str:

@@ -95,7 +95,7 @@ def explain_vertex(graph: StoredGraph, hit: Hit, limit: int | None) -> Explanati
         carried = engine.table("carried", f"SELECT * FROM {carried_values(resolution, rows)}")
         links = _links(resolution, carried, limit)
         refused = refusals(graph, hit.type, f"_value IN (SELECT _value FROM {carried})", limit)
-    holds = holds_on(resolution, graph.decisions(hit.type), rows)
+    holds = holds_on(resolution, graph.rules(hit.type).decisions, rows)
     return Explanation(
         found.type,
         found.id,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.choosing import EngineChoice, open_engine
+from onefold.explain.handle import Handle
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath
 from onefold.graph.deciding import Deciding
@@ -41,6 +42,7 @@ class Graph(StoreDelivery, Questions, Deciding, Matching):
         self._store = StoreFolder(store)
         self._memory = memory
         self._engine = engine
+        self._handle = Handle(self._store, memory)
 
     def ingest(
         self,
@@ -135,7 +137,7 @@ class Graph(StoreDelivery, Questions, Deciding, Matching):
         """Write one self-contained HTML page on what the identity rules did."""
         from onefold.report import write_report
 
-        with self._stored() as graph:
+        with self._handle.stored() as (graph, _):
             write_report(graph, output)
 
     @contextmanager

@@ -1,5 +1,7 @@
 """Find a few rows of the store's files without reading the rest. All of it is a cache."""
 
+from onefold.index import numbers
+from onefold.index.directory import Directory
 from onefold.index.files import (
     IndexedFile,
     Numbers,
@@ -10,16 +12,20 @@ from onefold.index.files import (
     unite,
 )
 from onefold.index.fragments import FragmentIndex, Selection, hashed, place_of, secondary_column
+from onefold.index.narrowing import Narrowing
 
 __all__ = [
+    "Directory",
     "FragmentIndex",
     "IndexedFile",
+    "Narrowing",
     "Numbers",
     "Selection",
     "as_array",
     "as_numbers",
     "hashed",
     "indexed",
+    "numbers",
     "numbers_in",
     "place_of",
     "secondary_column",

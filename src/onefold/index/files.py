@@ -11,10 +11,13 @@ import json
 import mmap
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -34,13 +37,18 @@ _ROW_MASK = np.uint64(2**24 - 1)
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _MOST_SEGMENT_ROWS = 2**20
 _FEW_ROWS = 50
+_FEW_NUMBERS = 4
+_building = threading.RLock()  # so that threads wait for one index, and do not each build it
 
 
 class IndexedFile:
     """A row goes by its segment's number above the 24 bits of its place in that."""
 
     def __init__(self, folder: Path, searches: Iterable[str]) -> None:
+        self.stays_in_memory = False
+        """Whether to keep the pages that were read, for the next question."""
         self._maps: list[mmap.mmap] = []
+        self._stamps: dict[str, tuple[int, int]] = {}
         self.schema, self._segments = self._batches(folder / "rows")
         self._entries = {
             name: [as_numbers(batch.column(0)) for batch in self._batches(folder / name)[1]]
@@ -50,8 +58,39 @@ class IndexedFile:
     def _batches(self, path: Path) -> tuple[pa.Schema, list[pa.RecordBatch]]:
         with path.open("rb") as file:
             self._maps.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            status = os.fstat(file.fileno())
+        self._stamps[str(path)] = status.st_size, status.st_mtime_ns
         reader = pa.ipc.open_file(pa.py_buffer(self._maps[-1]))
         return reader.schema, [reader.get_batch(i) for i in range(reader.num_record_batches)]
+
+    def is_untouched(self) -> bool:
+        """Whether it may still be read. A file that was deleted lives on in its map."""
+        for path, was in self._stamps.items():
+            try:
+                status = os.stat(path)  # noqa: PTH116, as this is in every `get`
+            except OSError:
+                continue
+            if (status.st_size, status.st_mtime_ns) != was:
+                return False
+        return True
+
+    def cells(
+        self, search: str, numbers: Collection[int], columns: Sequence[str]
+    ) -> Iterable[Sequence[Any]]:
+        """Some columns of the rows that `find` gives, as Python values."""
+        if len(numbers) > _FEW_NUMBERS:
+            rows = self.find(search, np.fromiter(numbers, np.uint64, len(numbers)))
+            return zip(*map(_as_list, self.take(rows, columns).columns), strict=True)
+        # For one row, the fixed costs of arrays and tables would be most of the time.
+        found = []
+        for number in numbers:
+            low = number * int(_SCRAMBLE) % 2**64 & ~int(_ROW_MASK)
+            bounds = np.array([low, low | int(_ROW_MASK)], np.uint64)
+            for batch, entries in zip(self._segments, self._entries[search], strict=True):
+                start, stop = entries.searchsorted(bounds).tolist()
+                for entry in entries[start:stop].tolist() if start < stop else ():
+                    found.append([batch.column(name)[entry - low].as_py() for name in columns])
+        return found
 
     def find(self, search: str, numbers: Numbers) -> Numbers:
         """The rows that have any of the numbers in a search's columns, in order."""
@@ -78,7 +117,7 @@ class IndexedFile:
 
     def _release(self, count: int) -> None:
         """Scattered reads would make whole files count as this process's memory."""
-        if count > _FEW_ROWS and hasattr(mmap, "MADV_DONTNEED"):
+        if count > _FEW_ROWS and not self.stays_in_memory and hasattr(mmap, "MADV_DONTNEED"):
             for mapped in self._maps:
                 mapped.madvise(mmap.MADV_DONTNEED)
 
@@ -90,26 +129,59 @@ def indexed(
     rules: object,
     query: Callable[[], str],
     searches: Mapping[str, Sequence[str]],
+    series: str = "",
 ) -> IndexedFile:
     """The index of what a query makes of one file, built unless it is there and whole.
 
     `rules` is all else that the query depends on. Each search names columns of UBIGINT, or lists
-    of them, in which 0 stands for nothing.
+    of them, in which 0 stands for nothing. Of a file's indexes with one `series`, only the last
+    is kept.
     """
     # The engine's hash may change from one version to the next.
-    folder = snapshot.index_folder / file / digest((rules, searches, duckdb.__version__))
+    name = f"{series}-{digest((rules, searches, duckdb.__version__))}".lstrip("-")
+    folder = snapshot.index_folder / file / name
     if not _is_whole(folder):
-        shutil.rmtree(folder, ignore_errors=True)
-        draft = folder.with_name(f"draft-{os.urandom(6).hex()}")
-        draft.mkdir(parents=True)
-        try:
-            _write(engine, query(), searches, draft)
-            _record(draft)
-            with suppress(OSError):  # another process was quicker
-                draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        with _building:
+            if not _is_whole(folder):
+                _build(engine, query, searches, folder, series)
     return IndexedFile(folder, searches)
+
+
+def _build(
+    engine: Engine,
+    query: Callable[[], str],
+    searches: Mapping[str, Sequence[str]],
+    folder: Path,
+    series: str,
+) -> None:
+    for outdated in folder.parent.glob(f"{series}-*") if series else [folder]:
+        shutil.rmtree(outdated, ignore_errors=True)
+    draft = folder.with_name(f"draft-{os.urandom(6).hex()}")
+    draft.mkdir(parents=True)
+    try:
+        _write(engine, query(), searches, draft)
+        _record(draft)
+        with suppress(OSError):  # another process was quicker
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _as_list(column: pa.ChunkedArray) -> list[Any]:
+    """Arrow makes an object of its own for each number first."""
+    if column.type == pa.uint64():
+        return list(whole_column(column).tolist())
+    if column.type != pa.list_(pa.uint64()):
+        return list(column.to_pylist())
+    lists = []
+    for chunk in column.chunks:
+        items = as_numbers(chunk.values).tolist()
+        lists += [items[start:stop] for start, stop in pairwise(_offsets(chunk).tolist())]
+    return lists
+
+
+def _offsets(lists: pa.Array) -> NDArray[np.int32]:
+    return np.frombuffer(lists.offsets.buffers()[1], np.int32, len(lists) + 1)
 
 
 def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], folder: Path) -> None:
@@ -143,8 +215,7 @@ def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], fo
 def _entries(column: pa.Array) -> Numbers:
     rows = np.arange(len(column), dtype=np.uint64)
     if pa.types.is_list(column.type):
-        offsets = np.frombuffer(column.offsets.buffers()[1], np.int32, len(column) + 1)
-        rows, column = np.repeat(rows, np.diff(offsets)), column.flatten()
+        rows, column = np.repeat(rows, np.diff(_offsets(column))), column.flatten()
     numbers = as_numbers(column)
     is_filled = numbers != 0
     entries: Numbers = numbers[is_filled] * _SCRAMBLE & ~_ROW_MASK | rows[is_filled]
@@ -173,6 +244,18 @@ def _is_whole(folder: Path) -> bool:
         with suppress(OSError):
             _record(folder)
     return True
+
+
+def write_rows(table: pa.Table, path: Path) -> None:
+    """Hand a few rows to the engine, as a file like those that they came from."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(path, table.schema, compression=None) as writer:
+        writer.write_table(table)
+
+
+def whole_column(column: pa.ChunkedArray) -> Numbers:
+    return np.concatenate([np.empty(0, np.uint64), *map(as_numbers, column.chunks)])
 
 
 def numbers_in(columns: Iterable[pa.ChunkedArray]) -> Numbers:

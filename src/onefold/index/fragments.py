@@ -10,13 +10,22 @@ import numpy as np
 import pyarrow as pa
 
 from onefold.engine.sql import column, select, with_steps
-from onefold.index.files import IndexedFile, Numbers, as_numbers, indexed, numbers_in, unite
+from onefold.index.files import (
+    IndexedFile,
+    Numbers,
+    indexed,
+    numbers_in,
+    unite,
+    whole_column,
+    write_rows,
+)
 from onefold.manifest import Vertex
 from onefold.resolve import Fragments, Records
 from onefold.resolve.records import Carried
 from onefold.store import Part, Snapshot
 
 _ROW_BITS = 40
+PLACE_NUMBER = f"CAST(CAST(_origin AS BIGINT) * {2**_ROW_BITS} + _row AS UBIGINT)"
 _NONE = np.empty(0, np.uint64)
 
 
@@ -28,6 +37,10 @@ def hashed(value: str) -> str:
 def place_of(origin: int, rows: Numbers) -> Numbers:
     """The numbers that the index knows an origin's rows by."""
     return rows | np.uint64(origin << _ROW_BITS)
+
+
+def origin_at(place: int) -> int:
+    return place >> _ROW_BITS
 
 
 def secondary_column(fields: Sequence[str]) -> str:
@@ -110,7 +123,7 @@ class FragmentIndex:
             first = np.zeros(len(rows), np.uint64)
             for each in table.columns:
                 if not pa.types.is_list(each.type):
-                    first = np.where(first == 0, _whole(each), first)
+                    first = np.where(first == 0, whole_column(each), first)
             found.append(first[first != 0])
         return unite(found)
 
@@ -126,16 +139,13 @@ class FragmentIndex:
         self, selection: Selection, fragments: Fragments, new_file: Callable[[], Path]
     ) -> Fragments:
         """Those of the selected that are among some fragments, copied to new files."""
-        import pyarrow.parquet as pq
-
         selection = self.with_row_keys(selection.among(fragments.commit.parts), fragments)
         parts, paths = [], {}
         for part, rows in selection.rows.items():
             path, file = new_file(), self.file(part)
             derived = ["_place", *self.hash_columns(part)]
             table = file.take(rows, [name for name in file.schema.names if name not in derived])
-            with pq.ParquetWriter(path, table.schema, compression=None) as writer:
-                writer.write_table(table)
+            write_rows(table, path)
             parts.append(replace(part, file=path.name, rows=len(rows), stale=0))
             paths[path.name] = path
         return fragments.subset(parts, paths.__getitem__)
@@ -176,7 +186,7 @@ class FragmentIndex:
         return self._vertices[part.shape.source.type]
 
     def _places(self, part: Part, rows: Numbers) -> Numbers:
-        return _whole(self.file(part).take(rows, ["_place"]).column(0))
+        return whole_column(self.file(part).take(rows, ["_place"]).column(0))
 
     def _query(self, part: Part) -> str:
         shape, vertex = part.shape, self._vertex_of(part)
@@ -186,11 +196,10 @@ class FragmentIndex:
         names += [column(name) for name in fields]
         names += [column(name, "k") for name in fields if name in shape.with_kinds]
         columns = {name: name for name in names}
-        columns["_place"] = f"CAST(CAST(_origin AS BIGINT) * {2**_ROW_BITS} + _row AS UBIGINT)"
+        columns["_place"] = PLACE_NUMBER
         rows = self._fragments.unnumbered(part, vertex.fields if vertex else fields)
         if vertex:
-            lists = tuple(name for name in vertex.list_fields if name in shape.with_kinds)
-            records = Records(self._fragments, vertex, lists=lists)
+            records = records_in(self._fragments, part)
             rows = records.keying(rows, [part])
             carried = dict(zip(self.key_columns(vertex.name), records.identifiers(), strict=True))
             for identity in vertex.secondary_identities:
@@ -201,12 +210,15 @@ class FragmentIndex:
         return with_steps({"indexed": rows}, f"SELECT {select(columns)}\nFROM indexed")
 
 
+def records_in(fragments: Fragments, part: Part) -> Records:
+    """The rules for one part's records, which depend on no other part."""
+    vertex = fragments.manifest.vertices[part.shape.source.type]
+    lists = tuple(name for name in vertex.list_fields if name in part.shape.with_kinds)
+    return Records(fragments, vertex, lists=lists)
+
+
 def _hashes(carried: Carried) -> str:
     """As `hashed` has it, but with each value spelt once."""
     if carried.values:
         return f"list_transform({carried.values}, lambda v: hash(v) | 1)"
     return f"CAST(CASE WHEN {carried.has_value} THEN hash({carried.key}) | 1 ELSE 0 END AS UBIGINT)"
-
-
-def _whole(column: pa.ChunkedArray) -> Numbers:
-    return np.concatenate([_NONE, *map(as_numbers, column.chunks)])

@@ -1,0 +1,175 @@
+"""`get` and `lookup` from the index alone, in about a millisecond and for any number of threads."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from onefold import history
+from onefold.engine import Engine
+from onefold.engine.layers import Layers
+from onefold.engine.sql import column, literals
+from onefold.explain.lookup import OWN_COLUMNS, Probes
+from onefold.explain.spelling import WayIn, asked_text, spellings, ways_in
+from onefold.explain.stored import Relations, json_columns
+from onefold.found import Found
+from onefold.index import Directory, numbers
+from onefold.store import Snapshot
+
+
+class Statements:
+    """Prepared queries, on an engine of their own: any new table would have them planned again."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        engine.rows("SET threads = 1")  # to wake another takes longer than one row does
+        self._names: dict[object, str] = {}
+        self._turn = threading.Lock()
+
+    def row(
+        self, purpose: object, texts: Sequence[str], cells: Callable[[Layers, list[str]], list[str]]
+    ) -> tuple[int, ...]:
+        """The `cells` for some texts. Their SQL is made once for each `purpose`."""
+        with self._turn:
+            if purpose not in self._names:
+                given = [f"given_{i}" for i in range(len(texts))]
+                casts = (f"CAST(${i} AS VARCHAR) AS {name}" for i, name in enumerate(given, 1))
+                layers = Layers(f"SELECT {', '.join(casts)}")
+                columns = {f"cell_{i}": sql for i, sql in enumerate(cells(layers, given))}
+                name = self._engine.name("statement")
+                self._engine.rows(f"PREPARE {name} AS {layers.query(columns)}")
+                self._names[purpose] = name
+            return self._engine.row(f"EXECUTE {self._names[purpose]}({literals(texts)})")
+
+
+@dataclass(frozen=True)
+class _Borrowed(Snapshot):
+    """A snapshot whose index is built outside the store."""
+
+    elsewhere: Path
+
+    @property
+    def index_folder(self) -> Path:
+        return self.elsewhere
+
+
+class QuickAnswers:
+    """For one type in one commit. Each method gives None where only a query can tell."""
+
+    def __init__(self, graph: Relations, type: str, statements: Statements) -> None:
+        self._manifest, self._commit = graph.manifest, graph.snapshot.commit
+        self._vertex, table = graph.vertex(type), graph.tables[type]
+        self._statements = statements
+        self._ways = {frozenset(way.fields): way for way in reversed(ways_in(self._vertex))}
+        as_json = json_columns(table)
+        self._properties = {name: column(name, "json") in as_json for name in table.columns}
+        self._columns = [column(n, "json" if j else "v") for n, j in self._properties.items()]
+        try:
+            self._directory = Directory(graph.snapshot, graph.fragments, table, as_json)
+        except OSError:  # the store is read-only or full; a map outlives its file
+            with tempfile.TemporaryDirectory(prefix="onefold-", ignore_cleanup_errors=True) as name:
+                snapshot = _Borrowed(self._commit, graph.snapshot.data, Path(name))
+                self._directory = Directory(snapshot, graph.fragments, table, as_json)
+
+    def is_untouched(self) -> bool:
+        return self._directory.is_untouched()
+
+    def named(self, selector: object) -> list[Found] | None:
+        if isinstance(selector, str):
+            found = self.by_id(selector)
+            return None if not found and ":" in selector else found  # it may be `FILE:ROW`
+        return self.by_values(selector) if isinstance(selector, Mapping) else None
+
+    def by_id(self, id: str) -> list[Found] | None:
+        """The vertex that has an id, or else its heirs."""
+        number, seal = self._statements.row((self._vertex.name,), [id], self._id_cells)
+        if found := [vertex for vertex in self._found({number}) if vertex.id == id]:
+            return found
+        heirs = self._directory.heirs(seal) if self._commit.retired else set()
+        return None if heirs is None else self._found(heirs)
+
+    def by_values(self, values: Mapping[str, object]) -> list[Found] | None:
+        """The vertices that carry an identifier; the fields must be all of one, and no more."""
+        way = self._ways.get(frozenset(values))
+        if way is None:
+            return None
+        texts = [asked_text(field, values[field]) or "" for field in way.fields]
+        if not all(texts):
+            return []
+        for number in self._value_numbers(way, texts):
+            ids = self._directory.ids({number}) if number else {}
+            if ids is None:
+                return None
+            if ids:
+                return self._found(ids[number])
+        return []
+
+    def looked_up(self, graph: Relations, probes: Probes) -> pa.Table | None:
+        if graph.snapshot.commit.id != self._commit.id:
+            return None
+        cells = [
+            numbers.value_number(name, way.match) if way else numbers.id_number(self._vertex, name)
+            for name, way in probes.ways.items()
+        ]
+        asked = graph.engine.rows(f"SELECT {', '.join(cells)} FROM {probes.table} ORDER BY rowid")
+        hits: dict[int, tuple[set[int], str]] = {}
+        for turn, way in enumerate(probes.ways.values()):
+            waiting = {i: row[turn] for i, row in enumerate(asked) if row[turn] and i not in hits}
+            values = set(waiting.values())
+            ids = self._directory.ids(values) if way else self._living(values)
+            if ids is None:
+                return None
+            name = way.name if way else "_id"
+            hits |= {i: (ids[value], name) for i, value in waiting.items() if value in ids}
+        found = [hits.get(i, (set(), None)) for i in range(len(asked))]
+        sole = [min(ids) if len(ids) == 1 else 0 for ids, _ in found]
+        rows = self._directory.rows.table(sole, ["_id", *map(column, self._properties)])
+        matched_by = pa.array([name for _, name in found], pa.string())
+        matches = pa.array([len(ids) for ids, _ in found], pa.int64())
+        columns = [rows.column(0), matched_by, matches, *rows.columns[1:]]
+        return pa.table(columns, [*OWN_COLUMNS, *self._properties])
+
+    def _living(self, ids: set[int]) -> dict[int, set[int]] | None:
+        living = self._directory.rows.current(ids, [])
+        may_have_retired = len(living) < len(ids) and self._commit.retired
+        return None if may_have_retired else {id: {id} for id in living}
+
+    def _value_numbers(self, way: WayIn, texts: Sequence[str]) -> Iterator[int]:
+        """Most texts come as they are stored, and cleaning one takes longer than finding it."""
+
+        def number(texts: Mapping[str, str]) -> str:
+            return numbers.value_number(way.value(texts), way.match)
+
+        def as_given(_: Layers, given: list[str]) -> list[str]:
+            return [number(dict(zip(way.fields, given, strict=True)))]
+
+        def as_spelt(layers: Layers, given: list[str]) -> list[str]:
+            raws = dict(zip(way.fields, given, strict=True))
+            return list(map(number, spellings(self._manifest, self._vertex, layers, raws)))
+
+        purpose = (self._vertex.name, way.fields)
+        (first,) = self._statements.row((*purpose, "as given"), texts, as_given)
+        yield first
+        spelt = self._statements.row((*purpose, "as spelt"), texts, as_spelt)
+        yield from (number for number in dict.fromkeys(spelt) if number != first)
+
+    def _id_cells(self, _: Layers, given: list[str]) -> list[str]:
+        seal = history.seal(self._commit, given[0])
+        return [numbers.id_number(self._vertex, given[0]), numbers.digest_number(seal)]
+
+    def _found(self, ids: set[int]) -> list[Found]:
+        found = []
+        for id, *cells in self._directory.rows.current(ids, ["_id", *self._columns]).values():
+            properties = {
+                name: json.loads(cell) if is_json else cell
+                for (name, is_json), cell in zip(self._properties.items(), cells, strict=True)
+                if cell is not None
+            }
+            found.append(Found(self._vertex.name, id, properties))
+        return sorted(found, key=lambda vertex: vertex.id)
