@@ -3,7 +3,10 @@
 import json
 import random
 import string
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import openpyxl
 import pytest
@@ -176,3 +179,15 @@ def test_a_sheet_is_named_where_several_fit():
     assert "book.xlsx#Staff" in onefold("discover", "book.xlsx", contacts(), exit_code=1).stderr
     onefold("discover", "book.xlsx#Staff", "b.csv", "--write", "m.yaml")
     assert Graph().ingest("m.yaml").vertices["entity"].vertices == 40
+
+
+def test_a_file_at_an_address():
+    save("site/a.csv", EVERYONE)
+    handler = partial(SimpleHTTPRequestHandler, directory=Path("site").resolve())
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/a.csv"
+        onefold("discover", f"{address}?token=hunter2", contacts(), "--write", "m.yaml")
+        assert Graph().ingest("m.yaml").vertices["entity"].vertices == 40
+        server.shutdown()
+    assert "hunter2" not in Path("m.yaml").read_text()

@@ -73,7 +73,9 @@ def test_junk_that_only_devices_give_away():
     assert len(things(proposal, log)) == 120
 
 
-@pytest.mark.parametrize(("junk", "rows"), [("desk@shop.org", 30), ("test@test.com", 2)])
+@pytest.mark.parametrize(
+    ("junk", "rows"), [("desk@shop.org", 30), ("test@test.com", 2), ("***@***", 6)]
+)
 def test_junk_does_not_hide_a_key(junk, rows):
     left = pick(EVERYONE, "score", email=lambda row, i: junk if i <= rows else row["email"])
     right = pick(EVERYONE[rows:], "email")
@@ -90,6 +92,12 @@ def test_a_contact_list_with_gaps_and_repeats():
     )
     rows += [{"name": "No Body", "email": "", "phone": ""}]
     assert len(things(discover(rows), rows)) == 121
+
+
+def test_phones_that_differ_only_in_spelling_repeat():
+    rows = pick(EVERYONE, "country", "phone")
+    rows += pick(EVERYONE[:50], "country", phone=lambda row, _: f"+1 {row['phone']}")
+    assert len(things(discover(rows), rows)) == 120
 
 
 def test_two_parties_or_a_firm_are_not_one_person():

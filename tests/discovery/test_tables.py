@@ -1,31 +1,12 @@
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import psycopg
-import pytest
-
 from tests.discovery.samples import key_of, loaded, people, pick, save
+from tests.sources import test_tables
+from tests.sources.test_tables import SECRET, run
 from tests.support.command import onefold
 
-SECRET = "hunter2x"
-
-
-def run(uri, script):
-    if uri.startswith("sqlite"):
-        with closing(sqlite3.connect("data.db")) as connection:
-            connection.executescript(script)
-    else:
-        with psycopg.connect(uri, autocommit=True) as connection:
-            connection.execute(script)
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request, monkeypatch):
-    uri = "sqlite:///data.db" if request.param == "sqlite" else request.getfixturevalue("postgres")
-    monkeypatch.setenv("ONEFOLD_CONNECTION", uri)
-    return uri
+database = test_tables.database
 
 
 def discover(*tables):

@@ -118,10 +118,8 @@ def _warnings(thing: Thing) -> Iterator[str]:
 
 def _key_warnings(key: ProvenKey, thing: Thing) -> Iterator[str]:
     name = thing.properties[key.columns_in(key.extracts[0])[0]]
-    if junk := [value for value in key.ignored if "*" not in value]:
+    if junk := key.ignored:
         yield f"{name!r} ignores {listing(junk)} as junk; take a real value out of its 'ignore'"
-    if starred := [value for value in key.ignored if "*" in value]:
-        yield f"{name!r} has the junk {listing(starred)}; add it to the vertex's 'placeholders'"
     if key.busiest:
         yield (
             f"{name!r} has values on many devices, and {key.busiest!r} on most; each is taken for"

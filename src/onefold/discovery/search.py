@@ -62,6 +62,8 @@ def discover(
     doubtful = [key.evidence() for key in search.doubtful]
     evidence = replace(evidence, rejected=[each for _, each in strongest], doubtful=doubtful)
     is_related = aligned or proposed.pointers or any(thing.keys for thing in proposed.things)
+    if not search.overlaps.views and not is_related:
+        return refuse(extracts, replace(evidence, reason="no columns align, as none has a value"))
     if len(extracts) > 1 and not is_related:
         reason = "the only key is doubtful" if doubtful else "no columns align"
         return refuse(extracts, replace(evidence, reason=reason))

@@ -28,11 +28,23 @@ class Grain:
         self.overlaps = overlaps
         self.extract = extract
         self.views = overlaps.columns_in(extract)
-        self.own_key = own_key(overlaps, extract)
-        view = overlaps.view(self.own_key[0]) if len(self.own_key) == 1 else None
-        is_lucky = view and is_incidental(overlaps, view) and not extract.declared.primary
-        self.row_key = [] if is_lucky else self.own_key
+
+    @cached_property
+    def _unique(self) -> list[ExtractColumn]:
+        return own_key(self.overlaps, self.extract)
+
+    @cached_property
+    def own_key(self) -> list[ExtractColumn]:
+        """Phones that differ only in their spelling are none."""
+        own = list(filter(self._is_own_key, self.personal))
+        return [] if self._repeats(own) and not self.extract.declared.primary else self._unique
+
+    @cached_property
+    def row_key(self) -> list[ExtractColumn]:
         """Its own key, unless that may be unique by luck."""
+        view = self.overlaps.view(self.own_key[0]) if len(self.own_key) == 1 else None
+        is_lucky = view and is_incidental(self.overlaps, view) and not self.extract.declared.primary
+        return [] if is_lucky else self.own_key
 
     @cached_property
     def personal(self) -> list[RowIdentifier]:
@@ -55,11 +67,13 @@ class Grain:
     @cached_property
     def may_link(self) -> bool:
         """Whether people recur in its rows, so that a linked funnel could key them."""
+        if not self._repeats(self.personal):
+            return False
         is_list = all(map(numbers_sightings, self.row_key))
         has_contact = any(each.trust in (Trust.EMAIL, Trust.PHONE) for each in self.personal)
         is_telling = len(self.personal) > 1 or self.is_log or (is_list and has_contact)
-        is_keyed = any(map(self._is_own_key, self.personal))
-        return self._repeats(self.personal) and is_telling and not is_keyed
+        is_keyed = any([each.view.column] == self.own_key for each in self.personal)
+        return is_telling and not is_keyed
 
     def repeating(
         self, shared: Sequence[ProvenKey], ends: Sequence[Sequence[ExtractColumn]]
@@ -137,7 +151,7 @@ class Grain:
         return self._uniqueness(found[0].view) < 0.7 and not self._described(found[0].view)
 
     def _is_own_key(self, each: RowIdentifier) -> bool:
-        return [each.view.column] == self.own_key
+        return [each.view.column] == self._unique
 
     def _repeats(self, found: Sequence[RowIdentifier]) -> bool:
         return any(self._uniqueness(each.view) < WHOLE for each in found)

@@ -45,8 +45,6 @@ class Modeller:
         self.aligned = aligned
         self.declared = [declared_pointer(each, self.overlaps.extracts) for each in declared]
         self.grains = {extract: Grain(self.overlaps, extract) for extract in self.extracts}
-        keyed = [c for key in search.keys for e in key.extracts for c in key.columns_in(e)]
-        keyed += [grain.own_key[0] for grain in self.grains.values() if len(grain.own_key) == 1]
         # A database that declares references is taken to declare them all.
         open_pairs = [
             pair
@@ -54,7 +52,7 @@ class Modeller:
             if not (declared and all(side.declared.table for side in sides))
             for pair in pairs
         ]
-        self.pointing = pointing_views(self.overlaps, open_pairs, keyed)
+        self.pointing = pointing_views(self.overlaps, open_pairs, self._is_key)
 
     def blueprints(self) -> tuple[Blueprint, Blueprint | None]:
         """What is proposed; and what is offered beside it, if a linked funnel would join more."""
@@ -69,6 +67,11 @@ class Modeller:
         if possible == sure and not any(self._adds_rows(key, used) for key in self.search.keys):
             return proposed, None
         return proposed, self._blueprint(possible, linked=True)
+
+    def _is_key(self, column: ExtractColumn) -> bool:
+        extract = self.overlaps.extracts[column.resource]
+        shared = [key.columns_in(extract) for key in self.search.keys]
+        return [column] in shared or [column] == self.grains[extract].own_key
 
     def _ends(self, extract: Extract) -> list[list[ExtractColumn]]:
         declared = [pointer.columns for pointer in self.declared if pointer.source is extract]

@@ -109,7 +109,7 @@ def _identifier(overlaps: Overlaps, view: ColumnView) -> RowIdentifier | None:
     if shape.is_email:
         return RowIdentifier(view, Trust.EMAIL)
     if _PHONES & set(name) and (shape.is_phone or shape.is_digits):
-        return RowIdentifier(view, Trust.PHONE)
+        return RowIdentifier(overlaps.view(view.column, "phone") or view, Trust.PHONE)
     if overlaps.spreads[view].distinct < 3:
         return None
     if _DEVICES.intersection(noun) and not shape.is_language:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from onefold.discovery.findings import Reference
@@ -44,22 +44,23 @@ def declared_pointer(reference: Reference, extracts: Mapping[str, Extract]) -> P
 
 
 def pointing_views(
-    overlaps: Overlaps, pairs: Sequence[ColumnPair], keys: Collection[ExtractColumn]
+    overlaps: Overlaps, pairs: Sequence[ColumnPair], is_key: Callable[[ExtractColumn], bool]
 ) -> dict[ExtractColumn, tuple[ColumnView, ColumnView]]:
     """Each column whose values repeat, and are those of a key elsewhere; and the views of both."""
     found: dict[ExtractColumn, tuple[ColumnView, ColumnView]] = {}
     for pair in sorted(pairs, key=lambda pair: (pair.score, not pair.folds_case), reverse=True):
         for own, key in ((pair.left, pair.right), (pair.right, pair.left)):
             ours, theirs = overlaps.spreads[own], overlaps.spreads[key]
-            is_code = not (key.shape.is_language or key.shape.is_number)
-            is_key = key.column in keys or is_called_key(key.column.name) or is_code
-            if ours.looks_unique or theirs.uniqueness < 0.98 or not is_key or key.shape.is_date:
+            if ours.looks_unique or theirs.uniqueness < 0.98 or key.shape.is_date:
                 continue
             share = pair.containment * min(1, theirs.distinct / ours.distinct)
             # A handful of short codes turn up in any long list of others.
             is_telling = pair.is_coded or pair.found >= _FEWEST_CODES
             is_sure = pair.genuine >= 0.8 and is_telling and not pair.folds_case
-            if share >= _FOUND and (is_sure or names_one_thing(pair)):
+            if share < _FOUND or not (is_sure or names_one_thing(pair)):
+                continue
+            is_code = not (key.shape.is_language or key.shape.is_number)
+            if is_code or is_called_key(key.column.name) or is_key(key.column):
                 found.setdefault(own.column, (own, key))
     return found
 

@@ -11,6 +11,7 @@ from onefold.discovery.modelling.own_keys import WholeRow
 from onefold.discovery.proving.keys import ProvenKey
 from onefold.discovery.proving.normalisation import Derived, KeyPart
 from onefold.discovery.reading.extracts import Extract, ExtractColumn
+from onefold.manifest.patterns import exact_pattern
 from onefold.sources import folded
 
 
@@ -116,8 +117,7 @@ class Thing:
         for key in self.keys:
             fields = {self._field(part, names): part for part in key.parts}
             label = ids.free("_".join(self._property(part) for part in key.parts))
-            # In a pattern, a star would stand for other values too.
-            ignore = [value for value in key.ignored if "*" not in value]
+            ignore = list(map(exact_pattern, key.ignored))
             branches.append(KeyBranch(label, fields, (), len(self.keys) > 1, key.limit, ignore))
         for extract, columns in self.own_keys.items():
             parts = [{extract: Derived(column)} for column in columns]

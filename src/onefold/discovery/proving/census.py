@@ -72,13 +72,15 @@ def take_census(
     keyed = engine.table(
         "keyed", union_all(_keyed(parts, each, side, ignored) for side, each in enumerate(extracts))
     )
-    counts = f"SELECT side, count(key), count(DISTINCT key) FROM {keyed} GROUP BY side"
-    found = {extracts[side]: counted for side, *counted in engine.rows(counts)}
-    shared = f"""
-        SELECT key FROM {keyed} WHERE key IS NOT NULL GROUP BY key HAVING min(side) < max(side)"""
-    census = Census(dict.fromkeys(extracts, Uniqueness()), engine.count(f"({shared})"), keyed)
-    for extract in extracts:
-        filled, distinct = found.get(extract, (0, 0))
+    filled_by_side = dict(engine.rows(f"SELECT side, count(key) FROM {keyed} GROUP BY side"))
+    holders = f"SELECT bit_or(1 << side) AS sides FROM {keyed} WHERE key IS NOT NULL GROUP BY key"
+    by_holders = "SELECT sides, count(*) FROM holders GROUP BY sides"
+    values = engine.rows(with_steps({"holders": holders}, by_holders))
+    shared = sum(count for sides, count in values if sides.bit_count() > 1)
+    census = Census(dict.fromkeys(extracts, Uniqueness()), shared, keyed)
+    for side, extract in enumerate(extracts):
+        filled = filled_by_side.get(side, 0)
+        distinct = sum(count for sides, count in values if sides >> side & 1)
         counted = Uniqueness(extract.rows, distinct, extract.rows - filled, filled - distinct)
         if not may_repeat:
             counted = _listed(engine, census, extract, counted)
