@@ -2,26 +2,15 @@ import json
 from pathlib import Path
 
 from tests.discovery.samples import key_of, loaded, people, pick, save
-from tests.sources import test_tables
-from tests.sources.test_tables import SECRET, run
 from tests.support.command import onefold
+from tests.support.tables import SHOP, run
 
-database = test_tables.database
+SECRET = "hunter2x"
 
 
 def discover(*tables):
     names = (f"table:{table}" for table in tables)
     return json.loads(onefold("discover", *names, "--json", "--write", "m.yaml").stdout)
-
-
-SHOP = """
-    CREATE TABLE customer (id int PRIMARY KEY, name text, referrer_id int REFERENCES customer);
-    CREATE TABLE profile (owner int PRIMARY KEY REFERENCES customer (ID), colour text);
-    CREATE TABLE sale (id int PRIMARY KEY, name text, customer_id int REFERENCES Customer);
-    INSERT INTO customer VALUES (1, 'Ann', NULL), (2, 'Bo', 1), (3, 'Cy', 1);
-    INSERT INTO profile VALUES (1, 'red'), (3, 'blue');
-    INSERT INTO sale VALUES (1, 'tea', 2), (2, 'jam', 2), (3, 'egg', 3), (4, 'gift', NULL);
-"""
 
 
 def named_edges():
