@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import io
+import json
 import random
 import shutil
 import string
@@ -252,3 +253,15 @@ def test_a_nested_nan_is_null_everywhere(postgresql):
     assert orjson.loads(out.getvalue())["properties"]["x"] == strict
     assert orjson.loads(graph.vertices("thing")["x"][0].as_py()) == strict
     pushed(graph, postgresql)
+
+
+def test_marks_and_receipts_of_the_first_release_still_count(postgresql):
+    graph = things([{"k": "a", "x": 1}])
+    line = {"source": "thing", "target": None, "relation": None, "version": "v", "tally": [1, 0, 0]}
+    receipt = {"format": 1, "kinds": [line | {"properties": {"k": "VARCHAR", "x": "BIGINT"}}]}
+    postgresql.run(f"""
+        CREATE TABLE thing (_id text PRIMARY KEY, _onefold bigint, k text, x bigint);
+        INSERT INTO thing VALUES ('a', 829281695818486359, 'a', 1);
+        CREATE TABLE _onefold (graph text PRIMARY KEY, commit text, record text);
+        INSERT INTO _onefold VALUES ('test', 'earlier', '{json.dumps(receipt)}')""")
+    assert pushed(graph, postgresql) == {}

@@ -8,7 +8,14 @@ from pathlib import Path
 from onefold.engine.sql import column, literal
 from onefold.targets.folders import file_names
 from onefold.targets.limits import GAP_IN_LIST, PAST_INT64, Limits
-from onefold.targets.text import is_list, item_type, java_text_of, joined, write_csv_rows
+from onefold.targets.text import (
+    is_list,
+    item_type,
+    java_text_of,
+    joined,
+    shaped_like,
+    write_csv_rows,
+)
 from onefold.targets.view import Elements, GraphView
 
 _SEPARATOR = "\x1f"  # the usual semicolon is common in text, and cannot be escaped
@@ -63,7 +70,7 @@ def _columns(elements: Elements, spaces: dict[str, str]) -> dict[str, str]:
             ":TYPE": label,
         }
     for name, engine_type in elements.properties.items():
-        type = _TYPES.get(item_type(engine_type), "string") + "[]" * is_list(engine_type)
+        type = shaped_like(engine_type, _TYPES.get(item_type(engine_type), "string"))
         columns[f"{name}:{type}"] = _cell(column(name), engine_type)
     return columns
 

@@ -24,6 +24,11 @@ def is_list(engine_type: str) -> bool:
     return engine_type.endswith("[]")
 
 
+def shaped_like(engine_type: str, item: str) -> str:
+    """Another type, or for a list, a list of that."""
+    return f"{item}[]" if is_list(engine_type) else item
+
+
 def is_number(engine_type: str) -> bool:
     return engine_type.partition("(")[0] in ("BIGINT", "UBIGINT", "DOUBLE", "DECIMAL")
 
@@ -32,8 +37,10 @@ def text_of(value: str, engine_type: str) -> str:
     """A value's text. Times follow ISO 8601, and lists are JSON."""
     if is_list(engine_type):
         return json_of(value, engine_type)
-    if engine_type.startswith("TIMESTAMP"):
-        return f"(time_text({value}) || '{'Z' * engine_type.endswith('TZ')}')"
+    if engine_type == "TIMESTAMP":
+        return f"time_text({value})"
+    if engine_type == "TIMESTAMPTZ":
+        return f"(time_text({value}) || 'Z')"
     return f"CAST({value} AS VARCHAR)"
 
 

@@ -9,7 +9,7 @@ from onefold.engine.sql import parquet, union_all
 from onefold.errors import listing
 from onefold.targets.databases.address import TargetError
 from onefold.targets.databases.marks import MARK, Tally, address_of, as_tally, marked, tally_of
-from onefold.targets.databases.target import Shipment, Target, Update
+from onefold.targets.databases.target import Shipment, TableUpdate, Target
 from onefold.targets.view import Elements
 
 
@@ -27,7 +27,7 @@ def held_marks(target: Target, kind: Elements, among: str | None = None) -> str:
     return _kept(target.engine, query)
 
 
-def edited_marks(target: Target, update: Update, rows: str, held: str) -> str | None:
+def edited_marks(target: Target, update: TableUpdate, rows: str, held: str) -> str | None:
     """The rows in the database that have the right mark, but whose values someone has changed."""
     kind = update.kind
     kept = {name: type for name, type in kind.properties.items() if name not in update.new_columns}
@@ -58,8 +58,13 @@ def refuse_taken_addresses(engine: Engine, kind: Elements, wanted: str, held: st
 
 
 def with_shipments(
-    engine: Engine, update: Update, rows: str, wanted: str, held: str, resent: str | None = None
-) -> Update:
+    engine: Engine,
+    update: TableUpdate,
+    rows: str,
+    wanted: str,
+    held: str,
+    resent: str | None = None,
+) -> TableUpdate:
     """What turns the `held` marks into the `wanted` ones, those of the addressed `rows`.
 
     The rows with the marks of `resent` are sent even if the database has those.

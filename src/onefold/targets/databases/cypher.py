@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from onefold.engine.sql import column, literal
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
-from onefold.targets.databases.target import Held, Target, Update
+from onefold.targets.databases.target import Held, TableUpdate, Target
 from onefold.targets.view import Elements
 
 if TYPE_CHECKING:
@@ -111,24 +111,24 @@ class CypherTarget(Target):
         batches = self.ask(query, _cells(kind), _by_ends(kind, rows))
         return self.as_listing(kind, (row for (rows,) in batches for row in rows))
 
-    def anchored(self, update: Update) -> list[str]:
+    def anchored(self, update: TableUpdate) -> list[str]:
         query = (
             f"{_finding(update.kind)} WITH e MATCH (e)-[other]-() WHERE other.{MARK} IS NULL"
             " RETURN DISTINCT e._id LIMIT 5"
         )
         return [id for (id,) in self.ask(query, _addresses(update.kind), update.removed.relation)]
 
-    def prepare(self, update: Update) -> None:
+    def prepare(self, update: TableUpdate) -> None:
         if not update.kind.is_edge:
             self.constrain(update.kind.label)
 
-    def remove(self, update: Update) -> None:
+    def remove(self, update: TableUpdate) -> None:
         kind = update.kind
         self.send(
             f"{_finding(kind)} DELETE e", _addresses(kind), _by_ends(kind, update.removed.relation)
         )
 
-    def rewrite(self, update: Update) -> None:
+    def rewrite(self, update: TableUpdate) -> None:
         kind = update.kind
         values = _values(kind) | dict.fromkeys(map(quoted, update.dropped_columns), "null")
         settings = self.settings([f"e.{name} = {value}" for name, value in values.items()])
@@ -138,7 +138,7 @@ class CypherTarget(Target):
             _by_ends(kind, update.updated.relation),
         )
 
-    def add(self, update: Update) -> None:
+    def add(self, update: TableUpdate) -> None:
         kind = update.kind
         values = ", ".join(f"{name}: {value}" for name, value in _values(kind).items())
         if kind.is_edge:

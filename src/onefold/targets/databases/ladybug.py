@@ -19,9 +19,9 @@ from onefold.targets.databases.address import Address, TargetError
 from onefold.targets.databases.cypher import quoted
 from onefold.targets.databases.ladybug_file import LadybugFile
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
-from onefold.targets.databases.target import Held, Shipment, Target, Update
+from onefold.targets.databases.target import Held, Shipment, TableUpdate, Target
 from onefold.targets.limits import Limits
-from onefold.targets.text import is_list, item_type
+from onefold.targets.text import item_type, shaped_like
 from onefold.targets.view import Elements, GraphView
 
 _TYPES = {
@@ -94,7 +94,8 @@ class LadybugTarget(Target):
 
     def column_type(self, engine_type: str) -> str:
         item = item_type(engine_type)
-        return _TYPES.get(item, item.replace(",", ", ")) + "[]" * is_list(engine_type)
+        single = _TYPES.get(item, item.replace(",", ", "))
+        return shaped_like(engine_type, single)
 
     def columns(self, kind: Elements) -> dict[str, str] | None:
         if (columns := self._columns(kind.name)) is None:
@@ -141,7 +142,7 @@ class LadybugTarget(Target):
         columns = ", ".join(f"listed{name} AS {name}" for name in cells)
         return f"(SELECT {columns} FROM {parquet(files)})"
 
-    def refuse_obstacles(self, update: Update) -> None:
+    def refuse_obstacles(self, update: TableUpdate) -> None:
         if update.kind.is_edge or self._file.pool_bytes >= _LEAST_POOL_FOR_BATCHES:
             return
         if update.added.count > _MOST_ROWS_IN_SMALL_POOL:
@@ -150,7 +151,7 @@ class LadybugTarget(Target):
                 f"{update.kind.name!r}; allow --memory 500MB or more"
             )
 
-    def anchored(self, update: Update) -> list[str]:
+    def anchored(self, update: TableUpdate) -> list[str]:
         kind = update.kind
         ids: set[str] = set()
         tables = self._edge_tables(kind)
@@ -163,7 +164,7 @@ class LadybugTarget(Target):
                 ids.update(id for (id,) in self._run(found))
         return sorted(ids)
 
-    def prepare(self, update: Update) -> None:
+    def prepare(self, update: TableUpdate) -> None:
         kind, table = update.kind, quoted(update.kind.name)
         columns = [
             f"{quoted(n)} {self.column_type(kind.properties[n])}" for n in update.new_columns
@@ -184,11 +185,11 @@ class LadybugTarget(Target):
         for definition in columns:
             self._run(f"ALTER TABLE {table} ADD {definition}")
 
-    def remove(self, update: Update) -> None:
+    def remove(self, update: TableUpdate) -> None:
         for load in self._batches(update.kind, update.removed.relation, ()):
             self._run(f"{load} {_finding(update.kind)} DELETE e")
 
-    def rewrite(self, update: Update) -> None:
+    def rewrite(self, update: TableUpdate) -> None:
         kind, values = update.kind, self._values(update.kind)
         # Ladybug rewrites a whole column for one value, so unchanged columns are left alone.
         changes = ", ".join(
@@ -203,7 +204,7 @@ class LadybugTarget(Target):
             if settings := [f"e.{name} = {values[name]}" for name in values if name in changed]:
                 self._run(f"{load} {_finding(kind)} SET {', '.join(settings)}")
 
-    def add(self, update: Update) -> None:
+    def add(self, update: TableUpdate) -> None:
         kind, values = update.kind, self._values(update.kind)
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
         batches = 0
@@ -278,7 +279,7 @@ class LadybugTarget(Target):
             engine_type = kind.properties[name]
             # Its reader of Parquet lacks some types, which go as text.
             if item_type(engine_type).startswith(("JSON", "DECIMAL", "UUID", "UBIGINT")):
-                engine_type = "VARCHAR" + "[]" * is_list(engine_type)
+                engine_type = shaped_like(engine_type, "VARCHAR")
             cells.append(f"CAST({column(name)} AS {engine_type}) AS {_cell(column(name))}")
         folder = self.engine.scratch / self.engine.name("rows")
         with self.engine.in_any_order():

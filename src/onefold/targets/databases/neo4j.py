@@ -11,16 +11,19 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
+import pyarrow as pa
+
 from onefold.engine import Engine
 from onefold.errors import require
 from onefold.targets.databases.address import Address
 from onefold.targets.databases.cypher import RESERVED, Cells, CypherTarget, listed, pattern, quoted
 from onefold.targets.databases.target import Target
 from onefold.targets.limits import GAP_IN_LIST, PAST_INT64, Limits
-from onefold.targets.text import is_list, item_type
+from onefold.targets.text import item_type, shaped_like
 from onefold.targets.view import Elements, GraphView
 
 neo4j = require("neo4j", "neo4j")
+pytz = require("pytz", "neo4j")
 
 _CONNECT_SECONDS = 15
 _UNIQUE = ("UNIQUENESS", "NODE_PROPERTY_UNIQUENESS", "NODE_KEY")
@@ -95,7 +98,7 @@ class Neo4jTarget(CypherTarget):
     def _parameters(self, cells: Cells, relation: str) -> Iterator[list[list[Any]]]:
         values = ", ".join(_value(*cell) for cell in cells)
         for batch in self.batches(f"SELECT {values} FROM {relation}"):
-            yield list(map(list, zip(*(c.to_pylist() for c in batch.columns), strict=True)))
+            yield list(map(list, zip(*map(_python_values, batch.columns), strict=True)))
 
     def constrain(self, label: str) -> None:
         # Even with IF NOT EXISTS, creating one takes a privilege that a daily job should not need.
@@ -109,8 +112,22 @@ class Neo4jTarget(CypherTarget):
         )
 
 
+def _python_values(values: pa.Array) -> list[Any]:
+    item = values.type.value_type if pa.types.is_list(values.type) else values.type
+    if getattr(item, "tz", None):
+        return list(map(_in_drivers_zone, values.to_pylist()))
+    return list(values.to_pylist())
+
+
+def _in_drivers_zone(instants: Any) -> Any:
+    """The driver is made for pytz, and can crash Python on the `ZoneInfo` that Arrow gives."""
+    if isinstance(instants, list):
+        return list(map(_in_drivers_zone, instants))
+    return instants and instants.astimezone(pytz.utc)
+
+
 def _value(value: str, engine_type: str) -> str:
     """Bolt has no type for these, and text loses nothing."""
     if item_type(engine_type).startswith(("DECIMAL", "UUID", "JSON")):
-        return f"CAST({value} AS VARCHAR{'[]' * is_list(engine_type)})"
+        return f"CAST({value} AS {shaped_like(engine_type, 'VARCHAR')})"
     return value

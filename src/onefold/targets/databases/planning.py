@@ -16,13 +16,13 @@ from onefold.targets.databases.comparing import (
 )
 from onefold.targets.databases.marks import EMPTY, MARK, address_of, addressed, marked
 from onefold.targets.databases.receipts import ReceiptLine
-from onefold.targets.databases.target import Held, Shipment, Target, Update
+from onefold.targets.databases.target import Held, Shipment, TableUpdate, Target
 from onefold.targets.view import Elements
 
 
 def plan_from_feed(
     target: Target, kind: Elements, line: ReceiptLine, changes: Elements
-) -> Update | None:
+) -> TableUpdate | None:
     """Compare only the rows that changed since the receipt.
 
     Gives None if the database is found not to be as its receipt says.
@@ -30,7 +30,7 @@ def plan_from_feed(
     engine = target.engine
     if not _is_as_left(target, kind, line):
         return None
-    update = Update(kind, Held({}, line.tally), line.tally)
+    update = TableUpdate(kind, Held({}, line.tally), line.tally)
     if line.version == kind.version:
         return update
     changed = addressed(kind, changes.rows)
@@ -62,7 +62,7 @@ def plan_by_comparing(
     is_wanted: bool,
     owner: str | None,
     verify: bool,
-) -> Update:
+) -> TableUpdate:
     """Compare the marks of all rows, and to `verify`, their values too.
 
     `owner` is the other graph, if any, that has claimed the table's name.
@@ -71,9 +71,9 @@ def plan_by_comparing(
     written = line.properties if line else kind.properties
     held = target.inspect(kind, written)
     if held is None:
-        return _with_all_rows(Update(kind, None, new_columns=list(kind.properties)))
+        return _with_all_rows(TableUpdate(kind, None, new_columns=list(kind.properties)))
     _refuse_foreign(kind, held, line, owner)
-    update = Update(kind, held, held.tally)
+    update = TableUpdate(kind, held, held.tally)
     if is_wanted:
         update = _with_columns(target, update, held, written)
     if held.tally == EMPTY and not held.others:
@@ -103,7 +103,9 @@ def _refuse_foreign(
         )
 
 
-def _with_columns(target: Target, update: Update, held: Held, written: dict[str, str]) -> Update:
+def _with_columns(
+    target: Target, update: TableUpdate, held: Held, written: dict[str, str]
+) -> TableUpdate:
     kind, fold = update.kind, target.limits.fold
     types = {name: target.column_type(type) for name, type in kind.properties.items()}
     foreign = {fold(name) for name in held.columns if name not in written}
@@ -122,7 +124,7 @@ def _with_columns(target: Target, update: Update, held: Held, written: dict[str,
     return replace(update, new_columns=new, dropped_columns=dropped)
 
 
-def _with_all_rows(update: Update) -> Update:
+def _with_all_rows(update: TableUpdate) -> TableUpdate:
     kind = update.kind
     rows = (
         f"(SELECT *, CAST(NULL AS BIGINT) AS _held FROM {marked(kind, addressed(kind, kind.rows))})"
@@ -130,7 +132,9 @@ def _with_all_rows(update: Update) -> Update:
     return replace(update, tally=None if kind.count else EMPTY, added=Shipment(rows, kind.count))
 
 
-def _with_differing_rows(target: Target, update: Update, resends_all: bool, verify: bool) -> Update:
+def _with_differing_rows(
+    target: Target, update: TableUpdate, resends_all: bool, verify: bool
+) -> TableUpdate:
     engine, kind = target.engine, update.kind
     rows = addressed(kind, kind.rows)
     wanted = wanted_marks(engine, kind, rows)
@@ -147,7 +151,7 @@ def _with_differing_rows(target: Target, update: Update, resends_all: bool, veri
     return with_shipments(engine, replace(update, tally=tally), rows, wanted, held, resent)
 
 
-def refuse_unfit(target: Target, update: Update, is_dry: bool) -> None:
+def refuse_unfit(target: Target, update: TableUpdate, is_dry: bool) -> None:
     """Whatever would stop the update is found before anything is written."""
     kind = update.kind
     target.refuse_obstacles(update)

@@ -13,10 +13,10 @@ from onefold.errors import listing, require
 from onefold.targets.databases.address import Address, TargetError
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
 from onefold.targets.databases.postgres_rows import copy_blocks, json_batches
-from onefold.targets.databases.target import Held, Shipment, Target, Update
+from onefold.targets.databases.target import Held, Shipment, TableUpdate, Target
 from onefold.targets.limits import NUL_IN_TEXT, Limits
 from onefold.targets.side_tables import JOINED_ON
-from onefold.targets.text import is_list, item_type
+from onefold.targets.text import item_type, shaped_like
 from onefold.targets.view import Elements, GraphView
 
 psycopg = require("psycopg", "postgres")
@@ -117,7 +117,7 @@ class PostgresTarget(Target):
     def column_type(self, engine_type: str) -> str:
         item = item_type(engine_type)
         single = _TYPES.get(item, item.lower().replace("decimal", "numeric"))
-        return single + "[]" if is_list(engine_type) else single
+        return shaped_like(engine_type, single)
 
     def columns(self, kind: Elements) -> dict[str, str] | None:
         if (columns := self._all_columns(kind.name)) is None:
@@ -161,7 +161,7 @@ class PostgresTarget(Target):
             kind, (row for batch in batches for row in self._run(query, [batch]))
         )
 
-    def anchored(self, update: Update) -> list[str]:
+    def anchored(self, update: TableUpdate) -> list[str]:
         kind, ids = update.kind, set[str]()
         for table, name in list(self._run(_BLOCKING_FOREIGN_KEYS, [self._table(kind.name)])):
             if MARK in {column for column, *_ in self._run(_COLUMNS, [table])}:
@@ -175,7 +175,7 @@ class PostgresTarget(Target):
                 ids.update(id for (id,) in found)
         return sorted(ids)
 
-    def refuse_obstacles(self, update: Update) -> None:
+    def refuse_obstacles(self, update: TableUpdate) -> None:
         kind, table = update.kind, self._table(update.kind.name)
         if update.held is None and kind.version:
             allowed = self._run("SELECT has_schema_privilege($1, 'CREATE')", [self._schema])
@@ -189,7 +189,7 @@ class PostgresTarget(Target):
                 f"{listing(dependents)} depends on; drop or change that, and push again"
             )
 
-    def prepare(self, update: Update) -> None:
+    def prepare(self, update: TableUpdate) -> None:
         kind, table = update.kind, self._table(update.kind.name)
         new = [
             f"{identifier(n)} {self.column_type(kind.properties[n])}" for n in update.new_columns
@@ -204,15 +204,18 @@ class PostgresTarget(Target):
         for definition in new:
             self._run(f"ALTER TABLE {table} ADD COLUMN {definition}")
 
-    def remove(self, update: Update) -> None:
+    def remove(self, update: TableUpdate) -> None:
         kind = update.kind
+        if not kind.count:
+            self._run(f"DELETE FROM {self._table(kind.name)} WHERE {MARK} IS NOT NULL")
+            return
         statement = f"""
             DELETE FROM {self._table(kind.name)} AS held USING {_SENT}
             WHERE {_is_sent(kind)} AND held.{MARK} IS NOT NULL"""
         for batch in json_batches(self.engine, kind, update.removed.relation):
             self._run(statement, [batch])
 
-    def rewrite(self, update: Update) -> None:
+    def rewrite(self, update: TableUpdate) -> None:
         kind = update.kind
         settings = (f"{name} = {value}" for name, value in self._values(kind).items())
         statement = f"""
@@ -223,7 +226,7 @@ class PostgresTarget(Target):
             for batch in json_batches(self.engine, kind, update.updated.relation, is_whole=True):
                 self._run(statement, [batch])
 
-    def add(self, update: Update) -> None:
+    def add(self, update: TableUpdate) -> None:
         kind = update.kind
         names = ", ".join(map(identifier, [*address_of(kind), MARK, *kind.properties]))
         statement = f"COPY {self._table(kind.name)} ({names}) FROM STDIN (FREEZE {not update.held})"
@@ -234,7 +237,7 @@ class PostgresTarget(Target):
             for block in copy_blocks(self.engine, kind, update.added):
                 copy.write(block)
 
-    def finish(self, update: Update) -> None:
+    def finish(self, update: TableUpdate) -> None:
         if update.held is None:
             kind, table = update.kind, self._table(update.kind.name)
             self._run(f"ALTER TABLE {table} ADD PRIMARY KEY ({', '.join(address_of(kind))})")

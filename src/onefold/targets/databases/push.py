@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from onefold.errors import listing
 from onefold.targets.databases.address import Address, TargetError, server_address
 from onefold.targets.databases.sync import PushOptions, Sync
-from onefold.targets.databases.target import Update
+from onefold.targets.databases.target import TableUpdate
 from onefold.targets.view import GraphView
 
 MODULES = {
@@ -57,7 +57,7 @@ def push(view: GraphView, uri: str, options: PushOptions) -> PushSummary:
     return PushSummary(address.shown, view.commit, options.dry_run, tables, sync.compared_all)
 
 
-def _pushed(update: Update) -> Pushed:
+def _pushed(update: TableUpdate) -> Pushed:
     kind, added, updated = update.kind, update.added.count, update.updated.count
     unchanged = kind.count - added - updated
     return Pushed(kind.name, kind.is_edge, added, updated, update.removed.count, unchanged)

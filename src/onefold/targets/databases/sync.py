@@ -18,7 +18,7 @@ from onefold.targets.databases.comparing import held_marks, tallied
 from onefold.targets.databases.marks import EMPTY, MARK, Tally
 from onefold.targets.databases.planning import plan_by_comparing, plan_from_feed, refuse_unfit
 from onefold.targets.databases.receipts import Receipt, ReceiptLine, read_receipt
-from onefold.targets.databases.target import Shipment, Target, Update
+from onefold.targets.databases.target import Shipment, TableUpdate, Target
 from onefold.targets.view import Elements, GraphView
 
 _OVERTAKEN = "another push ran at the same time; wait for it to end, and push again"
@@ -41,6 +41,11 @@ class Sync:
         self._name = os.urandom(8).hex()
         self._others = _receipts(target)
         self._before = self._others.pop(view.name, Receipt())
+        self._owners = {
+            target.limits.fold(name): graph
+            for graph, receipt in self._others.items()
+            for name in receipt.lines
+        }
         wanted = [*view.elements, *self._side_tables()]
         keys = {(kind.source, kind.target, kind.relation) for kind in wanted}
         self._gone = {
@@ -80,9 +85,9 @@ class Sync:
             return {}
         return {kind.name: kind for kind in self._view.past.changes_since(number)}
 
-    def _plan(self, kind: Elements) -> Update:
+    def _plan(self, kind: Elements) -> TableUpdate:
         self._options.progress(f"Comparing {kind.name}")
-        target, fold = self._target, self._target.limits.fold
+        target = self._target
         line, is_wanted = self._before.lines.get(kind.name), kind.name not in self._gone
         update = None
         if line and is_wanted and kind.name in self._feed:
@@ -90,10 +95,7 @@ class Sync:
         if update:
             self.compared_all = False
         else:
-            owners = {
-                fold(name): g for g, receipt in self._others.items() for name in receipt.lines
-            }
-            owner = owners.get(fold(kind.name))
+            owner = self._owners.get(target.limits.fold(kind.name))
             update = plan_by_comparing(target, kind, line, is_wanted, owner, self._options.verify)
         refuse_unfit(target, update, self._options.dry_run)
         return update
@@ -151,13 +153,13 @@ class Sync:
                 self._target.keep_receipt(graph, None, replace(receipt, lines=kept).text)
 
     def _run(
-        self, step: Callable[[Update], None], update: Update, rows: Shipment, verb: str
+        self, step: Callable[[TableUpdate], None], update: TableUpdate, rows: Shipment, verb: str
     ) -> None:
         if rows.count:
             self._options.progress(f"{verb} {counted(rows.count, 'row')} of {update.kind.name}")
             step(update)
 
-    def _confirmed_tally(self, update: Update) -> Tally:
+    def _confirmed_tally(self, update: TableUpdate) -> Tally:
         """Read back the marks, as far as they were compared."""
         target, kind, expected = self._target, update.kind, update.tally
         if expected and not update.moves_rows:
@@ -177,14 +179,14 @@ class Sync:
             )
         return found
 
-    def _discard(self, update: Update) -> bool:
+    def _discard(self, update: TableUpdate) -> bool:
         """Drop a table that the graph no longer has, unless it holds something of others."""
         if not (held := update.held):
             return True
         ours = {MARK, *self._gone[update.kind.name].properties}
         return not held.others and held.columns.keys() <= ours and self._target.discard(update.kind)
 
-    def _unfinished(self, update: Update) -> ReceiptLine:
+    def _unfinished(self, update: TableUpdate) -> ReceiptLine:
         """Until a push ends, rows may have the properties of this push and of those before."""
         earlier = self._before.lines.get(update.kind.name)
         properties = (earlier.properties if earlier else {}) | update.kind.properties

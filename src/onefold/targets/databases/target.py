@@ -40,7 +40,7 @@ class Shipment:
 
 
 @dataclass(frozen=True)
-class Update:
+class TableUpdate:
     """What it takes to make one kind of vertex or edge match."""
 
     kind: Elements
@@ -123,26 +123,26 @@ class Target(ABC):
         )"""
 
     @abstractmethod
-    def anchored(self, update: Update) -> list[str]:
+    def anchored(self, update: TableUpdate) -> list[str]:
         """Some of the vertices to remove that others' edges or rows depend on."""
 
-    def refuse_obstacles(self, update: Update) -> None:  # noqa: B027
+    def refuse_obstacles(self, update: TableUpdate) -> None:  # noqa: B027
         """Raise what would stop the push later, so that a dry run says it too."""
 
     @abstractmethod
-    def prepare(self, update: Update) -> None:
+    def prepare(self, update: TableUpdate) -> None:
         """Create or alter what will hold the rows."""
 
     @abstractmethod
-    def remove(self, update: Update) -> None: ...
+    def remove(self, update: TableUpdate) -> None: ...
 
     @abstractmethod
-    def rewrite(self, update: Update) -> None: ...
+    def rewrite(self, update: TableUpdate) -> None: ...
 
     @abstractmethod
-    def add(self, update: Update) -> None: ...
+    def add(self, update: TableUpdate) -> None: ...
 
-    def finish(self, update: Update) -> None:  # noqa: B027
+    def finish(self, update: TableUpdate) -> None:  # noqa: B027
         """Build what is quicker to build once the rows are in."""
 
     @abstractmethod
