@@ -7,7 +7,17 @@ from tests.entities.samples import FIRMS, REFERRING, as_lines
 from tests.support.command import onefold, write
 from tests.targets.graphs import exported
 
+# ArcadeDB, unlike Neo4j, cannot have a label and a relationship type of one name.
+but_bolt = pytest.mark.parametrize("database", ["postgresql", "ladybug", "falkordb"], indirect=True)
 
+
+def test_entities_go_over_bolt(bolt):
+    graph = DatasetGraph(write("a.ijson", as_lines(FIRMS[:5])))
+    graph.push(bolt.uri)
+    assert bolt.graph() == exported(graph)
+
+
+@but_bolt
 def test_files_are_pushed_and_an_empty_one_removes_nothing(database):
     graph = DatasetGraph(write("a.ijson", as_lines(FIRMS + REFERRING)), notify=print)
     graph.push(database.uri)
@@ -18,6 +28,7 @@ def test_files_are_pushed_and_an_empty_one_removes_nothing(database):
     assert database.graph() == expected
 
 
+@but_bolt
 def test_a_dataset_is_kept_in_sync(database):
     get_dataset("firms").write(FIRMS)
     dataset = get_dataset("firms")
