@@ -1,5 +1,6 @@
 """What the examples show of their records."""
 
+from onefold import Graph
 from tests.core.builders import (
     branch,
     edge,
@@ -125,10 +126,11 @@ def test_lost_edges_are_grouped_by_cause_and_counted_once_each():
 
     page = report()
 
-    unresolved, dropped = examples(section(page, "Edges"), "losses")
+    unresolved, ambiguous, dropped = examples(section(page, "Edges"), "losses")
     assert summary(unresolved)[1:] == ("unresolved", 2)
     assert "S9" in summary(unresolved)[0]
     assert [(row["Row"], row["day"]) for row in rows(unresolved)] == [(2, "2"), (3, "3")]
+    assert summary(ambiguous) == ("more than one van has tag=t", "ambiguous", 1)
     assert summary(dropped) == ("the target is empty", "dropped", 1)
     assert (totals(page)["Dropped records"], totals(page)["Unresolved records"]) == (1, 2)
 
@@ -137,10 +139,58 @@ def test_a_row_that_finds_two_vertices_is_one_record_of_its_source_and_in_both()
     badge = [{"name": "badge", "fields": ["badge"]}]
     steps = {"a": [vertex("person")], "b": [vertex("person", find="badge")]}
     person = natural("person", "mail", secondary_identities=badge)
-    ingest(manifest([person], steps), a="mail,badge\nm,7\nn,7\n", b="badge\n7\n")
+    declared = manifest([person], steps, endpoints_on_ambiguous="all")
+    ingest(declared, a="mail,badge\nm,7\nn,7\n", b="badge\n7\n")
 
     page = report()
 
     finder = rows(cards(page, "sources")[0])[1]
     assert (finder["Source"], finder["find"], finder["Vertices"]) == ("b", 1, 2)
     assert list(map(summary, examples(page, "largest"))) == [("mail=m", "", 2), ("mail=n", "", 2)]
+
+
+def test_limits_that_refuse_many_joins_are_raised_together():
+    def declared(limit):
+        trusted = [branch("mail", limit=limit), branch("phone", limit=limit, link=True)]
+        return people(*trusted, branch("card", link=True))
+
+    typos = "".join(f"m{n}{t},p{n}{t},c{n}\n" for n in range(12) for t in "ab")
+    ingest(declared(1), a="mail,phone,card\n" + typos + "x,,junk\ny,,junk\nz,,junk\n")
+
+    [card] = cards(report(), "limits")
+
+    assert text(card.find("h3")) == "What limit: 2 on mail and limit: 2 on phone would do"
+    assert text(card.find("p")) == (
+        "It would join 24 vertices into 12. There would be 15 vertices, not 27."
+        " The type would have 1 contested value and 0 refused sets."
+    )
+    assert ingest(declared(2), {"rekey": True}).vertices["person"].vertices == 15
+    assert cards(report(), "limits") == []
+
+
+def test_a_value_in_lists_is_shown_to_link():
+    ingest(people(branch("mail", link=True)), a=[{"mail": ["a", "b"]}, {"mail": ["a", "c"]}])
+
+    [example] = examples(report(), "largest")
+
+    assert identifiers(example) == ["mail=a links 2 records"]
+
+
+def test_ambiguous_lookups_are_counted_and_decisions_listed():
+    badge = [{"name": "badge", "fields": ["badge"]}]
+    person = funnel("person", ["mail"], secondary_identities=badge)
+    steps = {"a": [vertex("person")], "b": [vertex("person", find="badge")]}
+    ingest(manifest([person], steps), a="mail,badge\nm,7\nn,7\no,\n", b="badge\n7\n")
+    Graph().decide("same", "person", {"mail": "n"}, {"mail": "o"}, note="<b>one</b>", who="jo")
+
+    page = report()
+
+    assert totals(page)["Ambiguous lookups"] == 1
+    assert text(cards(page, "losses")[0].find("p")) == "1 ambiguous."
+    [row] = rows(section(page, "Decisions"))
+    assert (row["Number"], row["Verdict"], row["Who"], row["Note"]) == (
+        1,
+        "same",
+        "jo",
+        "<b>one</b>",
+    )

@@ -31,7 +31,7 @@ def test_the_figures_are_the_oracles(draw, seed):
         check_prospects(section(page, name), world, oracle, name)
     for row in rows(section(page, "Edges")) if oracle.declared else []:
         counts = oracle.counts[row["From"], row.get("Relation"), row["To"]]
-        for column in ("Records", "Dropped", "Unresolved"):
+        for column in ("Records", "Dropped", "Unresolved", "Ambiguous"):
             assert row[column] == counts[column.lower()]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from onefold.engine.sql import NO_TEXT, case, column, literal, select, union_all
+from onefold.engine.sql import NO_TEXT, case, column, literal, select, union_all, with_steps
 from onefold.fold import landings
 from onefold.manifest import Edge, Vertex
 from onefold.resolve import Resolution
@@ -48,8 +48,10 @@ def record_trace(resolution: Resolution) -> str:
             [("_key IS NULL", _why_dropped(vertex)), ("_key <> _own_key", "'linked'")], NO_TEXT
         ),
     }
-    queries = [f"SELECT {select(place | made)} FROM ({resolution.with_ids(resolution.members())})"]
-    for end, parts in resolution.finders.items():
+    steps = {"identified": resolution.with_ids(resolution.members())}
+    queries = [f"SELECT {select(place | made)}\nFROM identified"]
+    for number, (end, parts) in enumerate(resolution.finders.items()):
+        steps[f"finding_{number}"] = resolution.records.keyed(parts, end.match)
         notes = [
             ("_matches IS NULL", "'dropped: nothing to find a vertex by'"),
             ("_matches = 0", "'unresolved: no vertex has this key'"),
@@ -62,10 +64,10 @@ def record_trace(resolution: Resolution) -> str:
             "note": case(notes, NO_TEXT),
         }
         queries.append(
-            f"SELECT {select(place | found)} FROM ({resolution.records.keyed(parts, end.match)})"
+            f"SELECT {select(place | found)}\nFROM finding_{number}"
             f" LEFT JOIN {resolution.matches(end, None)} USING (_seq)"
         )
-    return union_all(queries)
+    return with_steps(steps, union_all(queries))
 
 
 def edge_trace(edge: Edge, resolutions: Mapping[str, Resolution]) -> str:
@@ -74,17 +76,12 @@ def edge_trace(edge: Edge, resolutions: Mapping[str, Resolution]) -> str:
     notes = [
         (f"_{side} IS NULL AND _{side}_value IS NULL", literal(f"dropped: the {side} is empty"))
         for side, _ in sides
-    ] + [
-        (
-            f"_{side} IS NULL",
-            case(
-                [(f"_{side}_matches = 0", literal(f"unresolved: no {name} has "))],
-                literal(f"ambiguous: more than one {name} has "),
-            )
-            + f" || _{side}_value",
-        )
-        for side, name in sides
     ]
+    # As in the counts, a record is unresolved if either end is, whatever the other finds.
+    for matches, fate in (("= 0", "unresolved: no"), ("> 1", "ambiguous: more than one")):
+        for side, name in sides:
+            note = f"{literal(f'{fate} {name} has ')} || _{side}_value"
+            notes.append((f"_{side} IS NULL AND _{side}_matches {matches}", note))
     columns = {
         "_seq": "_seq",
         "origin": "_name",
@@ -96,4 +93,5 @@ def edge_trace(edge: Edge, resolutions: Mapping[str, Resolution]) -> str:
         "target": "_target",
         "note": case(notes, NO_TEXT),
     }
-    return f"SELECT {select(columns)} FROM ({landings(edge, resolutions, with_empty=True)})"
+    steps = {"landings": landings(edge, resolutions, with_empty=True)}
+    return with_steps(steps, f"SELECT {select(columns)}\nFROM landings")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from onefold.engine.sql import case, column, union_all
+from onefold.engine.sql import case, column, select, union_all, with_steps
 from onefold.manifest import Vertex
 from onefold.resolve import Fragments, Resolution, keys
 from onefold.store import Part
@@ -24,7 +24,7 @@ Values = dict[int, dict[str, str]]
 
 
 @dataclass(frozen=True)
-class Record:
+class ShownRecord:
     origin: str
     row: int
     facts: dict[str, str | None]
@@ -35,7 +35,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Identifier:
+class SharedValue:
     role: str
     """`key`, `link`, `find` or `refused`."""
     value: str
@@ -43,21 +43,21 @@ class Identifier:
 
 
 @dataclass
-class Example:
+class Exhibit:
     title: str
     remark: str = ""
     record_count: int = 0
-    records: list[Record] = field(default_factory=list)
+    records: list[ShownRecord] = field(default_factory=list)
     identifier_count: int = 0
-    identifiers: list[Identifier] = field(default_factory=list)
+    identifiers: list[SharedValue] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class _Identity:
-    """A way for records to meet: SQL for a record's value, and for the role of a shared one."""
+    """A way for records to meet: SQL for a record's values, and for the role of a shared one."""
 
     fields: Sequence[str]
-    value: str
+    values: str
     role: str
     readable: Callable[[str], str]
 
@@ -72,10 +72,10 @@ def values_of(
 ) -> Values:
     """The filled fields, as they were stored, of the few fragments whose `_seq` is in `picked`."""
     fields = list(fields)
-    found = fragments.engine.rows(
-        f"SELECT {', '.join(['_seq', *map(column, fields)])}"
-        f" FROM ({fragments.select(parts, fields)}) WHERE _seq IN (SELECT _seq FROM {picked})"
-    )
+    query = f"""
+        SELECT {", ".join(["_seq", *map(column, fields)])}
+        FROM stored SEMI JOIN {picked} USING (_seq)"""
+    found = fragments.engine.rows(with_steps({"stored": fragments.select(parts, fields)}, query))
     return {
         seq: {name: text for name, text in zip(fields, texts, strict=True) if text is not None}
         for seq, *texts in found
@@ -90,40 +90,41 @@ def record_values(resolution: Resolution, picked: str) -> Values:
     )
 
 
-def with_records(resolution: Resolution, examples: list[Example], members: str) -> list[Example]:
+def with_records(resolution: Resolution, examples: list[Exhibit], members: str) -> list[Exhibit]:
     """Fill examples from `members`: statements with their `_id` and an `_example`'s index."""
     if not examples:
         return examples
     engine, vertex = resolution.engine, resolution.vertex
     identities = list(_identities(resolution))
-    carried = [f"_value{i}" for i in range(len(identities))]
-    computed = (f"{each.value} AS {name}" for each, name in zip(identities, carried, strict=True))
-    members = engine.table("members", f"SELECT *, {', '.join(computed)} FROM ({members})")
+    carried = {f"_carried_{i}": each.values for i, each in enumerate(identities)}
+    query = with_steps({"chosen": members}, f"SELECT *, {select(carried)} FROM chosen")
+    members = engine.table("members", query)
 
     roles: dict[tuple[int, str], dict[int, str]] = defaultdict(dict)
     for number, which, value, role, count, total in engine.rows(_shared(identities, members)):
         examples[number].identifiers.append(
-            Identifier(role, identities[which].readable(value), count)
+            SharedValue(role, identities[which].readable(value), count)
         )
         examples[number].identifier_count = total
         roles[which, value][number] = role
 
-    picked = engine.table("picked", _varied(members, carried))
+    picked = engine.table("picked", _varied(members, list(carried)))
     values = record_values(resolution, picked)
     names = [branch.id for branch in vertex.branches] or [""]
-    for number, total, seq, origin, row, branch, id, *held in engine.rows(
-        "SELECT _example, _total, _seq, _name, _row, _branch,"
-        f" {shown_id(vertex, '_id')}, {', '.join(carried)} FROM {picked}"
-        " ORDER BY min(_seq) OVER (PARTITION BY _example, _key), _key, _seq"
-    ):
+    query = f"""
+        SELECT _example, _total, _seq, _name, _row, _branch, {shown_id(vertex, "_id")},
+          {", ".join(carried)}
+        FROM {picked} ORDER BY min(_seq) OVER (PARTITION BY _example, _key), _key, _seq"""
+    for number, total, seq, origin, row, branch, id, *held in engine.rows(query):
         marked = {
             name: role
-            for which, value in enumerate(held)
+            for which, its_values in enumerate(held)
+            for value in its_values or ()
             if (role := roles[which, value].get(number))
             for name in identities[which].fields
         }
         facts = {"Vertex": id, "Branch": "find" if branch is None else names[branch]}
-        examples[number].records.append(Record(origin, row, facts, values[seq], marked))
+        examples[number].records.append(ShownRecord(origin, row, facts, values[seq], marked))
         examples[number].record_count = total
     engine.drop(members, picked)
     return examples
@@ -134,52 +135,53 @@ def _identities(resolution: Resolution) -> Iterator[_Identity]:
     texts = {name: column(name) for name in vertex.key_fields}
     readable = partial(keys.readable_key, vertex)
     if not vertex.branches:
-        yield _Identity(vertex.primary_fields, "_own_key", "'key'", readable)
+        yield _Identity(vertex.primary_fields, "[_own_key]", "'key'", readable)
     for number, branch in enumerate(vertex.branches):
         carried = resolution.records.identifiers()[number]
-        carries = f"_own_key IS NOT NULL AND {carried.has_value}"
         roles = []
-        if branch.link and number:
+        if branch.link and (number or carried.values):
             refused = f"SELECT _value FROM {resolution.refusals} WHERE _branch = {number}"
             roles.append((f"shared._value IN ({refused})", "'refused'"))
             roles.append(("count(DISTINCT _own_key) > 1", "'link'"))
-        roles.append((f"count_if(_branch = {number}) > 1", "'key'"))
-        value = case([(carries, carried.key)])
-        yield _Identity(branch.fields, value, case(roles), readable)
+        roles.append((f"count_if(_branch = {number} AND _own_key = _value) > 1", "'key'"))
+        values = case([("_own_key IS NOT NULL", carried.values or f"[{carried.value}]")])
+        yield _Identity(branch.fields, values, case(roles), readable)
     for end in resolution.finders:
         is_used = f"bool_or(_seq IN (SELECT _seq FROM {resolution.matches(end, None)}))"
         value, role = keys.natural_key(end.match, texts), case([(is_used, "'find'")])
-        yield _Identity(end.match, value, role, partial(keys.readable_values, end.match))
+        yield _Identity(end.match, f"[{value}]", role, partial(keys.readable_values, end.match))
 
 
 def _shared(identities: Sequence[_Identity], members: str) -> str:
     """The values that several of an example's records carry to some effect, commonest first."""
-    found = union_all(
-        f"SELECT _example, {i} AS which, _value, {identity.role} AS role, count(*) AS carriers"
-        f" FROM (SELECT *, _value{i} AS _value FROM {members}) AS shared"
-        " WHERE _value IS NOT NULL GROUP BY _example, _value HAVING count(*) > 1"
-        for i, identity in enumerate(identities)
-    )
+    steps, found = {}, []
+    for i, identity in enumerate(identities):
+        steps[f"carried_{i}"] = f"SELECT *, unnest(_carried_{i}) AS _value FROM {members}"
+        found.append(
+            f"SELECT _example, {i} AS which, _value, {identity.role} AS role, count(*) AS carriers"
+            f"\nFROM carried_{i} AS shared WHERE _value IS NOT NULL"
+            "\nGROUP BY _example, _value HAVING count(*) > 1"
+        )
     order = "ORDER BY carriers DESC, which, _value"
-    return (
-        f"SELECT *, count(*) OVER (PARTITION BY _example) FROM ({found}) WHERE role IS NOT NULL"
-        f" QUALIFY row_number() OVER (PARTITION BY _example, role {order}) <= {MOST_IDENTIFIERS}"
-        f" {order}"
-    )
+    query = f"""
+        SELECT *, count(*) OVER (PARTITION BY _example) FROM repeated WHERE role IS NOT NULL
+        QUALIFY row_number() OVER (PARTITION BY _example, role {order}) <= {MOST_IDENTIFIERS}
+        {order}"""
+    return with_steps(steps | {"repeated": union_all(found)}, query)
 
 
 def _varied(members: str, carried: Sequence[str]) -> str:
     """A few records of each example: from all its vertices in turn, and repeats last."""
-    repeats = (
-        "SELECT *, count(*) OVER (PARTITION BY _example) AS _total, row_number() OVER"
-        f" (PARTITION BY _example, _key, _resource, {', '.join(carried)} ORDER BY _seq) AS _repeat"
-        f" FROM {members}"
-    )
-    turns = (
-        "SELECT *, row_number() OVER (PARTITION BY _example, _key ORDER BY _repeat, _seq) AS _turn"
-        f" FROM ({repeats}) WHERE _repeat <= {MOST_RECORDS}"
-    )
-    return (
-        f"SELECT * FROM ({turns}) QUALIFY row_number()"
-        f" OVER (PARTITION BY _example ORDER BY _turn, _seq, _key) <= {MOST_RECORDS}"
-    )
+    alike = ", ".join(["_example", "_key", "_resource", *carried])
+    steps = {
+        "repeats": f"""
+            SELECT *, count(*) OVER (PARTITION BY _example) AS _total,
+              row_number() OVER (PARTITION BY {alike} ORDER BY _seq) AS _repeat
+            FROM {members}""",
+        "turns": f"""
+            SELECT *,
+              row_number() OVER (PARTITION BY _example, _key ORDER BY _repeat, _seq) AS _turn
+            FROM repeats WHERE _repeat <= {MOST_RECORDS}""",
+    }
+    place = "row_number() OVER (PARTITION BY _example ORDER BY _turn, _seq, _key)"
+    return with_steps(steps, f"SELECT * FROM turns QUALIFY {place} <= {MOST_RECORDS}")

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, values
+from onefold.engine.sql import column, values, with_steps
 from onefold.manifest import Vertex
-from onefold.report.examples import MOST_EXAMPLES, Example, with_records
-from onefold.report.links import Prospect, prospects, refused_joins
+from onefold.report.examples import MOST_EXAMPLES, Exhibit, with_records
+from onefold.report.links import refused_joins
 from onefold.report.losses import Losses, lost_records
+from onefold.report.prospects import Prospect, prospects
 from onefold.resolve import Resolution
 from onefold.resolve.keys import readable_key
 
@@ -19,7 +20,7 @@ MOST_OVERLAPS = 8
 
 
 @dataclass(frozen=True)
-class Source:
+class ResourceFigures:
     """One resource's records of a type."""
 
     name: str
@@ -41,18 +42,18 @@ class TypeFigures:
     vertex: Vertex
     counts: dict[str, Any]
     """Those of the type's table."""
-    sources: list[Source]
+    sources: list[ResourceFigures]
     overlaps: list[tuple[list[str], int]]
     """The commonest sets of resources, and how many vertices have exactly those."""
     sizes: dict[str, int]
-    largest: list[Example]
+    largest: list[Exhibit]
     prospects: list[Prospect]
-    refusals: list[Example]
-    losses: list[Example]
+    refusals: list[Exhibit]
+    losses: list[Exhibit]
 
 
 def lost_count(counts: dict[str, Any]) -> int:
-    """How many records of a table were dropped or are unresolved."""
+    """How many records of a table were dropped, or are unresolved or ambiguous."""
     return dropped_count(counts) + int(counts["unresolved"] + counts.get("ambiguous", 0))
 
 
@@ -66,14 +67,12 @@ def measure(resolution: Resolution, counts: dict[str, Any]) -> TypeFigures:
     kept = ["_seq", "_name", "_resource", "_row", "_branch", "_own_key", "_key", "_id"]
     others = {column(f, p) for f in vertex.fields if f not in vertex.key_fields for p in "vk"}
     kept += [name for name in resolution.records.columns() if name not in {*kept, *others}]
-    rows = engine.table(
-        "keyed", f"SELECT {', '.join(kept)} FROM ({resolution.with_ids(resolution.statements())})"
-    )
-    shares = engine.table(
-        "shares",
-        "SELECT _key, _resource, count(*) AS size, count(*) OVER (PARTITION BY _key) AS resources"
-        f" FROM {rows} GROUP BY _key, _resource",
-    )
+    steps = {"identified": resolution.with_ids(resolution.statements())}
+    rows = engine.table("keyed", with_steps(steps, f"SELECT {', '.join(kept)} FROM identified"))
+    shares = f"""
+        SELECT _key, _resource, count(*) AS size, count(*) OVER (PARTITION BY _key) AS resources
+        FROM {rows} GROUP BY _key, _resource"""
+    shares = engine.table("shares", with_steps({}, shares))
     sizes = engine.table("sizes", f"SELECT _key, sum(size) AS size FROM {shares} GROUP BY _key")
     losses = lost_records(resolution) if lost_count(counts) else Losses()
     figures = TypeFigures(
@@ -83,7 +82,7 @@ def measure(resolution: Resolution, counts: dict[str, Any]) -> TypeFigures:
         _overlaps(engine, shares),
         _size_classes(engine, sizes),
         _largest(resolution, rows, sizes),
-        prospects(resolution, rows),
+        prospects(resolution, rows, counts),
         refused_joins(resolution, rows),
         losses.examples,
     )
@@ -91,25 +90,21 @@ def measure(resolution: Resolution, counts: dict[str, Any]) -> TypeFigures:
     return figures
 
 
-def _sources(resolution: Resolution, rows: str, shares: str, losses: Losses) -> list[Source]:
+def _sources(
+    resolution: Resolution, rows: str, shares: str, losses: Losses
+) -> list[ResourceFigures]:
     """The largest first."""
     engine, lost = resolution.engine, losses.by_resource
     # A `find` row, which has no branch, is there once for each vertex that it reached.
-    by_branch = {
-        (name, branch): count
-        for name, branch, count in engine.rows(
-            "SELECT _resource, _branch, count(_branch)"
-            f" + count(DISTINCT CASE WHEN _branch IS NULL THEN _seq END) FROM {rows} GROUP BY 1, 2"
-        )
-    }
-    reach = {
-        name: counts
-        for name, *counts in engine.rows(
-            f"SELECT _resource, count(*), count_if(resources > 1) FROM {shares} GROUP BY 1"
-        )
-    }
+    records = f"""
+        SELECT _resource, _branch,
+          count(_branch) + count(DISTINCT CASE WHEN _branch IS NULL THEN _seq END)
+        FROM {rows} GROUP BY _resource, _branch"""
+    by_branch = {(name, branch): count for name, branch, count in engine.rows(records)}
+    vertices = f"SELECT _resource, count(*), count_if(resources > 1) FROM {shares} GROUP BY 1"
+    reach = {name: counts for name, *counts in engine.rows(vertices)}
     sources = [
-        Source(
+        ResourceFigures(
             name,
             [by_branch.get((name, i), 0) for i in range(len(resolution.vertex.branches) or 1)],
             by_branch.get((name, None), 0),
@@ -122,12 +117,14 @@ def _sources(resolution: Resolution, rows: str, shares: str, losses: Losses) -> 
 
 
 def _overlaps(engine: Engine, shares: str) -> list[tuple[list[str], int]]:
-    alone = f"SELECT [_resource] AS names FROM {shares} WHERE resources = 1"
-    several = f"SELECT list_sort(list(_resource)) FROM {shares} WHERE resources > 1 GROUP BY _key"
-    return engine.rows(
-        f"SELECT names, count(*) FROM ({alone} UNION ALL {several}) GROUP BY names"
-        f" ORDER BY 2 DESC, 1 LIMIT {MOST_OVERLAPS}"
-    )
+    sets = f"""
+        SELECT [_resource] AS names FROM {shares} WHERE resources = 1
+        UNION ALL
+        SELECT list_sort(list(_resource)) FROM {shares} WHERE resources > 1 GROUP BY _key"""
+    query = f"""
+        SELECT names, count(*) AS vertices FROM sets
+        GROUP BY names ORDER BY vertices DESC, names LIMIT {MOST_OVERLAPS}"""
+    return engine.rows(with_steps({"sets": sets}, query))
 
 
 def _size_classes(engine: Engine, sizes: str) -> dict[str, int]:
@@ -138,11 +135,11 @@ def _size_classes(engine: Engine, sizes: str) -> dict[str, int]:
     return classes
 
 
-def _largest(resolution: Resolution, rows: str, sizes: str) -> list[Example]:
+def _largest(resolution: Resolution, rows: str, sizes: str) -> list[Exhibit]:
     query = f"SELECT _key FROM {sizes} WHERE size > 1 ORDER BY size DESC, 1 LIMIT {MOST_EXAMPLES}"
     keys = [key for (key,) in resolution.engine.rows(query)]
     return with_records(
         resolution,
-        [Example(readable_key(resolution.vertex, key)) for key in keys],
+        [Exhibit(readable_key(resolution.vertex, key)) for key in keys],
         f"SELECT * FROM {values(enumerate(keys), '_example', '_key')} JOIN {rows} USING (_key)",
     )

@@ -1,10 +1,13 @@
-"""The page as a whole: its totals, the schema, each type, the edges and the origins."""
+"""The page as a whole: its totals, the schema, each type, edges, decisions and origins."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib.resources import files
 
+from onefold.decisions import listed
+from onefold.engine.sql import with_steps
+from onefold.errors import counted
 from onefold.explain.selecting import StoredGraph
 from onefold.files import Output, writing_to
 from onefold.report.diagram import diagram, relation_of
@@ -47,6 +50,7 @@ def _page(graph: StoredGraph) -> Html:
             for type, each in graph.tables.items()
         ),
         _edges(graph, edges) if edges else None,
+        _decisions(graph) if commit.decisions else None,
         _origins(commit.origins) if commit.origins else None,
     )
     return tag("html", head, body, lang="en")
@@ -65,6 +69,7 @@ def _totals(commit: Commit) -> Html:
         "Contested values": total("contested"),
         "Dropped records": sum(dropped_count(each.counts) for each in commit.tables),
         "Unresolved records": total("unresolved"),
+        "Ambiguous lookups": total("ambiguous"),
     }
     return tag(
         "dl",
@@ -82,9 +87,10 @@ def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
     for each in tables:
         edge, counts = declared[each.type, each.target_type or "", each.relation], each.counts
         names = [data(name) for name in (edge.source, relation_of(each), edge.target)]
-        rows.append([*names, *(counts[n] for n in ("records", "edges", "dropped", "unresolved"))])
+        fates = {name: counts.get(name, 0) for name in ("dropped", "unresolved", "ambiguous")}
+        rows.append([*names, counts["records"], counts["edges"], *fates.values()])
         if lost_count(counts):
-            lost = tallies(dropped=counts["dropped"], unresolved=counts["unresolved"])
+            lost = tallies(**fates)
             cards.append(
                 card(
                     ["Records without an edge: ", data(edge.label)],
@@ -93,8 +99,30 @@ def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
                     kind="losses",
                 )
             )
-    header = ["From", "Relation", "To", "Records", "Edges", "Dropped", "Unresolved"]
+    header = ["From", "Relation", "To", "Records", "Edges", "Dropped", "Unresolved", "Ambiguous"]
     return _section("Edges", tag("div", table(header, rows), class_="card"), cards)
+
+
+def _decisions(graph: StoredGraph) -> Html:
+    engine, steps = graph.engine, {"listed": listed(graph.snapshot)}
+    by_verdict = "SELECT verdict, count(*) FROM listed GROUP BY verdict ORDER BY verdict DESC"
+    counts = dict(engine.rows(with_steps(steps, by_verdict)))
+    overruled = sum(each.counts.get("overruled", 0) for each in graph.tables.values())
+    latest = f"""
+        SELECT number, verdict, type, "left", "right", who, time, note
+        FROM listed ORDER BY number DESC LIMIT {MOST_ROWS}"""
+    rows: list[list[Content]] = [
+        [number, *(data(text or "") for text in texts)]
+        for number, *texts in engine.rows(with_steps(steps, latest))
+    ]
+    total = sum(counts.values())
+    summary = note(
+        f"{counted(total, 'decision')}: {', '.join(tallies(**counts))}.",
+        f" Of those, {overruled:,} overruled by an apart." if overruled else None,
+    )
+    shown = table(["Number", "Verdict", "Type", "Left", "Right", "Who", "Time", "Note"], rows)
+    more = rest(total - len(rows), "earlier decision")
+    return _section("Decisions", tag("div", summary, shown, more, class_="card decisions"))
 
 
 def _origins(origins: Sequence[Origin]) -> Html:
@@ -103,9 +131,9 @@ def _origins(origins: Sequence[Origin]) -> Html:
         [data(o.resource), data(o.source), o.content.rows, o.content.skipped]
         for o in ranked[:MOST_ROWS]
     ]
-    listed = table(["Source", "File or table", "Rows", "Bad rows set aside"], rows)
+    shown = table(["Source", "File or table", "Rows", "Bad rows set aside"], rows)
     more = rest(len(origins) - len(rows), "origin")
-    return _section("Origins", tag("div", listed, more, class_="card"))
+    return _section("Origins", tag("div", shown, more, class_="card"))
 
 
 def _section(title: str, *cards: Content) -> Html:

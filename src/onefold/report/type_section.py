@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from onefold.errors import counted
 from onefold.report.figures import TypeFigures, dropped_count
-from onefold.report.links import Prospect
 from onefold.report.markup import Content, Html, data, tag
+from onefold.report.prospects import Prospect
 from onefold.report.widgets import MOST_ROWS, bar, card, example_list, note, rest, table, tallies
 
 _COLOURS = 5
@@ -29,7 +29,11 @@ def type_section(figures: TypeFigures, anchor: str) -> Html:
             card("Refused joins", summary, example_list(figures.refusals), kind="refusals")
         )
     if figures.losses:
-        lost = tallies(dropped=dropped_count(counts), unresolved=counts["unresolved"])
+        lost = tallies(
+            dropped=dropped_count(counts),
+            unresolved=counts["unresolved"],
+            ambiguous=counts.get("ambiguous", 0),
+        )
         summary = note(", ".join(lost), ".")
         cards.append(
             card("Records without a vertex", summary, example_list(figures.losses), kind="losses")
@@ -117,9 +121,18 @@ def _prospect(prospect: Prospect, vertices: int) -> Html:
     if prospect.contested or prospect.refused_sets:
         refused = _refused(prospect.contested, prospect.refused_sets)
         sentences.append(f"The type would have {refused}.")
+    changes = [
+        (
+            " and " if i else None,
+            tag("code", f"{prospect.setting}: {value}".lower()),
+            " on ",
+            data(branch),
+        )
+        for i, (branch, value) in enumerate(prospect.values.items())
+    ]
     return card(
-        ["What ", tag("code", "link: true"), " on ", data(prospect.branch), " would do"],
+        ["What ", changes, " would do"],
         note(" ".join(sentences)),
         example_list([*prospect.joins, *prospect.refusals]),
-        kind="prospect",
+        kind="prospect" if prospect.setting == "link" else "limits",
     )

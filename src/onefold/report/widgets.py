@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from onefold.errors import counted
-from onefold.report.examples import Example, Record
+from onefold.report.examples import Exhibit, ShownRecord
 from onefold.report.markup import Content, Html, data, tag
 
 MOST_ROWS = 20
@@ -53,11 +53,11 @@ def bar(parts: Iterable[tuple[str, int]], whole: int) -> Html:
     )
 
 
-def example_list(examples: Iterable[Example]) -> list[Html]:
+def example_list(examples: Iterable[Exhibit]) -> list[Html]:
     return [_example(example) for example in examples]
 
 
-def _example(example: Example) -> Html:
+def _example(example: Exhibit) -> Html:
     summary = tag(
         "summary",
         tag("b", data(example.title)),
@@ -82,7 +82,7 @@ def _example(example: Example) -> Html:
     )
 
 
-def _records(records: Sequence[Record]) -> Content:
+def _records(records: Sequence[ShownRecord]) -> Content:
     facts = [name for name in records[0].facts if any(record.facts[name] for record in records)]
     marked = [name for record in records for name in record.values if name in record.roles]
     fields = list(dict.fromkeys([*marked, *(name for r in records for name in r.values)]))
@@ -100,7 +100,7 @@ def _records(records: Sequence[Record]) -> Content:
     return table(header, rows), rest(len(fields) - len(shown), "field")
 
 
-def _value(record: Record, name: str) -> Html | None:
+def _value(record: ShownRecord, name: str) -> Html | None:
     if name not in record.values:
         return None
     text = data(record.values[name])
