@@ -20,7 +20,7 @@ from onefold.found import Found
 from onefold.store import StoreFolder
 
 if TYPE_CHECKING:
-    from onefold.explain.quick import QuickAnswers, Statements
+    from onefold.explain.quick import QuickAnswers
     from onefold.explain.selecting import StoredGraph
 
     Quick = Callable[[str], QuickAnswers | None]
@@ -40,7 +40,7 @@ class _Kept:
         self._memory = memory
         self._idle: list[Engine] = []
         self._for_statements: list[Engine] = []
-        self._statements: Statements | None = None
+        self._turn = threading.Lock()
         self._quick: dict[str, QuickAnswers] = {}
         self._opening = threading.Lock()
         weakref.finalize(self, _close, self.process, self.ended, self._idle, self._for_statements)
@@ -53,14 +53,15 @@ class _Kept:
         """None for the first question about a small commit, which may well be the only one."""
         if self.questions < 2 and not graph.is_large:
             return None
-        from onefold.explain.quick import QuickAnswers, Statements
+        from onefold.explain.quick import QuickAnswers
+        from onefold.explain.statements import Statements
 
         with self._opening:
-            if self._statements is None:
+            if not self._for_statements:
                 self._for_statements.append(Engine(self._memory))
-                self._statements = Statements(self._for_statements[0])
             if not self.opened(type):
-                self._quick[graph.vertex(type).name] = QuickAnswers(graph, type, self._statements)
+                statements = Statements(self._for_statements[0], self._turn)
+                self._quick[graph.vertex(type).name] = QuickAnswers(graph, type, statements)
             return self._quick[type]
 
     @contextmanager

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, column, literal, select, union_all, with_steps
-from onefold.engine.values import NO_VALUE
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.explain.lineage import last_heirs
 from onefold.explain.spelling import WayIn, spellings, ways_in
 from onefold.explain.stored import MOST_NARROWED, Relations
-from onefold.manifest import Vertex
+from onefold.manifest import Manifest, Vertex
 from onefold.mapping.headers import absent
 from onefold.resolve import Resolution
-from onefold.sources import Input, Scan, as_source, bad_rows_error, load
+from onefold.sources import Input, as_source, load_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,15 +25,15 @@ OWN_COLUMNS = ("_id", "_matched_by", "_matches")
 
 
 @dataclass(frozen=True)
-class Probes:
-    """A table with a row for each that was given, and a column for each thing to try."""
+class GivenRows:
+    """A table of the rows to look up."""
 
     table: str
-    ways: dict[str, WayIn | None]
-    """By column, in the order to try them. None stands for an id."""
+    columns: dict[str, str]
+    """The one with the raw text of each key field that they have, and of the `_id`."""
 
 
-def probes_of(graph: Relations, type: str, data: Input, on: Mapping[str, str]) -> Probes:
+def given_rows(graph: Relations, type: str, data: Input, on: Mapping[str, str]) -> GivenRows:
     vertex = graph.vertex(type)
     if clashes := set(OWN_COLUMNS) & set(graph.tables[type].columns):
         raise OnefoldError(
@@ -45,29 +45,24 @@ def probes_of(graph: Relations, type: str, data: Input, on: Mapping[str, str]) -
         raise OnefoldError(
             f"the rows have no key of {vertex.name!r}: {absent(names.values(), reader.header)}"
         )
-    ways: dict[str, WayIn | None] = {}
+    table, columns = load_text(reader, list(dict.fromkeys(names.values())))
+    texts = {field: columns[name] for field, name in names.items() if name in columns}
+    return GivenRows(table, texts or {"_id": NO_TEXT})
 
-    def query(scan: Scan) -> str:
-        given = {field: scan.values.get(name, NO_VALUE).text for field, name in names.items()}
-        given = {field: scan.layers.let(text) for field, text in given.items()}
-        id = given.pop("_id")
-        spelt = spellings(graph.manifest, vertex, scan.layers, given)
-        values: dict[str, WayIn | None] = {
-            way.value(texts): way
-            for way in ways_in(vertex)
-            for texts in spelt
-            if any(given[field] != NO_TEXT for field in way.fields)
-        }
-        if id != NO_TEXT or not values:
-            values[id] = None
-        ways.clear()
-        ways.update({f"probe_{i}": way for i, way in enumerate(values.values())})
-        return scan.layers.query(dict(zip(ways, values, strict=True)))
 
-    table = load([reader], names.values(), query)
-    if reader.bad_rows:
-        raise bad_rows_error(reader.bad_rows, len(reader.bad_rows))
-    return Probes(table, ways)
+def probes(
+    manifest: Manifest, vertex: Vertex, layers: Layers, given: Mapping[str, str]
+) -> dict[str, WayIn | None]:
+    """SQL for each value to try for a row, in order, with its way in; None for an id."""
+    raws = {field: given.get(field, NO_TEXT) for field in vertex.key_fields}
+    spelt = spellings(manifest, vertex, layers, raws)
+    values: dict[str, WayIn | None] = {
+        way.value(texts): way
+        for way in ways_in(vertex)
+        for texts in spelt
+        if given.keys() & set(way.fields)
+    }
+    return values | ({given["_id"]: None} if "_id" in given else {})
 
 
 def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
@@ -80,14 +75,17 @@ def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
     return {field: on.get(field, field) for field in fields}
 
 
-def looked_up(graph: Relations, type: str, probes: Probes) -> pa.Table:
+def looked_up(graph: Relations, type: str, rows: GivenRows) -> pa.Table:
     """For each row, what the first probe that finds anything finds."""
-    table, resolution = graph.tables[type], _around(graph, type, probes)
+    layers = Layers(f"SELECT rowid AS _place, * FROM {rows.table}")
+    tried = probes(graph.manifest, graph.vertex(type), layers, rows.columns)
+    values = {f"probe_{turn}": value for turn, value in enumerate(tried)}
+    ways = dict(zip(values, tried.values(), strict=True))
+    spelt = graph.engine.table("spelt", layers.query({"_place": "_place"} | values))
+    table, resolution = graph.tables[type], _around(graph, type, spelt, ways)
     found = [
-        _hits(
-            graph, resolution, f"SELECT rowid AS _place, {name} AS _value FROM {probes.table}", way
-        )
-        for name, way in probes.ways.items()
+        _hits(graph, resolution, f"SELECT _place, {name} AS _value FROM {spelt}", way)
+        for name, way in ways.items()
     ]
     steps = {
         "hits": union_all(
@@ -95,7 +93,7 @@ def looked_up(graph: Relations, type: str, probes: Probes) -> pa.Table:
         ),
         "first_hits": """
             SELECT * FROM hits QUALIFY turn = min(turn) OVER (PARTITION BY _place)""",
-        "asked": f"SELECT rowid AS _place FROM {probes.table}",
+        "asked": f"SELECT _place FROM {spelt}",
     }
     columns = {name: name for name in (*OWN_COLUMNS, *map(column, table.columns))}
     query = f"""
@@ -106,10 +104,12 @@ def looked_up(graph: Relations, type: str, probes: Probes) -> pa.Table:
     return answers.rename_columns([*OWN_COLUMNS, *table.columns])
 
 
-def _around(graph: Relations, type: str, probes: Probes) -> Resolution:
+def _around(
+    graph: Relations, type: str, spelt: str, ways: Mapping[str, WayIn | None]
+) -> Resolution:
     values: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for name, way in probes.ways.items():
-        query = f"SELECT DISTINCT {name} FROM {probes.table} WHERE {name} IS NOT NULL"
+    for name, way in ways.items():
+        query = f"SELECT DISTINCT {name} FROM {spelt} WHERE {name} IS NOT NULL"
         if way:  # one more than can be narrowed to is as good as all
             rows = graph.engine.rows(f"{query} LIMIT {MOST_NARROWED + 1}")
             values[way.match] += [value for (value,) in rows]

@@ -79,14 +79,14 @@ class Questions:
         none of its own name. The result has `_id`, `_matched_by`, `_matches` and the properties.
         `_id` is null unless exactly one vertex matches.
         """
-        from onefold.explain.lookup import looked_up, probes_of
+        from onefold.explain.lookup import given_rows, looked_up
 
         with self._handle.stored() as (graph, quick):
-            probes = probes_of(graph, type, rows, on or {})
-            is_few = graph.engine.count(probes.table) <= _MOST_QUICK_ROWS
+            given = given_rows(graph, type, rows, on or {})
+            is_few = graph.engine.count(given.table) <= _MOST_QUICK_ROWS
             answers = quick(type) if is_few else None
-            found = answers.looked_up(graph, probes) if answers else None
-            return looked_up(graph, type, probes) if found is None else found
+            found = answers.looked_up(graph, given) if answers else None
+            return looked_up(graph, type, given) if found is None else found
 
     def explain(
         self, type: str | None, selector: Selector, *, limit: int | None = 50

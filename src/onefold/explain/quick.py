@@ -4,48 +4,22 @@ from __future__ import annotations
 
 import json
 import tempfile
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from onefold import history
-from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import column, literals
-from onefold.explain.lookup import OWN_COLUMNS, Probes
+from onefold.engine.sql import column
+from onefold.explain.lookup import OWN_COLUMNS, GivenRows, probes
 from onefold.explain.spelling import WayIn, asked_text, spellings, ways_in
+from onefold.explain.statements import Statements
 from onefold.explain.stored import Relations, json_columns
 from onefold.found import Found
 from onefold.index import Directory, numbers
 from onefold.store import Snapshot
-
-
-class Statements:
-    """Prepared queries, on an engine of their own: any new table would have them planned again."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        engine.rows("SET threads = 1")  # to wake another takes longer than one row does
-        self._names: dict[object, str] = {}
-        self._turn = threading.Lock()
-
-    def row(
-        self, purpose: object, texts: Sequence[str], cells: Callable[[Layers, list[str]], list[str]]
-    ) -> tuple[int, ...]:
-        """The `cells` for some texts. Their SQL is made once for each `purpose`."""
-        with self._turn:
-            if purpose not in self._names:
-                given = [f"given_{i}" for i in range(len(texts))]
-                casts = (f"CAST(${i} AS VARCHAR) AS {name}" for i, name in enumerate(given, 1))
-                layers = Layers(f"SELECT {', '.join(casts)}")
-                columns = {f"cell_{i}": sql for i, sql in enumerate(cells(layers, given))}
-                name = self._engine.name("statement")
-                self._engine.rows(f"PREPARE {name} AS {layers.query(columns)}")
-                self._names[purpose] = name
-            return self._engine.row(f"EXECUTE {self._names[purpose]}({literals(texts)})")
 
 
 @dataclass(frozen=True)
@@ -67,6 +41,8 @@ class QuickAnswers:
         self._vertex, table = graph.vertex(type), graph.tables[type]
         self._statements = statements
         self._ways = {frozenset(way.fields): way for way in reversed(ways_in(self._vertex))}
+        self._turns: dict[tuple[str, ...], list[WayIn | None]] = {}
+        """For the fields of some rows, the way in of each value that is tried."""
         as_json = json_columns(table)
         self._properties = {name: column(name, "json") in as_json for name in table.columns}
         self._columns = [column(n, "json" if j else "v") for n, j in self._properties.items()]
@@ -88,7 +64,7 @@ class QuickAnswers:
 
     def by_id(self, id: str) -> list[Found] | None:
         """The vertex that has an id, or else its heirs."""
-        number, seal = self._statements.row((self._vertex.name,), [id], self._id_cells)
+        number, seal = self._statements.row("id", [id], self._id_cells)
         if found := [vertex for vertex in self._found({number}) if vertex.id == id]:
             return found
         heirs = self._directory.heirs(seal) if self._commit.retired else set()
@@ -110,24 +86,29 @@ class QuickAnswers:
                 return self._found(ids[number])
         return []
 
-    def looked_up(self, graph: Relations, probes: Probes) -> pa.Table | None:
+    def looked_up(self, graph: Relations, given: GivenRows) -> pa.Table | None:
         if graph.snapshot.commit.id != self._commit.id:
             return None
-        cells = [
-            numbers.value_number(name, way.match) if way else numbers.id_number(self._vertex, name)
-            for name, way in probes.ways.items()
-        ]
-        asked = graph.engine.rows(f"SELECT {', '.join(cells)} FROM {probes.table} ORDER BY rowid")
-        hits: dict[int, tuple[set[int], str]] = {}
-        for turn, way in enumerate(probes.ways.values()):
-            waiting = {i: row[turn] for i, row in enumerate(asked) if row[turn] and i not in hits}
+        fields = tuple(given.columns)
+
+        def cells(layers: Layers, texts: list[str]) -> list[str]:
+            raws = dict(zip(fields, texts, strict=True))
+            tried = probes(self._manifest, self._vertex, layers, raws)
+            self._turns[fields] = list(tried.values())
+            return [self._number(value, way) for value, way in tried.items()]
+
+        query = f"SELECT {', '.join(given.columns.values())} FROM {given.table} ORDER BY rowid"
+        asked = self._statements.rows(fields, graph.engine.rows(query), cells)
+        found: list[tuple[set[int], str | None]] = [(set(), None)] * len(asked)
+        for turn, way in enumerate(self._turns[fields] if asked else ()):
+            waiting = {i: row[turn] for i, row in enumerate(asked) if row[turn] and not found[i][0]}
             values = set(waiting.values())
             ids = self._directory.ids(values) if way else self._living(values)
             if ids is None:
                 return None
-            name = way.name if way else "_id"
-            hits |= {i: (ids[value], name) for i, value in waiting.items() if value in ids}
-        found = [hits.get(i, (set(), None)) for i in range(len(asked))]
+            for i, value in waiting.items():
+                if value in ids:
+                    found[i] = ids[value], way.name if way else "_id"
         sole = [min(ids) if len(ids) == 1 else 0 for ids, _ in found]
         rows = self._directory.rows.table(sole, ["_id", *map(column, self._properties)])
         matched_by = pa.array([name for _, name in found], pa.string())
@@ -144,7 +125,7 @@ class QuickAnswers:
         """Most texts come as they are stored, and cleaning one takes longer than finding it."""
 
         def number(texts: Mapping[str, str]) -> str:
-            return numbers.value_number(way.value(texts), way.match)
+            return self._number(way.value(texts), way)
 
         def as_given(_: Layers, given: list[str]) -> list[str]:
             return [number(dict(zip(way.fields, given, strict=True)))]
@@ -153,11 +134,15 @@ class QuickAnswers:
             raws = dict(zip(way.fields, given, strict=True))
             return list(map(number, spellings(self._manifest, self._vertex, layers, raws)))
 
-        purpose = (self._vertex.name, way.fields)
-        (first,) = self._statements.row((*purpose, "as given"), texts, as_given)
+        (first,) = self._statements.row((way.fields, "as given"), texts, as_given)
         yield first
-        spelt = self._statements.row((*purpose, "as spelt"), texts, as_spelt)
+        spelt = self._statements.row((way.fields, "as spelt"), texts, as_spelt)
         yield from (number for number in dict.fromkeys(spelt) if number != first)
+
+    def _number(self, value: str, way: WayIn | None) -> str:
+        if way is None:
+            return numbers.id_number(self._vertex, value)
+        return numbers.value_number(value, way.match)
 
     def _id_cells(self, _: Layers, given: list[str]) -> list[str]:
         seal = history.seal(self._commit, given[0])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from onefold.engine.layers import Layers
-from onefold.engine.sql import case
+from onefold.engine.sql import NO_TEXT, case
 from onefold.errors import OnefoldError
 from onefold.manifest import Branch, Manifest, Vertex
 from onefold.mapping.asking import as_pipelines_spell
@@ -67,7 +67,9 @@ def spellings(
         is_key = field in vertex.key_fields
         placeholders = vertex.placeholders_of(field) if is_key else ()
         piped[field] = plain[field] = keys.key_text(layers, raw, placeholders)
-        if is_key and (called := as_pipelines_spell(manifest, vertex.name, field, layers, raw)):
+        if raw == NO_TEXT or not is_key:
+            continue
+        if called := as_pipelines_spell(manifest, vertex.name, field, layers, raw):
             piped[field] = keys.key_text(layers, layers.let(called), placeholders)
     return [plain] if piped == plain else [plain, piped]
 

@@ -110,8 +110,13 @@ class IndexedFile:
         firsts = np.arange(len(self._segments) + 1, dtype=np.uint64) << _ROW_BITS
         bounds = rows.searchsorted(firsts).tolist()
         for batch, start, stop in zip(self._segments, bounds, bounds[1:], strict=False):
-            if start < stop:
-                batches.append(batch.select(names).take(as_array(rows[start:stop] & _ROW_MASK)))
+            if start == stop:
+                continue
+            chosen, places = batch.select(names), rows[start:stop] & _ROW_MASK
+            if len(rows) <= _FEW_ROWS:  # `take` would import all of Arrow's functions
+                batches += [chosen.slice(place, 1) for place in places.tolist()]
+            else:
+                batches.append(chosen.take(as_array(places)))
                 self._release(len(rows))
         return pa.Table.from_batches(batches, pa.schema(map(self.schema.field, names)))
 
@@ -175,13 +180,18 @@ def _as_list(column: pa.ChunkedArray) -> list[Any]:
         return list(column.to_pylist())
     lists = []
     for chunk in column.chunks:
-        items = as_numbers(chunk.values).tolist()
-        lists += [items[start:stop] for start, stop in pairwise(_offsets(chunk).tolist())]
+        offsets, items = _offsets(chunk), as_numbers(_items(chunk)).tolist()
+        lists += [items[a:b] for a, b in pairwise((offsets - offsets[0]).tolist())]
     return lists
 
 
 def _offsets(lists: pa.Array) -> NDArray[np.int32]:
-    return np.frombuffer(lists.offsets.buffers()[1], np.int32, len(lists) + 1)
+    return np.frombuffer(lists.buffers()[1], np.int32, len(lists) + 1, lists.offset * 4)
+
+
+def _items(lists: pa.Array) -> pa.Array:
+    first, last = _offsets(lists)[[0, -1]].tolist()
+    return lists.values.slice(first, last - first)
 
 
 def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], folder: Path) -> None:
@@ -215,7 +225,7 @@ def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], fo
 def _entries(column: pa.Array) -> Numbers:
     rows = np.arange(len(column), dtype=np.uint64)
     if pa.types.is_list(column.type):
-        rows, column = np.repeat(rows, np.diff(_offsets(column))), column.flatten()
+        rows, column = np.repeat(rows, np.diff(_offsets(column))), _items(column)
     numbers = as_numbers(column)
     is_filled = numbers != 0
     entries: Numbers = numbers[is_filled] * _SCRAMBLE & ~_ROW_MASK | rows[is_filled]
@@ -261,7 +271,7 @@ def whole_column(column: pa.ChunkedArray) -> Numbers:
 def numbers_in(columns: Iterable[pa.ChunkedArray]) -> Numbers:
     """The distinct numbers of some columns, but for 0."""
     chunks = (chunk for column in columns for chunk in column.chunks)
-    found = unite(as_numbers(c.flatten() if pa.types.is_list(c.type) else c) for c in chunks)
+    found = unite(as_numbers(_items(c) if pa.types.is_list(c.type) else c) for c in chunks)
     return np.compress(found != 0, found)
 
 

@@ -73,7 +73,7 @@ class TierIndex:
 
     def current(self, keys: Iterable[int], columns: Sequence[str]) -> dict[int, Sequence[Any]]:
         """Some columns of the row that each key has now, if it has one."""
-        waiting, found = set(keys), {}
+        waiting, found = set(keys), dict[int, Sequence[Any]]()
         for file in reversed(self.files):
             marks = ["_removed"] if file is not self.files[0] else []
             for key, *cells in file.cells(self._key, waiting, [self._key, *columns, *marks]):
