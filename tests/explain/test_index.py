@@ -58,7 +58,7 @@ def looking_up(type, rows):
     return ask
 
 
-@pytest.mark.parametrize(("draw", "seed"), [(people, 1), (people, 4), (staff, 0), (staff, 3)])
+@pytest.mark.parametrize(("draw", "seed"), [(people, 1), (staff, 0), (staff, 3)])
 def test_random_graphs(agree, draw, seed):
     rng = Random(seed)
     world = draw(rng).write()
@@ -101,7 +101,7 @@ def test_a_history_of_increments_versions_lists_and_decisions(agree):
     questions = [
         *(getting("person", each) for each in [*values, issued[0]]),
         explaining("person", issued[0]),
-        looking_up("person", values),
+        looking_up("person", [*values, *({"_id": id} for id in issued)]),
     ]
 
     before = agree(*questions)

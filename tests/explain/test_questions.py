@@ -45,7 +45,13 @@ def test_get_matches_whole_values_spelt_as_the_pipelines_do(graph):
     assert graph.get("person", name="Ada Byron", born=1815).id == ADA
     assert graph.get("person", town="Ærø").id == ADA
     assert graph.get("order", "1234").properties == {"number": "1234"}
-    misses = [("order", "12"), ("order", "urn:7"), ("order", ""), ("person", ADA[:20])]
+    misses = [
+        ("order", "12"),
+        ("order", "urn:7"),
+        ("order", "sales:1"),
+        ("order", ""),
+        ("person", ADA[:20]),
+    ]
     assert [graph.get(*miss) for miss in misses] == [None] * len(misses)
     assert graph.get("person", mail=None) is None
     with pytest.raises(OnefoldError, match="no 'order' has"):
@@ -112,7 +118,9 @@ def test_decisions_are_cited_and_retired_ids_lead_to_their_heirs(graph):
     ]
     assert graph.get("person", retired).id == kept
     assert ids(graph.search(retired[:10])) == [kept]
-    assert graph.lookup("person", [{"_id": retired}])["_id"].to_pylist() == [kept]
+    by_id = graph.lookup("person", [{"_id": retired}, {"_id": ADA}, {"_id": "x"}, {}])
+    assert by_id["_id"].to_pylist() == [kept, ADA, None, None]
+    assert graph.lookup("person", [{"id": retired}])["_id"].to_pylist() == [kept]
     assert graph.explain("person", ADA)[0].decisions == []
 
     graph.undo(1)

@@ -143,7 +143,7 @@ def _watch(reference: weakref.ref[Handle], ended: threading.Event) -> None:
 
 def _forget(engine: Engine) -> None:
     """Remove the frames and files that a question gave an engine."""
-    for (name,) in engine.rows("SHOW TABLES"):
+    for (name,) in engine.rows("SELECT view_name FROM duckdb_views() WHERE NOT internal"):
         engine.rows(f"DROP VIEW {identifier(name)}")
     for path in engine.scratch.iterdir():
         if not path.name.startswith("duckdb"):  # its own, for what spills

@@ -40,11 +40,14 @@ def given_rows(graph: Relations, type: str, data: Input, on: Mapping[str, str]) 
             f"a lookup's result needs the names {listing(sorted(clashes))} for itself"
         )
     names = _column_names(vertex, on)
-    reader = as_source(data, "frame").open(graph.engine, names.values())
+    digest = [vertex.digest_field] if vertex.digest_field else []
+    reader = as_source(data, "frame").open(graph.engine, [*names.values(), *digest])
     if reader.header and not reader.positions(names.values()):
-        raise OnefoldError(
-            f"the rows have no key of {vertex.name!r}: {absent(names.values(), reader.header)}"
-        )
+        # Only now, since beside keys a column such as `id` is more likely the rows' own.
+        if not reader.positions(digest):
+            lacking = absent([names[field] for field in vertex.key_fields], reader.header)
+            raise OnefoldError(f"the rows have no key of {vertex.name!r}: {lacking}")
+        names = {"_id": digest[0]}
     table, columns = load_text(reader, list(dict.fromkeys(names.values())))
     texts = {field: columns[name] for field, name in names.items() if name in columns}
     return GivenRows(table, texts or {"_id": NO_TEXT})
@@ -70,6 +73,7 @@ def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(on, Mapping) or not all(isinstance(name, str) for name in on.values()):
         raise OnefoldError(f"'on' is a dict from key fields to the names of columns, not {on!r}")
     fields = [*vertex.key_fields, "_id"]
+    on = {"_id" if field == vertex.digest_field else field: name for field, name in on.items()}
     for field in on.keys() - set(fields):
         raise OnefoldError(unknown(f"key field of {vertex.name!r}", str(field), fields))
     return {field: on.get(field, field) for field in fields}

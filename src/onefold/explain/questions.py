@@ -24,7 +24,7 @@ _MOST_QUICK_ROWS = 50_000
 
 
 class Questions:
-    """A selector is an id or its prefix, a record as "FILE:ROW", or a dict of fields and values."""
+    """A selector is an id, a record as "FILE:ROW", or a dict of fields and values."""
 
     _handle: Handle
 
@@ -75,9 +75,9 @@ class Questions:
     def lookup(self, type: str, rows: Input, on: Mapping[str, str] | None = None) -> pa.Table:
         """The vertex for each row of a frame or file, in the rows' order.
 
-        Identifiers are tried in order of trust; `on` names a column for each key field that has
-        none of its own name. The result has `_id`, `_matched_by`, `_matches` and the properties.
-        `_id` is null unless exactly one vertex matches.
+        Identifiers are tried in order of trust, then an `_id`; `on` names a column for each that
+        has none of its own name. The result has `_id`, `_matched_by`, `_matches` and the
+        properties. `_id` is null unless exactly one vertex matches.
         """
         from onefold.explain.lookup import given_rows, looked_up
 

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from onefold import history
 from onefold.engine.layers import Layers
-from onefold.engine.sql import column
+from onefold.engine.sql import NO_TEXT, column
 from onefold.explain.lookup import OWN_COLUMNS, GivenRows, probes
+from onefold.explain.selecting import row_named
 from onefold.explain.spelling import WayIn, asked_text, spellings, ways_in
 from onefold.explain.statements import Statements
 from onefold.explain.stored import Relations, json_columns
@@ -59,7 +60,7 @@ class QuickAnswers:
     def named(self, selector: object) -> list[Found] | None:
         if isinstance(selector, str):
             found = self.by_id(selector)
-            return None if not found and ":" in selector else found  # it may be `FILE:ROW`
+            return None if not found and row_named(self._commit.origins, selector, True) else found
         return self.by_values(selector) if isinstance(selector, Mapping) else None
 
     def by_id(self, id: str) -> list[Found] | None:
@@ -95,15 +96,18 @@ class QuickAnswers:
             raws = dict(zip(fields, texts, strict=True))
             tried = probes(self._manifest, self._vertex, layers, raws)
             self._turns[fields] = list(tried.values())
-            return [self._number(value, way) for value, way in tried.items()]
+            seal = numbers.digest_number(history.seal(self._commit, raws.get("_id", NO_TEXT)))
+            return [*(self._number(value, way) for value, way in tried.items()), seal]
 
         query = f"SELECT {', '.join(given.columns.values())} FROM {given.table} ORDER BY rowid"
         asked = self._statements.rows(fields, graph.engine.rows(query), cells)
         found: list[tuple[set[int], str | None]] = [(set(), None)] * len(asked)
         for turn, way in enumerate(self._turns[fields] if asked else ()):
             waiting = {i: row[turn] for i, row in enumerate(asked) if row[turn] and not found[i][0]}
-            values = set(waiting.values())
-            ids = self._directory.ids(values) if way else self._living(values)
+            if way:
+                ids = self._directory.ids(set(waiting.values()))
+            else:
+                ids = self._living({id: asked[i][-1] for i, id in waiting.items()})
             if ids is None:
                 return None
             for i, value in waiting.items():
@@ -116,10 +120,16 @@ class QuickAnswers:
         columns = [rows.column(0), matched_by, matches, *rows.columns[1:]]
         return pa.table(columns, [*OWN_COLUMNS, *self._properties])
 
-    def _living(self, ids: set[int]) -> dict[int, set[int]] | None:
-        living = self._directory.rows.current(ids, [])
-        may_have_retired = len(living) < len(ids) and self._commit.retired
-        return None if may_have_retired else {id: {id} for id in living}
+    def _living(self, seals: Mapping[int, int]) -> dict[int, set[int]] | None:
+        """For each id with its seal: itself if it lives, or else those of its heirs that do."""
+        living = {id: {id} for id in self._directory.rows.current(seals, [])}
+        for id in seals.keys() - living.keys() if self._commit.retired else ():
+            heirs = self._directory.heirs(seals[id])
+            if heirs is None:
+                return None
+            if heirs := set(self._directory.rows.current(heirs, [])):
+                living[id] = heirs
+        return living
 
     def _value_numbers(self, way: WayIn, texts: Sequence[str]) -> Iterator[int]:
         """Most texts come as they are stored, and cleaning one takes longer than finding it."""

@@ -16,7 +16,7 @@ from onefold.found import Found
 from onefold.manifest import Vertex
 from onefold.resolve import Resolution
 from onefold.resolve.keys import readable_key
-from onefold.store import origins_named
+from onefold.store import Origin, origins_named
 
 Selector = str | Mapping[str, object]
 """An id or a digest's prefix, a record as `FILE:ROW`, or fields with their values."""
@@ -136,8 +136,8 @@ class StoredGraph(Relations):
     def _by_text(self, types: Sequence[Vertex], text: str, is_whole: bool, most: int) -> list[Hit]:
         if hits := [hit for vertex in types for hit in self._by_id(vertex.name, text, most)]:
             return hits
-        if place := _RECORD.fullmatch(text):
-            return self._by_row(types, place[1], int(place[2]), is_whole, most)
+        if place := row_named(self.snapshot.commit.origins, text, is_whole):
+            return self._by_row(types, *place, most)
         if is_whole:
             return []
         found = [(v.name, id) for v in types for id in self.ids_starting(v, text, 3)]
@@ -153,18 +153,7 @@ class StoredGraph(Relations):
             return []
         return _hits(self.around(name, ids=ids), f"_id IN ({literals(ids)})", most)
 
-    def _by_row(
-        self, types: Sequence[Vertex], file: str, row: int, may_be_id: bool, most: int
-    ) -> list[Hit]:
-        try:
-            origins = origins_named(self.snapshot.commit.origins, file)
-        except OnefoldError:
-            if may_be_id:  # such as `urn:7`, which no vertex has
-                return []
-            raise
-        if len(origins) > 1:
-            raise OnefoldError(f"name one of {listing(origin.name for origin in origins)}")
-        (origin,) = origins
+    def _by_row(self, types: Sequence[Vertex], origin: Origin, row: int, most: int) -> list[Hit]:
         if row > origin.content.rows:
             return []
         condition = f"_origin = {origin.id} AND _row = {row}"
@@ -206,6 +195,22 @@ class StoredGraph(Relations):
             (value, dict(zip(given, texts, strict=True)))
             for value, *texts in dict.fromkeys(map(tuple, found))
         ]
+
+
+def row_named(origins: Sequence[Origin], text: str, may_be_id: bool) -> tuple[Origin, int] | None:
+    """The origin and row of `FILE:ROW`. If it `may_be_id`, as `crm:7` may, FILE must be a file."""
+    place = _RECORD.fullmatch(text)
+    if not place or (may_be_id and any(origin.resource == place[1] for origin in origins)):
+        return None
+    try:
+        named = origins_named(origins, place[1])
+    except OnefoldError:
+        if may_be_id:
+            return None
+        raise
+    if len(named) > 1:
+        raise OnefoldError(f"name one of {listing(origin.name for origin in named)}")
+    return named[0], int(place[2])
 
 
 def check_selector(selector: object) -> None:

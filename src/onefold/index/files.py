@@ -94,10 +94,16 @@ class IndexedFile:
 
     def find(self, search: str, numbers: Numbers) -> Numbers:
         """The rows that have any of the numbers in a search's columns, in order."""
+        if not len(numbers):
+            return np.empty(0, np.uint64)
         low, found = np.sort(numbers * _SCRAMBLE & ~_ROW_MASK), []
+        high = low | _ROW_MASK
         for segment, entries in enumerate(self._entries[search]):
             starts = entries.searchsorted(low)
-            counts = entries.searchsorted(low | _ROW_MASK, "right") - starts
+            is_here = starts < len(entries)  # most are not, and need no second search
+            is_here[is_here] = entries[starts[is_here]] <= high[is_here]
+            starts = starts[is_here]
+            counts = entries.searchsorted(high[is_here], "right") - starts
             if total := int(counts.sum()):
                 places = np.arange(total) + np.repeat(starts - counts.cumsum() + counts, counts)
                 found.append(entries[places] & _ROW_MASK | np.uint64(segment) << _ROW_BITS)

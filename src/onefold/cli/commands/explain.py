@@ -75,8 +75,10 @@ def _said(claim: Claim) -> str:
 def _lines(found: Explanation) -> Iterator[str]:
     yield f"{found.type} {found.id}"
     yield ""
-    cut = f", of which the first {len(found.records):,}" * (len(found.records) < found.record_count)
-    yield counted(found.record_count, "record") + cut
+    if len(found.records) < found.record_count:
+        yield f"{counted(found.record_count, 'record')}, of which the first {len(found.records):,}"
+    else:
+        yield counted(found.record_count, "record")
     records = ((r.origin, r.row, r.branch, r.key) for r in found.records)
     yield from output.table(["origin", "row", "branch", "key"], records, "  ").split("\n")
     if found.links:
