@@ -53,6 +53,28 @@ def ask_a_handle(store: Path, rows: list[dict[str, str]]) -> None:
     graph.close()
 
 
+def ask_about_orders(bench: Bench) -> None:
+    """A store with edges, whose pipeline normalises the addresses."""
+    import onefold
+
+    size, folder = bench.size(100_000), bench.folder("asking")
+    jobs.ingest(bench.once(), folder, sum(inputs.orders(folder, size).values()))
+    with (folder / "data/orders.jsonl").open(encoding="utf-8") as file:
+        orders = list(map(json.loads, islice(file, QUESTIONS)))
+    graph = onefold.Graph(folder / ".onefold")
+    print(f"\n{size:,} orders with their edges, on an open handle")
+    shouted = [order["customer"]["email"].upper() for order in orders]
+    found = median_of(
+        "get of a value to respell", lambda e: graph.get("customer", email=e), shouted
+    )
+    expect("ids", [vertex.id for vertex in found], [email.strip().lower() for email in shouted])
+    ids = [order["order_id"] for order in orders[:21]]
+    edges = median_of("neighbours", lambda id: graph.neighbours("order", id), ids)
+    counts = [sum(group.count for group in groups) for groups in edges]
+    expect("edges", counts, [1 + len(order["items"]) for order in orders[:21]])
+    graph.close()
+
+
 def run(bench: Bench) -> None:
     size, folder = bench.size(1_000_000), bench.folder("asking")
     loaded = jobs.ingest(bench.once(), folder, inputs.parties(folder, size, link=True)["linked"])
@@ -67,3 +89,4 @@ def run(bench: Bench) -> None:
 
     print("\nOn an open handle, medians")
     ask_a_handle(folder / ".onefold", rows)
+    ask_about_orders(bench)

@@ -70,7 +70,7 @@ def test_the_diagram_has_the_counts_and_leads_to_each_type(open_report):
 
 def test_names_and_values_stay_text(open_report):
     type, field, relation = (f"{MARKUP}{name}" for name in ("type", "field", "relation"))
-    value = f"{MARKUP}\r\ntwo  lines\u202e"
+    value = f"{MARKUP}\r\ntwo  \u202elines"
     data = manifest(
         [funnel(type, ["id_", branch(field)]), natural("other", "code")],
         {MARKUP: [vertex(type), vertex("other")]},

@@ -134,6 +134,8 @@ class QuickAnswers:
     def _value_numbers(self, way: WayIn, texts: Sequence[str]) -> Iterator[int]:
         """Most texts come as they are stored, and cleaning one takes longer than finding it."""
 
+        is_clean = all(text.isascii() and text == text.strip() for text in texts)
+
         def number(texts: Mapping[str, str]) -> str:
             return self._number(way.value(texts), way)
 
@@ -142,11 +144,12 @@ class QuickAnswers:
 
         def as_spelt(layers: Layers, given: list[str]) -> list[str]:
             raws = dict(zip(way.fields, given, strict=True))
-            return list(map(number, spellings(self._manifest, self._vertex, layers, raws)))
+            plain, *piped = map(number, spellings(self._manifest, self._vertex, layers, raws))
+            return ["0" if is_clean else plain, *piped]
 
         (first,) = self._statements.row((way.fields, "as given"), texts, as_given)
         yield first
-        spelt = self._statements.row((way.fields, "as spelt"), texts, as_spelt)
+        spelt = self._statements.row((way.fields, "as spelt", is_clean), texts, as_spelt)
         yield from (number for number in dict.fromkeys(spelt) if number != first)
 
     def _number(self, value: str, way: WayIn | None) -> str:
