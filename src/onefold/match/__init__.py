@@ -16,8 +16,8 @@
 """
 
 from onefold.match.arrays import Pairs
-from onefold.match.proposing import Knowledge, Records, propose
+from onefold.match.proposing import Knowledge, RecordTable, propose
 from onefold.match.stored import read
 from onefold.match.table import write_proposals
 
-__all__ = ["Knowledge", "Pairs", "Records", "propose", "read", "write_proposals"]
+__all__ = ["Knowledge", "Pairs", "RecordTable", "propose", "read", "write_proposals"]

@@ -67,7 +67,7 @@ def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> In
     outright = (share > 0.5) | (ours.has_code & theirs.has_code)
     sole = np.flatnonzero((ours.only >= 0) & (theirs.only >= 0) & ~ours.has_code)
     words = Pairs(ours.only, theirs.only).take(sole)
-    abbreviated = sole[_one_abbreviates(profiles.vocabulary.spellings, words)]
+    abbreviated = sole[_one_abbreviates(profiles.lexicon.spellings, words)]
     share[abbreviated] = outright[abbreviated] = 0
     return np.select([outright, share > 0], [OUTRIGHT, IN_PART], NONE)
 
@@ -84,20 +84,20 @@ def _one_abbreviates(spellings: pa.Array, words: Pairs) -> Flags:
 def _own_words(
     profiles: Profiles, index: int, value: Ints, other_value: Ints, other_profile: Ints
 ) -> _OwnWords:
-    vocabulary = profiles.vocabulary
-    words = vocabulary.words[vocabulary.first_row[index] + value]
+    lexicon = profiles.lexicon
+    words = lexicon.words[lexicon.first_row[index] + value]
     unshared = words > profiles.words[other_profile].sign()
     row, word = row_of_each_cell(unshared), unshared.indices
     likeness = cpdist(
-        vocabulary.spellings.take(word).to_pylist(),
+        lexicon.spellings.take(word).to_pylist(),
         profiles.fields[index].squeezed.take(other_value[row]).to_pylist(),
         scorer=partial_ratio,
         score_cutoff=_ALIKE,
     )
-    own = likeness < np.where(vocabulary.has_digit[word], 100, _ALIKE)
+    own = likeness < np.where(lexicon.has_digit[word], 100, _ALIKE)
     row, word = row[own], word[own]
-    information = np.bincount(row, vocabulary.rarity[word], len(value))
-    codes = np.bincount(row, vocabulary.has_digit[word], len(value))
+    information = np.bincount(row, lexicon.rarity[word], len(value))
+    codes = np.bincount(row, lexicon.has_digit[word], len(value))
     only = np.full(len(value), -1)
     only[row] = np.where(np.bincount(row)[row] == 1, word, -1)
-    return _OwnWords(information / (words @ vocabulary.rarity), codes > 0, only)
+    return _OwnWords(information / (words @ lexicon.rarity), codes > 0, only)

@@ -15,7 +15,7 @@ _INFORMATION_IN_A_LEVEL = 3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PairEvidence:
     """Each array has a column for each pair, and most have a row for each field."""
 
     pairs: Pairs
@@ -30,25 +30,25 @@ class Evidence:
     grades: Ints
     """The conflicts. It has no rows until `graded`, since they take long to find."""
 
-    def take(self, which: Flags) -> Evidence:
+    def take(self, which: Flags) -> PairEvidence:
         if which.all():
             return self
         arrays = {
             name: part.compress(which, -1) for name, part in vars(self).items() if name != "pairs"
         }
-        return Evidence(self.pairs.take(which), **arrays)
+        return PairEvidence(self.pairs.take(which), **arrays)
 
-    def graded(self, profiles: Profiles) -> Evidence:
+    def graded(self, profiles: Profiles) -> PairEvidence:
         return replace(self, grades=conflicts(profiles, self.pairs, self.levels, self.values))
 
 
-def gather(profiles: Profiles, pairs: Pairs) -> Evidence:
+def gather(profiles: Profiles, pairs: Pairs) -> PairEvidence:
     levels, values, typical = compare(profiles, pairs)
     crossed = row_products(profiles.words, pairs) - row_products(profiles.words_by_field, pairs)
     cosine = row_products(profiles.tokens, pairs)
     overall = np.clip([crossed / _INFORMATION_IN_A_LEVEL, cosine * EQUAL], 0, EQUAL - 1)
     holders = [counts[values[:, i]].max(axis=0) for i, counts in enumerate(profiles.holders)]
-    return Evidence(
+    return PairEvidence(
         pairs,
         np.vstack([levels, overall.astype(np.int8)]),
         values,

@@ -10,7 +10,7 @@ import numpy as np
 from onefold.match import resources, text
 from onefold.match.arrays import Flags, Floats, Ints, Pairs, log_odds, probability
 from onefold.match.conflicts import OUTRIGHT
-from onefold.match.evidence import Evidence, gather
+from onefold.match.evidence import PairEvidence, gather
 from onefold.match.lessons import Lessons
 from onefold.match.levels import EQUAL
 from onefold.match.profiles import Profiles
@@ -41,11 +41,11 @@ class _Kind:
     relatives: Relatives
 
 
-class Model:
+class MatchModel:
     """It starts from what matches are usually like, and learns from its own scores (EM)."""
 
     def __init__(
-        self, profiles: Profiles, bits: Ints, declared: int, pairs: Pairs, matches: Evidence
+        self, profiles: Profiles, bits: Ints, declared: int, pairs: Pairs, matches: PairEvidence
     ) -> None:
         """`declared` has the bits of the resources without duplicates. `matches` are known."""
         self._profiles, self._matches = profiles, matches
@@ -71,7 +71,7 @@ class Model:
             self._learn(scores, trusted=done > 0 or self._paired != 0)
             scores = self.scores(self.evidence, self.sides)
 
-    def learn_from(self, evidence: Evidence, sides: Sides, same: Flags, weight: Floats) -> None:
+    def learn_from(self, evidence: PairEvidence, sides: Sides, same: Flags, weight: Floats) -> None:
         """Take in people's verdicts on some pairs."""
         across = resources.are_across(evidence.pairs, sides.resources)
         odds = self.log_odds(evidence, sides)
@@ -79,7 +79,7 @@ class Model:
             rows = across == kind
             self._lessons[kind] = Lessons(evidence.take(rows), odds[rows], same[rows], weight[rows])
 
-    def scores(self, evidence: Evidence, sides: Sides) -> Floats:
+    def scores(self, evidence: PairEvidence, sides: Sides) -> Floats:
         """The probability of each pair, given the others."""
         odds, bits, pairs = self.log_odds(evidence, sides), sides.resources, evidence.pairs
         if self.exclusive:
@@ -89,7 +89,7 @@ class Model:
             )
         return probability(odds)
 
-    def log_odds(self, evidence: Evidence, sides: Sides) -> Floats:
+    def log_odds(self, evidence: PairEvidence, sides: Sides) -> Floats:
         """Of each pair by itself."""
         across = resources.are_across(evidence.pairs, sides.resources)
         odds = np.zeros(len(across))
@@ -101,7 +101,7 @@ class Model:
                 odds[rows] += self._lessons[is_across].correction(of_kind)
         return odds
 
-    def _log_odds(self, kind: _Kind, evidence: Evidence, sides: Sides, across: bool) -> Floats:
+    def _log_odds(self, kind: _Kind, evidence: PairEvidence, sides: Sides, across: bool) -> Floats:
         pairs = evidence.pairs
         # A conflict is no slip if many vertices on each side stand behind it.
         fewer = np.minimum(sides.vertices[pairs.left], sides.vertices[pairs.right])
@@ -122,7 +122,7 @@ class Model:
         paired += np.log(kind.relatives.tolerance(evidence.grades))
         return np.where(in_paired, paired, odds)
 
-    def _alike(self, weights: Weights, evidence: Evidence) -> Floats:
+    def _alike(self, weights: Weights, evidence: PairEvidence) -> Floats:
         """The log odds that a pair is more alike than strangers are."""
         if len(self._naming) == 1:
             return text.of_one_field(evidence, self._prevalence)
@@ -151,7 +151,9 @@ class Model:
             for kind in self._kinds
         }
 
-    def _weights(self, evidence: Evidence, scores: Floats, trusted: bool) -> dict[bool, Weights]:
+    def _weights(
+        self, evidence: PairEvidence, scores: Floats, trusted: bool
+    ) -> dict[bool, Weights]:
         across = resources.are_across(evidence.pairs, self.sides.resources)
         by_chance = equal_by_chance(self._profiles, evidence, scores * trusted)
         known = tally(self._matches) / max(1, self._matches.pairs.size / _KNOWN_MATCHES_COUNT_AS)
@@ -166,13 +168,13 @@ class Model:
             weights[kind] = learn_weights(self._profiles, matches, strangers, odds, by_chance)
         return weights
 
-    def _first_guess(self, evidence: Evidence) -> Floats:
+    def _first_guess(self, evidence: PairEvidence) -> Floats:
         if not self._paired:
             return probability(text.by_cosine(evidence.cosine, even_at=0.55))
         best = resources.best_across(evidence.pairs, evidence.cosine, self.sides.resources)
         return best * probability(text.by_cosine(evidence.cosine, even_at=0.3))
 
-    def _hopeful(self, evidence: Evidence, guess: Floats) -> Flags:
+    def _hopeful(self, evidence: PairEvidence, guess: Floats) -> Flags:
         across = resources.are_across(evidence.pairs, self.sides.resources)
         hopeful = (evidence.cosine > 0.35) | (guess > 0.05)
         for kind, weights in self._weights(evidence, guess, self._paired != 0).items():

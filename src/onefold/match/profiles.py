@@ -31,7 +31,7 @@ _MOST_COPIES = 10  # of one profile that count as holders: more do not make its 
 _FEW_FIELDS, _FEW_VALUES = 4, 200_000
 
 
-class Vocabulary:
+class Lexicon:
     """The words of all fields, numbered together, so that a word is found in any of them.
 
     Each matrix has a row for every value of the first field, then of the second, and so on.
@@ -60,7 +60,7 @@ class Vocabulary:
 class Profiles:
     def __init__(
         self,
-        vocabulary: Vocabulary,
+        lexicon: Lexicon,
         records: Ints,
         profile: Ints,
         held_elsewhere: Sequence[Ints] | None = None,
@@ -71,8 +71,8 @@ class Profiles:
         If these are not all that there are, `held_elsewhere` has the rest of `holders`.
         A value with less than `least_share` of the records of the commonest is left out.
         """
-        self.vocabulary = vocabulary
-        self.fields = vocabulary.fields
+        self.lexicon = lexicon
+        self.fields = lexicon.fields
         self.size = int(profile.max(initial=-1)) + 1
         commonest = side_by_side(
             lambda field: _commonest(field.of_record[records], profile, self.size, least_share),
@@ -120,23 +120,23 @@ class Profiles:
     @cached_property
     def words(self) -> Sparse:
         """Each profile's words. The product of two rows is the information that they share."""
-        words = self._gathered(self.vocabulary.words)
-        words.data = np.sqrt(self.vocabulary.rarity)[words.indices]
+        words = self._gathered(self.lexicon.words)
+        words.data = np.sqrt(self.lexicon.rarity)[words.indices]
         return words
 
     @cached_property
     def words_by_field(self) -> Sparse:
         """As `words`, but only those in the same field are shared."""
-        words = self._gathered(self.vocabulary.words_by_field)
-        words.data = np.sqrt(self.vocabulary.rarity)[words.indices % len(self.vocabulary.rarity)]
+        words = self._gathered(self.lexicon.words_by_field)
+        words.data = np.sqrt(self.lexicon.rarity)[words.indices % len(self.lexicon.rarity)]
         return words
 
     @cached_property
     def tokens(self) -> Sparse:
         """Each profile's words and trigrams. The product of two rows is their cosine."""
-        holders = np.concatenate(self.holders).astype(np.float32) @ self.vocabulary.tokens
+        holders = np.concatenate(self.holders).astype(np.float32) @ self.lexicon.tokens
         everyone = max(holders.max(), *(of_field.sum() for of_field in self.holders))
-        return unit_rows(self._gathered(self.vocabulary.tokens), rarity(holders, everyone))
+        return unit_rows(self._gathered(self.lexicon.tokens), rarity(holders, everyone))
 
     def _gathered(self, of_values: Sparse) -> Sparse:
         """For each profile, the columns in which any of its values has a cell."""
@@ -146,8 +146,8 @@ class Profiles:
 
     @cached_property
     def _held(self) -> tuple[Ints, Ints]:
-        """The vocabulary's rows for one profile after another, and where each profile's end."""
-        starts = self.vocabulary.first_row.tolist()
+        """The lexicon's rows for one profile after another, and where each profile's end."""
+        starts = self.lexicon.first_row.tolist()
         rows = np.vstack([v + start for v, start in zip(self.values, starts, strict=False)]).T
         present = np.vstack(self.values).T != NO_VALUE
         return rows[present], np.append(0, np.cumsum(present.sum(axis=1)))

@@ -19,10 +19,10 @@ from onefold.match.arrays import (
     side_by_side,
 )
 from onefold.match.candidates import candidates
-from onefold.match.evidence import Evidence, gather
+from onefold.match.evidence import PairEvidence, gather
 from onefold.match.fields import Field
-from onefold.match.model import Model, Sides
-from onefold.match.profiles import Profiles, Vocabulary
+from onefold.match.model import MatchModel, Sides
+from onefold.match.profiles import Lexicon, Profiles
 from onefold.match.resources import MOST_RESOURCES
 from onefold.match.rounds import joins
 from onefold.match.table import PROPOSALS, proposals
@@ -32,7 +32,7 @@ _REFUSALS_COUNT_AS = 5  # decisions
 
 
 @dataclass(frozen=True)
-class Records:
+class RecordTable:
     """The records of one type, in a fixed order. Those of one vertex are known to be one thing."""
 
     vertex: pa.ChunkedArray
@@ -52,7 +52,7 @@ class Knowledge:
 
 
 def propose(
-    records: Records,
+    records: RecordTable,
     known: Knowledge | None = None,
     distinct: Collection[str] = (),
     progress: Callable[[str], object] = lambda _: None,
@@ -70,13 +70,13 @@ def propose(
     fields = _fields(records.values, vertex, resource)
     if len(ids) < 2 or not fields:
         return PROPOSALS.empty_table()
-    vertices = Profiles(Vocabulary(fields), np.arange(len(vertex)), vertex)
+    vertices = Profiles(Lexicon(fields), np.arange(len(vertex)), vertex)
 
     progress("Finding candidates")
     pairs = candidates(vertices, np.arange(vertices.size))
     progress(f"Comparing {pairs.size:,} pairs")
     matches = _of_records(vertices, _sample(_within_vertices(vertex)))
-    model = Model(vertices, merged_bits(vertex, 1 << resource), declared, pairs, matches)
+    model = MatchModel(vertices, merged_bits(vertex, 1 << resource), declared, pairs, matches)
     _teach(model, known, vertices, vertex, resource)
 
     progress("Forming clusters")
@@ -114,16 +114,16 @@ def _sample(pairs: Pairs) -> Pairs:
     return pairs.take(slice(None, None, 1 + pairs.size // _MOST_EXAMPLES))
 
 
-def _of_records(vertices: Profiles, pairs: Pairs) -> Evidence:
+def _of_records(vertices: Profiles, pairs: Pairs) -> PairEvidence:
     """Compare single records. The profiles are all the left ones, and then all the right ones."""
     records = np.concatenate(pairs)
     elsewhere = [np.maximum(holders - 2, 0) for holders in vertices.holders]
-    profiles = Profiles(vertices.vocabulary, records, np.arange(len(records)), elsewhere)
+    profiles = Profiles(vertices.lexicon, records, np.arange(len(records)), elsewhere)
     return gather(profiles, Pairs(*np.split(np.arange(len(records)), 2))).graded(profiles)
 
 
 def _teach(
-    model: Model, known: Knowledge, vertices: Profiles, vertex: Ints, resource: Ints
+    model: MatchModel, known: Knowledge, vertices: Profiles, vertex: Ints, resource: Ints
 ) -> None:
     same, apart, refused = map(_sample, (known.same, known.apart, known.refused))
     pairs = chained(same, apart, refused)

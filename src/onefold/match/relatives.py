@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from onefold.match.arrays import Flags, Floats, Ints, Pairs, totals
 from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT, UNKNOWN
-from onefold.match.evidence import Evidence
+from onefold.match.evidence import PairEvidence
 from onefold.match.profiles import Profiles
 
 _TOLERANCE = {IN_PART: 0.6, OUTRIGHT: 0.3}  # matches with such a conflict, for each one without
@@ -33,7 +33,7 @@ def naming_fields(profiles: Profiles) -> Flags:
 
 class Relatives:
     def __init__(
-        self, profiles: Profiles, evidence: Evidence, alike: Floats, matches: Evidence
+        self, profiles: Profiles, evidence: PairEvidence, alike: Floats, matches: PairEvidence
     ) -> None:
         """Learn from pairs, each counting by how surely it is `alike`, and known `matches`."""
         self._fields = _telling_fields(profiles, evidence, alike)
@@ -123,7 +123,7 @@ class _Census:
         return np.where(np.isin(codes, self._codes), counts, 0)
 
 
-def _telling_fields(profiles: Profiles, evidence: Evidence, alike: Floats) -> Ints:
+def _telling_fields(profiles: Profiles, evidence: PairEvidence, alike: Floats) -> Ints:
     """All but those, such as an amount or a status, that mostly differ where the names agree."""
     naming, grades, pairs = naming_fields(profiles), evidence.grades, evidence.pairs
     names_agree = alike * ~_conflicts_only(grades[naming]).any(axis=0)

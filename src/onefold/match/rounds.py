@@ -15,7 +15,7 @@ from onefold.match.arrays import Flags, Floats, Ints, Pairs, chained, merged_bit
 from onefold.match.candidates import candidates
 from onefold.match.clusters import join
 from onefold.match.evidence import gather
-from onefold.match.model import Model, Sides
+from onefold.match.model import MatchModel, Sides
 from onefold.match.profiles import Profiles
 
 LEAST_SCORE = 0.1
@@ -37,7 +37,7 @@ class _Round(NamedTuple):
 
 
 def joins(
-    model: Model, vertices: Profiles, vertex_of_record: Ints, apart: Pairs, declared: int
+    model: MatchModel, vertices: Profiles, vertex_of_record: Ints, apart: Pairs, declared: int
 ) -> Iterator[tuple[Pairs, Floats]]:
     """Pairs of vertices with their scores. They form a forest, in which no tree is barred."""
     scores = model.scores(model.evidence, model.sides)
@@ -67,7 +67,7 @@ def joins(
 
 
 def _next_round(
-    last: _Round, joined: Ints, model: Model, vertices: Profiles, vertex_of_record: Ints
+    last: _Round, joined: Ints, model: MatchModel, vertices: Profiles, vertex_of_record: Ints
 ) -> _Round:
     sizes = np.bincount(joined, last.sides.vertices).astype(np.int32)
     pairs = last.pairs.take(last.scores > _WORTH_ANOTHER_LOOK).renumbered(joined).distinct()
@@ -87,7 +87,7 @@ def _next_round(
     records = np.flatnonzero(cluster[vertex_of_record] >= 0)
     elsewhere = vertices.holders_among(cluster < 0)
     profile = cluster[vertex_of_record[records]]
-    profiles = Profiles(vertices.vocabulary, records, profile, elsewhere, _STRAY)
+    profiles = Profiles(vertices.lexicon, records, profile, elsewhere, _STRAY)
     has_grown = (np.bincount(joined) > 1) & (sizes >= _LARGE)
     if has_grown.any():
         pairs = chained(pairs, candidates(profiles, number[has_grown])).distinct()

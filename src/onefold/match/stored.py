@@ -12,7 +12,7 @@ from onefold.decisions import decided_vertices
 from onefold.engine.sql import column, with_steps
 from onefold.errors import OnefoldError, counted, unknown
 from onefold.match.arrays import NO_PAIRS, Pairs
-from onefold.match.proposing import Knowledge, Records
+from onefold.match.proposing import Knowledge, RecordTable
 from onefold.resolve import Resolution
 
 _LONGEST = 400  # characters of a value that are compared
@@ -20,7 +20,7 @@ _LONGEST = 400  # characters of a value that are compared
 
 def read(
     resolution: Resolution, fields: Sequence[str], distinct: Collection[str], memory: int
-) -> tuple[Records, Knowledge]:
+) -> tuple[RecordTable, Knowledge]:
     """The records of these `fields`, or of all. It refuses what `memory` bytes cannot match."""
     engine, vertex = resolution.engine, resolution.vertex
     fields = list(dict.fromkeys(fields or vertex.fields))
@@ -47,7 +47,9 @@ def read(
         for verdict in ("same", "apart")
     )
     refused = rows_of(engine.arrow(_refused(resolution))) if resolution.refusals else NO_PAIRS
-    return Records(ids, resources, pa.table(values, names=fields)), Knowledge(same, apart, refused)
+    return RecordTable(ids, resources, pa.table(values, names=fields)), Knowledge(
+        same, apart, refused
+    )
 
 
 def _check(what: str, names: Collection[str], known: Collection[str]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from onefold.match.arrays import Flags, Floats
 from onefold.match.conflicts import NONE, OUTRIGHT, UNKNOWN
-from onefold.match.evidence import Evidence
+from onefold.match.evidence import PairEvidence
 from onefold.match.levels import EQUAL
 
 
@@ -18,7 +18,7 @@ def by_cosine(cosine: Floats, even_at: float) -> Floats:
     return 15 * (cosine - even_at)
 
 
-def of_one_field(evidence: Evidence, prevalence: float) -> Floats:
+def of_one_field(evidence: PairEvidence, prevalence: float) -> Floats:
     levels, grades, typical = evidence.levels[0], evidence.grades[0], evidence.typical[0]
     # One slip costs a short text most of its cosine.
     is_mistyped = (levels >= 8) & (grades == NONE) & (typical > 0.2)
@@ -29,7 +29,7 @@ def of_one_field(evidence: Evidence, prevalence: float) -> Floats:
     return np.asarray(odds + np.log(prevalence))
 
 
-def of_few_fields(evidence: Evidence, naming: Flags, prevalence: float) -> Floats:
+def of_few_fields(evidence: PairEvidence, naming: Flags, prevalence: float) -> Floats:
     """For one or two `naming` fields that both sides have, with nothing that speaks against."""
     if naming.sum() not in (1, 2):
         return np.full(evidence.pairs.size, -np.inf)

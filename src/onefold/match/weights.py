@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from onefold.match.arrays import Floats, Ints, side_by_side
-from onefold.match.evidence import Evidence
+from onefold.match.evidence import PairEvidence
 from onefold.match.levels import EQUAL, MISSING
 from onefold.match.profiles import Profiles
 
@@ -32,13 +32,13 @@ class Weights:
     equal: Floats
     """For each field and band of holders; divided by the number of the value's other holders."""
 
-    def log_odds(self, evidence: Evidence) -> Floats:
+    def log_odds(self, evidence: PairEvidence) -> Floats:
         total = self.prior + self.unequal[_CROSSED][evidence.levels[_CROSSED]]
         for weight in side_by_side(partial(self._of_field, evidence), range(len(self.equal))):
             total += weight
         return np.asarray(total)
 
-    def _of_field(self, evidence: Evidence, index: int) -> Floats:
+    def _of_field(self, evidence: PairEvidence, index: int) -> Floats:
         levels, holders = evidence.levels[index], evidence.holders[index]
         counts = np.arange(holders.max(initial=0) + 1).clip(2)
         if_equal = np.maximum(self.equal[index][_band(counts)] - np.log(counts - 1), 0)
@@ -48,12 +48,12 @@ class Weights:
         discounted = weight + np.log(evidence.typical[index])
         return np.asarray(np.maximum(discounted, np.minimum(weight, _LEAST_FOR_A_STRAY_VALUE)))
 
-    def of_cosine(self, evidence: Evidence) -> Floats:
+    def of_cosine(self, evidence: PairEvidence) -> Floats:
         middles = (np.arange(EQUAL) + 0.5) / EQUAL
         return np.asarray(np.interp(evidence.cosine, middles, self.unequal[_COSINE][:EQUAL]))
 
 
-def tally(evidence: Evidence, amounts: Floats | None = None) -> Floats:
+def tally(evidence: PairEvidence, amounts: Floats | None = None) -> Floats:
     """For each field, how many of the pairs are at each level. Missing values do not count."""
     counts = [np.bincount(levels, amounts, MISSING + 1)[:MISSING] for levels in evidence.levels]
     return np.array(counts, float)
@@ -76,7 +76,7 @@ def learn_weights(
     return Weights(float(np.log(odds)), unequal, equal)
 
 
-def equal_by_chance(profiles: Profiles, evidence: Evidence, scores: Floats) -> Floats:
+def equal_by_chance(profiles: Profiles, evidence: PairEvidence, scores: Floats) -> Floats:
     """For each field and band of holders, the share that have their value in common by chance.
 
     Where nearly all values are unique, two holders of one are no accident (Good and Turing).
