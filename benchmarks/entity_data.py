@@ -8,6 +8,7 @@ from pathlib import Path
 
 _SYLLABLES = ["an", "bel", "cor", "da", "el", "fen", "gu", "hal", "is", "jo", "ka", "lé", "mi"]
 _COUNTRIES = ["de", "fr", "gb", "nl", "se", "ua", "cy", "us"]
+_COUNTRY_NAMES = ["Germany", "France", "United Kingdom", "Netherlands", "Sweden", "Ukraine", "USA"]
 
 MAPPING = """\
 registry:
@@ -83,8 +84,11 @@ def write_fragments(path: Path, count: int) -> int:
     return sum(seen)
 
 
-def write_seats(path: Path, count: int) -> None:
-    """Rows for `MAPPING`. A person has about two seats, and a company four."""
+def write_seats(path: Path, count: int, as_typed: bool = False) -> None:
+    """Rows for `MAPPING`. A person has about two seats, and a company four.
+
+    `as_typed` gives countries by name, and dates as day.month.year.
+    """
     chance = random.Random(2)
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
@@ -94,6 +98,9 @@ def write_seats(path: Path, count: int) -> None:
             country = _COUNTRIES[person % len(_COUNTRIES)].upper()
             role = chance.choice(["Director", "Chair", "Secretary"])
             about_person = [f"P{person}", _name(person), _day(person), country]
+            if as_typed:
+                day = ".".join(reversed(_day(person).split("-")))
+                about_person[2:] = [day, _COUNTRY_NAMES[person % len(_COUNTRY_NAMES)]]
             table.writerow([*about_person, f"C{company}", f"{_name(company)} Ltd", role])
 
 

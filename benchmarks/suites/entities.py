@@ -107,6 +107,10 @@ def _map_csv(bench: Bench, tools: dict[str, Path]) -> None:
     (folder / "mapping.yml").write_text(MAPPING)
     steps = [["map-csv", "mapping.yml", "-i", "in.csv", "-o", "out.ijson"]]
     _compare(bench, f"map-csv, {count:,} rows", folder, tools, steps, 3 * count)
+    write_seats(folder / "in.csv", count, as_typed=True)
+    (folder / "mapping.yml").write_text(MAPPING.replace("born}", 'born, format: "%d.%m.%Y"}'))
+    job = f"map-csv, countries by name and dates by format, {count:,} rows"
+    _compare(bench, job, folder, tools, steps, 3 * count)
 
 
 def _store(

@@ -9,7 +9,7 @@ from onefold.engine.sql import literal
 from onefold.entities import unsigned
 from onefold.errors import Fault, SourceError
 from onefold.linking.manifest import TYPE
-from onefold.linking.resolver_files import Judgement
+from onefold.linking.resolver_files import PairJudgement
 from onefold.resolve import components
 
 NO_CLUSTERS = "SELECT '' AS id, 0 AS cluster, '' AS entity, '' AS canonical WHERE FALSE"
@@ -19,7 +19,7 @@ _FAULTS_NAMED = 20
 class Clusters:
     """The ids that positive judgements connect, also by way of ids that no entity has."""
 
-    def __init__(self, engine: Engine, judgements: Sequence[Judgement], ids: str) -> None:
+    def __init__(self, engine: Engine, judgements: Sequence[PairJudgement], ids: str) -> None:
         import pyarrow as pa
 
         columns = {

@@ -20,7 +20,7 @@ from onefold.linking.clusters import NO_CLUSTERS, Clusters
 from onefold.linking.entity_table import EntityTable
 from onefold.linking.manifest import ENTITIES, REFERENCES, TYPE, funnel, manifest_for
 from onefold.linking.records import all_records, fillable, linkable_records
-from onefold.linking.resolver_files import Judgement
+from onefold.linking.resolver_files import PairJudgement
 from onefold.linking.rules import DEFAULT_RULES, read_rules
 from onefold.manifest import Branch
 
@@ -89,7 +89,7 @@ class _LinkRun:
         return parquet([self._file(name)])
 
     def prepare(
-        self, branches: Sequence[Branch], judgements: Sequence[Judgement]
+        self, branches: Sequence[Branch], judgements: Sequence[PairJudgement]
     ) -> tuple[dict[str, object], pa.Table | None]:
         """Write the records. Gives their manifest, and the resolver's judgements as decisions."""
         with Engine(self._memory) as engine:

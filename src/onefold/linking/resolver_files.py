@@ -16,7 +16,7 @@ from onefold.files import StrPath, replacing
 _ADVICE = "A resolver file is what `nk dump-resolver` writes, as JSON Lines or, in a .csv, as CSV."
 
 
-class Judgement(msgspec.Struct, frozen=True, gc=False):
+class PairJudgement(msgspec.Struct, frozen=True, gc=False):
     """The fields are the CSV's columns, in the order of the items of a JSON line."""
 
     target: str
@@ -27,13 +27,13 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
     created_at: str | None = None
 
 
-class _JudgementLine(Judgement, array_like=True, frozen=True):
+class _JudgementLine(PairJudgement, array_like=True, frozen=True):
     pass
 
 
-def read_resolver(path: StrPath) -> list[Judgement]:
+def read_resolver(path: StrPath) -> list[PairJudgement]:
     """The judgements that stand, oldest first."""
-    judgements: list[Judgement] = []
+    judgements: list[PairJudgement] = []
     number = 0
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
         try:
@@ -41,7 +41,7 @@ def read_resolver(path: StrPath) -> list[Judgement]:
                 for number, row in enumerate(csv.DictReader(file), 2):  # noqa: B007
                     if not row.get("deleted_at"):
                         filled = {name: cell for name, cell in row.items() if name and cell}
-                        judgements.append(msgspec.convert(filled, Judgement, strict=False))
+                        judgements.append(msgspec.convert(filled, PairJudgement, strict=False))
             else:
                 for number, line in enumerate(file, 1):  # noqa: B007
                     if line.strip():
@@ -57,7 +57,7 @@ def read_resolver(path: StrPath) -> list[Judgement]:
 
 def write_resolver(
     path: StrPath,
-    kept: Sequence[Judgement],
+    kept: Sequence[PairJudgement],
     positive: Iterable[tuple[str, str]],
     negative: Iterable[tuple[str, str]],
 ) -> None:
@@ -70,7 +70,7 @@ def write_resolver(
     ]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         if _is_csv(path):
-            header = (*Judgement.__struct_fields__, "deleted_at")
+            header = (*PairJudgement.__struct_fields__, "deleted_at")
             csv.writer(file).writerows([header, *((*row, None) for row in rows)])
         else:
             file.write(msgspec.json.Encoder().encode_lines(rows).decode())
