@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from onefold.entities import schemata
-from onefold.linking.rules import NAME_KEY, REFERENTS, number_fields
+from onefold.linking.rules import NAME_KEY, REFERENTS, number_fields, property_types
 from onefold.manifest import Branch
 from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 
@@ -54,6 +54,17 @@ def _with_placeholders(rule: Branch) -> Branch:
     return rule.but(ignore=(*FUNNEL_PLACEHOLDERS, *rule.ignore))
 
 
+def _declared(branches: Sequence[Branch], properties: Sequence[str]) -> list[dict[str, Any]]:
+    """What we derive says nothing of its own about who is who, so `match` must not compare it."""
+    fields = dict.fromkeys(field for branch in branches for field in branch.fields)
+    derived = {"label": "first", "schema": "all"}
+    derived |= {field: "all" for field in fields if field not in property_types()}
+    return [
+        *({"name": n, "keep": keep, "semantics": {"match": False}} for n, keep in derived.items()),
+        *({"name": name, "keep": "all"} for name in properties),
+    ]
+
+
 def manifest_for(branches: Sequence[Branch], properties: Sequence[str] | None) -> dict[str, Any]:
     """With `properties`, a graph to keep: it has those, and an edge for each reference."""
     vertex: dict[str, Any] = {
@@ -67,8 +78,7 @@ def manifest_for(branches: Sequence[Branch], properties: Sequence[str] | None) -
     ]
     edges = []
     if properties is not None:
-        lists = [{"name": name, "keep": "all"} for name in ("id", "schema", *properties)]
-        vertex["properties"] = [{"name": "label", "keep": "first"}, *lists]
+        vertex["properties"] = _declared(branches, properties)
         edges.append({"source": TYPE, "target": TYPE})
         ends = [
             {"vertex": TYPE, "role": end, "from": {"id": f"{end}_key"}, "lookup_only": True}
