@@ -8,7 +8,7 @@ from typing import Any
 
 from onefold.manifest import Bindings, Manifest
 from onefold.manifest.schema import Metadata, Schema
-from onefold.sources.finding import relative_name
+from onefold.sources.folders import relative_name
 from onefold.sources.remote import is_remote
 from onefold.union.before.reading import graph_schema
 from onefold.union.draft import MergeDraft, Side
