@@ -151,7 +151,7 @@ def asked(text, *pipelines):
     data = load_manifest(manifest([funnel("person", ["code"])], resources))
     layers = Layers("SELECT 1 AS one")
     if (sql := as_pipelines_spell(data, "person", "code", layers, literal(text))) is None:
-        return "no agreement"
+        return "as given"
     with Engine() as engine:
         return engine.row(layers.query({"spelt": sql}))[0]
 
@@ -167,10 +167,10 @@ def test_a_value_that_is_asked_for_is_spelt_as_the_pipelines_agree():
     ]
     gated = [call("normalized_key", "code", when={"field": "kind", "in": ["x"]}), *plain]
 
-    assert asked(" Ann ", plain) == "Ann"
+    assert asked("Ann", plain) == "as given"
     assert asked("Ann", folded, renamed) == "ann"
     assert asked("N/A", folded) is None
-    assert asked("Ann", plain, folded) == asked("Ann", gated) == "no agreement"
+    assert asked("Ann", plain, folded) == asked("Ann", gated) == "as given"
 
 
 @pytest.mark.parametrize("seed", range(4))

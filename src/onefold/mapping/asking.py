@@ -23,9 +23,9 @@ def as_pipelines_spell(
 ) -> str | None:
     """SQL for what the pipelines make of a source's `text` on its way to a key field.
 
-    It is NULL for a placeholder. None if the resources do not agree on one chain of built-in
-    calls. The calls may change what they gave themselves, as `tagged_key` does, so a value may
-    also have to be tried as it is.
+    It is NULL for a placeholder. None if there are no calls, or the resources do not agree on one
+    chain of built-in ones. The calls may change what they gave themselves, as `tagged_key` does,
+    so a value may also have to be tried as it is.
     """
     plans = (plan_resource(manifest, resource) for resource in manifest.resources.values())
     slots = [
@@ -36,9 +36,11 @@ def as_pipelines_spell(
     ]
     chains = [chain for slot in slots for chain in _chains(slot.fields[key_field])]
     ways = {tuple((call.function, call.params, call.output) for call in chain) for chain in chains}
-    if len(ways) != 1 or any(not call.built_in or len(call.arguments) > 1 for call in chains[0]):
+    if len(ways) != 1 or not chains[0]:
         return None
-    screen = Screen.of_key(manifest.vertices[type_name], key_field, bool(chains[0]))
+    if any(not call.built_in or len(call.arguments) > 1 for call in chains[0]):
+        return None
+    screen = Screen.of_key(manifest.vertices[type_name], key_field, before_calls=True)
     value = Value(layers.let(screen.passed(layers.let(f"strip_marks({text})", key_field))))
     for call in chains[0]:
         outputs, _ = compile_call(layers, call.built_in or "", [value], json.loads(call.params))

@@ -219,6 +219,3 @@ def with_inputs(fields: Iterable[MappedField]) -> list[MappedField]:
         elif field not in ordered:
             pending += [(field, True), *((each, False) for each in field.inputs)]
     return list(ordered)
-
-
-Field, Typed = MappedField, TypedField
