@@ -24,7 +24,7 @@ NONE, IN_PART, OUTRIGHT, UNKNOWN = range(4)
 _A_SLIP = 7  # the level from which a single word or number counts as mistyped
 _NEARBY = 5  # the level from which two measurements are of one thing
 _SMALL = 4  # digits, up to which another digit makes another number
-_ALIKE = 74  # percent of a word's letters
+_ALIKE = 75  # percent of a word's letters
 
 
 class _OwnWords(NamedTuple):
@@ -64,7 +64,7 @@ def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> In
     ours = _own_words(profiles, index, values.left, values.right, pairs.right)
     theirs = _own_words(profiles, index, values.right, values.left, pairs.left)
     share = np.minimum(ours.share, theirs.share)
-    outright = (share > 0.5) | (ours.has_code & theirs.has_code)
+    outright = (share > 0.33) | (ours.has_code & theirs.has_code)
     sole = np.flatnonzero((ours.only >= 0) & (theirs.only >= 0) & ~ours.has_code)
     words = Pairs(ours.only, theirs.only).take(sole)
     abbreviated = sole[_one_abbreviates(profiles.lexicon.spellings, words)]
@@ -88,13 +88,16 @@ def _own_words(
     words = lexicon.words[lexicon.first_row[index] + value]
     unshared = words > profiles.words[other_profile].sign()
     row, word = row_of_each_cell(unshared), unshared.indices
+    spellings = lexicon.spellings.take(word)
     likeness = cpdist(
-        lexicon.spellings.take(word).to_pylist(),
+        spellings.to_pylist(),
         profiles.fields[index].squeezed.take(other_value[row]).to_pylist(),
         scorer=partial_ratio,
         score_cutoff=_ALIKE,
     )
-    own = likeness < np.where(lexicon.has_digit[word], 100, _ALIKE)
+    # Three letters of four are a slip. Of a longer word they are chance, as Jason in Robinson is.
+    is_short = np.asarray(pc.utf8_length(spellings)) <= 4
+    own = likeness < np.select([lexicon.has_digit[word], is_short], [100, _ALIKE], _ALIKE + 1)
     row, word = row[own], word[own]
     information = np.bincount(row, lexicon.rarity[word], len(value))
     codes = np.bincount(row, lexicon.has_digit[word], len(value))

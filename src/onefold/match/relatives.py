@@ -47,10 +47,7 @@ class Relatives:
         is_clean = ~_conflicts_only(self._common).any(axis=0)
         self._clean = self._counts[is_clean].sum()
         self._are_few = self._clean < 0.1 * profiles.size
-        # Where things recur many times over, their records are events, whose prose differs.
-        is_prose = [f.is_worded and f.lengths.mean() > _PROSE for f in profiles.fields]
-        leeway = np.clip((2 * self._clean / profiles.size) ** 2, 1, 10)
-        self._leeway = np.where(is_prose, leeway, 1)[self._fields, None]
+        self._leeway = _leeway(profiles, self._clean)[self._fields, None]
         for _ in range(2):
             self._relatives = self._counts * (1 - self._room(self._common))
             self._matches = self._counts * self._share_as_seen(self._common)
@@ -135,6 +132,17 @@ def _telling_fields(profiles: Profiles, evidence: PairEvidence, alike: Floats) -
     telling = naming | (differ @ names_agree < 0.7 * (compared @ names_agree))
     most_varied_first = np.argsort([-len(field.texts) for field in profiles.fields], kind="stable")
     return np.asarray(most_varied_first[telling[most_varied_first]][:_MOST_FIELDS])
+
+
+def _leeway(profiles: Profiles, clean_pairs: float) -> Floats:
+    """For each field, how many times more often than usual its conflicts may be a match's."""
+    is_worded = np.array([field.is_worded and not field.is_handle for field in profiles.fields])
+    # A field of few values is often spelt one way here and another there.
+    is_category = is_worded & ~naming_fields(profiles)
+    # Where things recur many times over, their records are events, whose prose differs.
+    is_prose = is_worded & [field.lengths.mean() > _PROSE for field in profiles.fields]
+    for_prose = np.clip((2 * clean_pairs / profiles.size) ** 2, 1, 10)
+    return np.select([is_category, is_prose], [2, for_prose], 1)
 
 
 def _conflicts_only(grades: Ints) -> Ints:

@@ -90,4 +90,5 @@ def _refuse_too_much(resolution: Resolution, texts: Sequence[str], memory: int) 
 def _bytes_needed(records: int, fields: int, text: int) -> int:
     """Above the peaks that were measured: the libraries, the pairs compared, and the text."""
     pairs = min(12 * records, 500_000) + 2 * records
-    return 290_000_000 + pairs * (100 + 40 * fields) + 30 * text
+    with_trigrams = text if fields <= 5 else min(text, 3_000_000)
+    return 320_000_000 + pairs * (100 + 40 * fields) + 20 * text + 50 * with_trigrams

@@ -23,10 +23,10 @@ def of_one_field(evidence: PairEvidence, prevalence: float) -> Floats:
     # One slip costs a short text most of its cosine.
     is_mistyped = (levels >= 8) & (grades == NONE) & (typical > 0.2)
     similarity = np.maximum(evidence.cosine, is_mistyped * (levels - 0.5) / EQUAL)
-    # A word more may make another thing, so that is sure only where duplicates abound.
-    at_most = np.where(levels < 9, 5, 9)
-    odds = np.minimum(by_cosine(similarity, even_at=0.45), at_most) - 4 * (grades == OUTRIGHT)
-    return np.asarray(odds + np.log(prevalence))
+    odds = by_cosine(similarity, even_at=0.45) + np.log(prevalence)
+    # A word or a letter may make another thing, so that is sure only where duplicates abound.
+    at_most = np.where(levels == EQUAL, np.inf, 5 if prevalence > 0.5 else 1.7)
+    return np.asarray(np.minimum(odds, at_most) - 4 * (grades == OUTRIGHT))
 
 
 def of_few_fields(evidence: PairEvidence, naming: Flags, prevalence: float) -> Floats:
