@@ -86,12 +86,12 @@ def test_the_command_says_where_to_go_on():
 
 def test_a_push_goes_by_the_feed_over_any_number_of_commits(database):
     chance = random.Random(1)
-    assert random_shop(chance).push(database.uri).compared_all
+    assert not any(table.by_feed for table in random_shop(chance).push(database.uri).tables)
     for commits in (1, 2, 0):
         for _ in range(commits):
             graph = random_shop(chance)
         planned = graph.push(database.uri, dry_run=True)
-        assert not planned.compared_all
+        assert all(table.by_feed for table in planned.tables)
         assert pushed(graph, database) == counts(planned)
     assert counts(graph.push(database.uri, verify=True)) == {}
 

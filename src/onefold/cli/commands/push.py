@@ -47,10 +47,10 @@ def push(graph: Deliverable, uri: str, dry_run: bool, as_json: bool, **choices: 
     output.say(output.table(["", "added", "updated", "removed", "unchanged"], rows))
     if dry_run:
         outcome = f"Dry run: nothing was sent to {summary.target}."
-    elif summary.compared_all:
-        outcome = f"{summary.target} matches the graph."
-    else:
+    elif any(table.by_feed for table in summary.tables):
         outcome = f"{summary.target} has all changes since its last push."
+    else:
+        outcome = f"{summary.target} matches the graph."
     output.say(printable(outcome))
 
 

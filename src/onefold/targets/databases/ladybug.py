@@ -119,8 +119,7 @@ class LadybugTarget(Target):
             starts = self.engine.scratch / f"{self.engine.name('starts')}.parquet"
             self.engine.write(f"SELECT DISTINCT {kind.ids[0]} AS sent_id FROM {among}", starts)
             start = "a" if kind.is_edge else "e"
-            first = f"MATCH ({start}:{quoted(kind.source)}) WHERE {start}._key = sent_id"
-            found = f"{_load(starts)} {first}" + (f" WITH a {found}" if kind.is_edge else "")
+            found = f"{_load(starts)} {found} WHERE {start}._key = sent_id"
         return self._listed(kind, [found])
 
     def edited(self, kind: Elements, rows: str) -> str:

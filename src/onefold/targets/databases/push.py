@@ -30,6 +30,8 @@ class Pushed:
     updated: int
     removed: int
     unchanged: int
+    by_feed: bool
+    """Whether only the changed rows were compared, and so not those that others touched."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,6 @@ class PushSummary:
     commit: str
     dry_run: bool
     tables: list[Pushed]
-    compared_all: bool
-    """False if it went by the change feed, and so would not notice rows that others deleted."""
 
 
 def push(view: GraphView, uri: str, options: PushOptions) -> PushSummary:
@@ -53,11 +53,11 @@ def push(view: GraphView, uri: str, options: PushOptions) -> PushSummary:
         sync = Sync(view, target, options)
         if not options.dry_run:
             sync.apply()
-    tables = list(map(_pushed, sync.updates))
-    return PushSummary(address.shown, view.commit, options.dry_run, tables, sync.compared_all)
+    tables = [_pushed(update, update.kind.name in sync.by_feed) for update in sync.updates]
+    return PushSummary(address.shown, view.commit, options.dry_run, tables)
 
 
-def _pushed(update: TableUpdate) -> Pushed:
+def _pushed(update: TableUpdate, by_feed: bool) -> Pushed:
     kind, added, updated = update.kind, update.added.count, update.updated.count
-    unchanged = kind.count - added - updated
-    return Pushed(kind.name, kind.is_edge, added, updated, update.removed.count, unchanged)
+    removed, unchanged = update.removed.count, kind.count - added - updated
+    return Pushed(kind.name, kind.is_edge, added, updated, removed, unchanged, by_feed)

@@ -62,7 +62,8 @@ class Sync:
         number = view.history.number_of(commit) if commit and view.history else None
         self._is_own = number is not None or self._before.store == view.store
         self._feed = self._changes_since(number)
-        self.compared_all = True
+        self.by_feed: set[str] = set()
+        """The kinds of which only the changed rows were compared."""
         self.updates = [self._plan(kind) for kind in kinds]
         self._refuse_losses()
 
@@ -93,7 +94,7 @@ class Sync:
         if line and is_wanted and kind.name in self._feed:
             update = plan_from_feed(target, kind, line, self._feed[kind.name])
         if update:
-            self.compared_all = False
+            self.by_feed.add(kind.name)
         else:
             owner = self._owners.get(target.limits.fold(kind.name))
             update = plan_by_comparing(target, kind, line, is_wanted, owner, self._options.verify)
