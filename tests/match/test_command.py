@@ -72,6 +72,16 @@ def test_only_the_chosen_fields_count(graph):
     assert next(float(r["score"]) for r in rows if (r["left"], r["right"]) == ("14", "9")) > 0.5
 
 
+def test_a_manifest_can_leave_a_field_out(graph):
+    manifest = Path("manifest.yaml")
+    manifest.write_text(
+        manifest.read_text().replace("town]", "{name: town, semantics: {match: false}}]")
+    )
+    graph.ingest(manifest)
+    assert graph.match()["for"][0].as_py() == ["first_name", "surname", "born", "street"]
+    assert graph.match(fields=["surname", "town"])["for"][0].as_py() == ["surname", "town"]
+
+
 def test_a_vertex_has_all_the_values_of_its_records(load, customers, clusters):
     halves = [
         customers[4] | {"rec": "20", "street": "", "born": "", "first_name": ""},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from onefold.decisions import decided_vertices
 from onefold.engine.sql import column, with_steps
 from onefold.errors import OnefoldError, counted, unknown
+from onefold.manifest import Property
 from onefold.match.arrays import NO_PAIRS, Pairs
 from onefold.match.proposing import Knowledge, RecordTable
 from onefold.resolve import Resolution
@@ -21,9 +22,12 @@ _LONGEST = 400  # characters of a value that are compared
 def read(
     resolution: Resolution, fields: Sequence[str], distinct: Collection[str], memory: int
 ) -> tuple[RecordTable, Knowledge]:
-    """The records of these `fields`, or of all. It refuses what `memory` bytes cannot match."""
+    """The records of these `fields`, or the usual. It refuses what `memory` bytes cannot match."""
     engine, vertex = resolution.engine, resolution.vertex
-    fields = list(dict.fromkeys(fields or vertex.fields))
+    usual = [name for name, declared in vertex.fields.items() if _is_matched(declared)]
+    fields = list(dict.fromkeys(fields or usual))
+    if not fields:
+        raise OnefoldError(f"{vertex.name!r} has no field to match by")
     _check("field", fields, vertex.fields)
     _check("resource", distinct, resolution.records.fragments.manifest.resources)
     texts = [f"left({column(field)}, {_LONGEST})" for field in fields]
@@ -50,6 +54,10 @@ def read(
     return RecordTable(ids, resources, pa.table(values, names=fields)), Knowledge(
         same, apart, refused
     )
+
+
+def _is_matched(field: Property) -> bool:
+    return not (isinstance(field.semantics, Mapping) and field.semantics.get("match") is False)
 
 
 def _check(what: str, names: Collection[str], known: Collection[str]) -> None:
