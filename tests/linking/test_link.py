@@ -166,3 +166,9 @@ def test_a_store_keeps_the_graph_and_its_decisions():
     assert groups(entities) == ["a", "b", "c d", "e"]
     written = [line[:3] for line in parsed(Path("out.ijson").read_text())]
     assert written == [["d", "c", "positive"], ["a", "b", "negative"]]
+
+
+def test_match_does_not_take_entities_of_one_schema_for_one():
+    seats = [fragment(f"seat-{n}", "Directorship", director=[f"p{n}"]) for n in range(60)]
+    linked([*seats, fragment("p0", name=["Ida Alder"]), firm("f", "1")], store="s")
+    assert onefold("match", "--store", "s").stdout.splitlines()[1:] == []
