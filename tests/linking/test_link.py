@@ -171,4 +171,4 @@ def test_a_store_keeps_the_graph_and_its_decisions():
 def test_match_does_not_take_entities_of_one_schema_for_one():
     seats = [fragment(f"seat-{n}", "Directorship", director=[f"p{n}"]) for n in range(60)]
     linked([*seats, fragment("p0", name=["Ida Alder"]), firm("f", "1")], store="s")
-    assert onefold("match", "--store", "s").stdout.splitlines()[1:] == []
+    assert onefold("match", "--store", "s").stdout.strip().splitlines()[1:] == []
