@@ -24,6 +24,7 @@ NONE, IN_PART, OUTRIGHT, UNKNOWN = range(4)
 _A_SLIP = 7  # the level from which a single word or number counts as mistyped
 _NEARBY = 5  # the level from which two measurements are of one thing
 _SMALL = 4  # digits, up to which another digit makes another number
+_NAME = 24  # letters at most
 _ALIKE = 75  # percent of a word's letters
 
 
@@ -64,7 +65,9 @@ def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> In
     ours = _own_words(profiles, index, values.left, values.right, pairs.right)
     theirs = _own_words(profiles, index, values.right, values.left, pairs.left)
     share = np.minimum(ours.share, theirs.share)
-    outright = (share > 0.33) | (ours.has_code & theirs.has_code)
+    # In a name of two words, either word is the name; a title may lose a few.
+    is_name = values.both(profiles.fields[index].lengths <= _NAME)
+    outright = (share > np.where(is_name, 0.33, 0.5)) | (ours.has_code & theirs.has_code)
     sole = np.flatnonzero((ours.only >= 0) & (theirs.only >= 0) & ~ours.has_code)
     words = Pairs(ours.only, theirs.only).take(sole)
     abbreviated = sole[_one_abbreviates(profiles.lexicon.spellings, words)]
