@@ -105,6 +105,11 @@ def test_it_works_on_a_funnel_with_refused_joins(load, customers):
     assert scores.get("Nyberg", 0) < 0.2 < 0.9 < scores["Okonkwo"]
 
 
+def test_no_proposals_are_a_header_alone(load, customers):
+    load(rows=customers[2:5])
+    assert onefold("match").stdout == "left,right,score,for,against,left_values,right_values\n"
+
+
 def test_the_csv_is_safe_in_a_spreadsheet(load):
     load(rows=[{"rec": rec, "=name": "Ann Lee, Ashby"} for rec in ("=A1", "@B")])
     (row,) = printed()

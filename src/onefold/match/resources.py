@@ -40,7 +40,11 @@ def pairing_off(pairs: Pairs, cosine: Floats, bits: Ints) -> int:
     # Either close pairs are much rarer within the resource than chance would make them,
     close = mutually_best(pairs, cosine, len(bits)) * probability(by_cosine(cosine, even_at=0.55))
     within = (ends.sums(close * ~across, len(sizes)) + 6) * (len(bits) - sizes)
-    beyond = (ends.sums(close * across, len(sizes)) + 1) * sizes
+    beyond = ends.sums(close * across, len(sizes)) + 1
+    # (partners that are joined by now still count, but cannot make the case alone)
+    joined = bits[bits & (bits - 1) != 0]
+    partnered = [np.count_nonzero(joined >> index & 1) for index in range(len(sizes))]
+    beyond = (beyond + np.minimum(partnered, beyond)) * sizes
     # or more of its records are their best partner's best than any two unrelated lists have.
     mutual = _between(ends, best_across(pairs, cosine, bits).astype(float), len(sizes))
     at_most_by_chance = np.outer(sizes, sizes) / (np.add.outer(sizes, sizes) + 1) + 10

@@ -71,6 +71,9 @@ def write_proposals(proposals: pa.Table, out: BinaryIO) -> None:
             return guarded(f"nullif(array_to_string({name}, '; '), '')")
         return guarded(name) if pa.types.is_string(field.type) else name
 
+    if not proposals.num_rows:
+        out.write(f"{','.join(PROPOSALS.names)}\n".encode())
+        return
     with Engine() as engine:
         file, cells = engine.scratch / "proposals.csv", ", ".join(map(cell, PROPOSALS))
         query = f"SELECT {cells} FROM {engine.register('proposals', proposals)}"
