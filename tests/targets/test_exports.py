@@ -87,6 +87,7 @@ def test_csv_keeps_text_and_names():
     graph.drop("rows")
     graph.export("out", "csv")
     assert read_csv("out/vertices/thing.csv") == []
+    assert Path("out/vertices/thing.csv").read_text().endswith(",X\n")
 
 
 def test_csv_guards_formulas_and_leaves_numbers_and_phones():

@@ -110,10 +110,13 @@ def guarded(text: str) -> str:
 def write_csv_rows(engine: Engine, query: str, path: Path, header: list[str] | None = None) -> None:
     """Write rows as CSV, where a missing value is empty and an empty text is quoted."""
     options = "FORMAT csv, HEADER false, COMPRESSION none"
-    if header:  # the engine's own header would rename columns that differ only in case
-        cells = (name if name.isidentifier() else _csv_quoted(name) for name in header)
-        options += f", PREFIX {literal(','.join(cells) + chr(10))}, SUFFIX {literal(chr(10))}"
-    engine.rows(f"COPY ({query}) TO {literal(str(path.absolute()))} ({options})")
+    # The engine's own header would rename columns that differ only in case.
+    first_line = ",".join(n if n.isidentifier() else _csv_quoted(n) for n in header or ()) + "\n"
+    if header:
+        options += f", PREFIX {literal(first_line)}, SUFFIX {literal(chr(10))}"
+    (count,) = engine.row(f"COPY ({query}) TO {literal(str(path.absolute()))} ({options})")
+    if header and not count:  # the suffix would make a blank line
+        path.write_bytes(first_line.encode())
 
 
 def _csv_quoted(text: str) -> str:
