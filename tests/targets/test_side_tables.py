@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pyarrow.parquet
 import pytest
@@ -69,6 +70,15 @@ def test_postgresql_keeps_both_tables_current(postgresql):
     assert graph.id_map(since=2).num_rows == 0
     onefold("push", postgresql.uri, "--no-records")
     assert postgresql.tables() == {"person", "_onefold"}
+
+
+def test_the_next_push_removes_what_was_erased(postgresql):
+    graph = people("C1,ann@example.org,1")
+    graph.push(postgresql.uri, records=True)
+    graph.drop("crm.csv")
+    onefold("push", postgresql.uri)
+    assert postgresql.run("SELECT key FROM _records UNION SELECT email FROM person") == []
+    assert not Path(".onefold/pushed").exists()
 
 
 def test_only_postgresql_takes_records(ladybug):
