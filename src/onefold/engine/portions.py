@@ -34,6 +34,7 @@ def write_grouped(
     cells: int,
     query: Callable[[str], str],
     path: Path,
+    compact: bool = False,
 ) -> int:
     """Write `query(rows)`, which must treat rows with different `keys` apart, and count its rows.
 
@@ -43,7 +44,7 @@ def write_grouped(
     count = engine.portions(cells)
     if count <= 1:
         try:
-            return engine.write(query(rows), path)
+            return engine.write(query(rows), path, compact)
         except OutOfMemory:
             path.unlink(missing_ok=True)
             count = _PARTS
@@ -57,7 +58,7 @@ def write_grouped(
         is_too_large = portion.deals == 1 and size > most_bytes
         if not is_too_large:
             try:
-                written += engine.write(query(its_rows), piece)
+                written += engine.write(query(its_rows), piece, compact)
             except OutOfMemory:
                 if portion.deals == _MOST_DEALS:
                     raise

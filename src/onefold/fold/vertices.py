@@ -59,7 +59,8 @@ def _write_vertices(resolution: Resolution, typing: Typing, path: Path) -> int:
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     said = {"statements": resolution.statements(with_dropped=True)}
     rows = with_steps(said, f"SELECT {select(_claims(resolution, typing))}\nFROM statements")
-    return write_grouped(resolution.engine, rows, ["_key"], records.cells, query, path)
+    is_text = set(typing.columns.values()) <= {"VARCHAR"}  # which Spark reads in compact form too
+    return write_grouped(resolution.engine, rows, ["_key"], records.cells, query, path, is_text)
 
 
 def _claims(resolution: Resolution, typing: Typing) -> dict[str, str]:

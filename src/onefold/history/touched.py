@@ -40,7 +40,7 @@ def _regrouped(earlier: Resolution, later: Resolution, same_rows: Collection[int
         rows += sum(part.rows for part in parts)
 
     def on_one_side(marked: str) -> str:
-        query = "SELECT any_value(_own_key) AS _own_key FROM marked GROUP BY mark"
+        query = "SELECT min(_own_key) AS _own_key FROM marked GROUP BY mark"
         return with_steps({"marked": marked}, f"{query} HAVING min(side) = max(side)")
 
     path = later.engine.scratch / later.engine.name("regrouped")

@@ -55,7 +55,7 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
 
     def keep(name: str, query: str) -> str:
         path = new_file()
-        files[name] = Tier(path.name, engine.write(query, path))
+        files[name] = Tier(path.name, engine.write(query, path, compact=True))
         relations[name] = parquet([path])
         return relations[name]
 

@@ -1,0 +1,57 @@
+"""Small changes to a large linked store, beside its full load."""
+
+import json
+import random
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import inputs, jobs
+from benchmarks.harness import ONEFOLD, Bench, Timing, expect
+
+NEW_ROWS = 1000
+
+
+def run(bench: Bench) -> None:
+    for rows in (bench.size(1_000_000), bench.size(10_000_000)):
+        folder = bench.folder("increments")
+        vertices = inputs.parties(folder, rows, link=True, files=2)["linked"]
+        timings = {"full load": jobs.ingest(bench.once(), folder, vertices)}
+        timings |= _new_rows(bench, folder, vertices)
+        _edit(folder / "data/parties-00000.csv")
+        timings["half the rows again, 1% changed"] = _ingest(bench.once(), folder)
+        bench.report(f"Changes to a linked store of {rows:,} rows", timings)
+        shutil.rmtree(folder)
+
+
+def _ingest(bench: Bench, folder: Path, before: Callable[[], object] = lambda: None) -> Timing:
+    return bench.time([ONEFOLD, "ingest", "manifest.yaml", "--json"], folder, before)
+
+
+def _new_rows(bench: Bench, folder: Path, vertices: int) -> dict[str, Timing]:
+    """Half of them move known people to another town."""
+    with (folder / "data/parties-00001.csv").open() as file:
+        header, *known = (next(file) for _ in range(NEW_ROWS // 2 + 1))
+    days: list[int] = []
+
+    def add_rows() -> None:
+        days.append(day := len(days))
+        moved = [f"{line.rstrip()}-{day}\n" for line in known]
+        new = [f"new-{day}-{n}@example.org,+1{day}{n:06},US,,,Town 1\n" for n in range(len(known))]
+        (folder / f"data/parties-day-{day}.csv").write_text("".join([header, *moved, *new]))
+
+    first, later = _ingest(bench.once(), folder, add_rows), _ingest(bench, folder, add_rows)
+    expect("vertices", jobs.elements(later.stdout), vertices + len(days) * len(known))
+    expect("rows read", json.loads(later.stdout)["rows_read"], NEW_ROWS)
+    return {"the run that builds the index": first, f"{NEW_ROWS:,} new rows": later}
+
+
+def _edit(path: Path) -> None:
+    """Of each 300 rows one goes, one is repeated, and one names another town."""
+    chance, edited = random.Random(1), path.with_suffix(".new")
+    with path.open() as lines, edited.open("w") as out:
+        out.write(next(lines))
+        for line in lines:
+            changes = ("", line + line, line.replace("Town", "City"))
+            out.write(chance.choice(changes) if chance.random() < 0.01 else line)
+    edited.replace(path)
