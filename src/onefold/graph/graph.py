@@ -13,6 +13,7 @@ from onefold.explain.handle import Handle
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath
 from onefold.graph.deciding import Deciding
+from onefold.graph.forgetting import Forgetting
 from onefold.graph.matching import Matching
 from onefold.graph.summary import OriginSummary, Summary, origin_summaries, summarise
 from onefold.store import Draft, LogEntry, Snapshot, StoreFolder, origins_named, trial
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from onefold.sources import Connections, Input
 
 
-class Graph(StoreDelivery, Questions, Deciding, Matching):
+class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
     """A graph store: the folder `store`, else `$ONEFOLD_STORE`, else `.onefold`.
 
     `memory`, such as "700MB", bounds each operation. `engine` runs `ingest` and `drop`.
@@ -84,10 +85,12 @@ class Graph(StoreDelivery, Questions, Deciding, Matching):
                 self._store.commit(
                     draft, revision.after, revision.log, revision.erases, loaded.mode
                 )
-            return replace(summarise(revision.after, revision, loaded), is_dry_run=dry_run)
+            summary = summarise(revision.after, revision, loaded)
+            return replace(summary, is_dry_run=dry_run, kept_out=revision.kept_out)
 
     def drop(self, *names: str) -> Summary:
         """Take origins or whole resources out, and fold what is left."""
+        from onefold.erasure import without_removed_ids
         from onefold.revision import Proposal, revise
 
         with self._correcting(self._engine) as (engine, draft):
@@ -96,7 +99,8 @@ class Graph(StoreDelivery, Questions, Deciding, Matching):
             staying = tuple(origin for origin in stored if origin.id not in named)
             proposal = Proposal.unchanged("drop", draft.commit)
             proposal = replace(proposal, origins=staying, erases=True)
-            return self._commit(draft, revise(engine, draft, proposal))
+            revision = revise(engine, draft, proposal)
+            return self._commit(draft, without_removed_ids(engine, draft, revision))
 
     def plan(
         self,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from onefold.engine import Engine
+from onefold.erasure import kept_out, without_removed_ids
 from onefold.errors import OnefoldError, StoreError, listing
 from onefold.loading import Loaded, Progress, Reading, load
 from onefold.manifest import Manifest
@@ -34,18 +35,23 @@ def ingested(
         _refuse_rekey(_rekeyed_types(base, old, manifest))
     loaded = load(engine, manifest, reading, draft, progress or (lambda message: None))
     checks.require_key_fields(base, loaded.absent, loaded.plans, old, manifest)
+    parts, count = loaded.parts, 0
+    if base.erased and parts:
+        read = replace(base, origins=loaded.origins, parts=parts)
+        parts, count = kept_out(Fragments(engine, manifest, read, draft.path), draft, base.erased)
     proposal = Proposal(
         "ingest",
         base,
         manifest,
         loaded.origins,
         loaded.recipes,
-        loaded.parts,
+        parts,
         loaded.replaced,
         afresh=reading.fresh,
         erases=bool(loaded.removed) or base is not draft.commit,
     )
     revision = revise(engine, draft, proposal, progress)
+    revision = replace(without_removed_ids(engine, draft, revision), kept_out=count)
     if not rekey:
         reasons = dict.fromkeys(_remapped_types(base, loaded, manifest), REMAPPED)
         for name, vertex in manifest.vertices.items():

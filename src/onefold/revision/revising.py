@@ -33,6 +33,8 @@ class Revision:
     ambiguous: Sequence[str]
     """Examples of the lookups that were skipped."""
     erases: bool = False
+    kept_out: int = 0
+    """How many of the records that were read had been forgotten."""
 
 
 def revise(

@@ -1,0 +1,67 @@
+"""Take what an erasure removed out of the retired ids."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from onefold.engine import Engine
+from onefold.engine.sql import column, literal, union_all, with_steps
+from onefold.history import seal
+from onefold.resolve import Fragments
+from onefold.revision import Revision, stored_manifest
+from onefold.store import Commit, Draft, tiers
+
+
+def without_history(
+    engine: Engine, draft: Draft, commit: Commit, ids: Sequence[tuple[str, str]]
+) -> Commit:
+    """Without the rows that lead to some vertices, each given by its type and id."""
+    if not (commit.retired and ids):
+        return commit
+    rows = engine.table("retired", f"SELECT * FROM {tiers.appended(draft, commit.retired)}")
+    ended = f"SELECT type, {seal(commit, 'id')} AS seal"
+    ended += f" FROM {engine.constants('forgotten_ids', list(ids), 'type', 'id')}"
+    while engine.count(ended := engine.table("ended", ended)):
+        is_theirs = f"""EXISTS (SELECT 1 FROM {ended} AS ended
+            WHERE ended.type = retired.type AND seal = coalesce(new_seal, old_seal))"""
+        left = engine.table("retired", f"SELECT * FROM {rows} AS retired WHERE NOT {is_theirs}")
+        # An id that has another heir keeps its own past.
+        ended = f"""
+            SELECT type, old_seal AS seal FROM {rows} AS retired WHERE {is_theirs}
+            EXCEPT SELECT type, old_seal FROM {left} WHERE new_seal IS NOT NULL"""
+        rows = left
+    return _with_retired(engine, draft, commit, f"SELECT * FROM {rows}")
+
+
+def without_removed_ids(engine: Engine, draft: Draft, revision: Revision) -> Revision:
+    """If it erases, a readable retired id stays only if the store holds that text anyway."""
+    commit = revision.after
+    if not (revision.erases and commit.retired):
+        return revision
+    fragments = Fragments(engine, stored_manifest(commit), commit, draft.path)
+    held = ["SELECT '' AS type, '' AS text"]
+    for name, vertex in fragments.manifest.vertices.items():
+        stored = fragments.stored(fragments.of_vertex(name, "write"), vertex.fields)
+        texts = ", ".join(map(column, vertex.fields))
+        query = f"SELECT {literal(name)}, unnest([{texts}]) FROM stored"
+        held.append(with_steps({"stored": stored}, query))
+        if table := commit.vertex_table(name):
+            held.append(f"SELECT {literal(name)}, _id FROM {tiers.relation_of(draft, table)}")
+    ids = ", ".join(
+        f"""CASE WHEN regexp_full_match({name}, '[0-9a-f]{{64}}') OR EXISTS (
+          SELECT 1 FROM held WHERE held.type = retired.type AND text = {name}
+        ) THEN {name} END AS {name}"""
+        for name in ("old_id", "new_id")
+    )
+    steps = {
+        "held": union_all(held),
+        "retired": f"SELECT * FROM {tiers.appended(draft, commit.retired)}",
+    }
+    query = with_steps(steps, f"SELECT * REPLACE ({ids}) FROM retired")
+    return replace(revision, after=_with_retired(engine, draft, commit, query))
+
+
+def _with_retired(engine: Engine, draft: Draft, commit: Commit, query: str) -> Commit:
+    file = tiers.written(engine, draft, query)
+    return replace(commit, retired=(file,) if file.rows else ())
