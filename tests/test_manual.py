@@ -40,6 +40,15 @@ def test_every_page_is_listed_and_every_link_leads_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
+def test_every_link_to_a_section_names_a_heading():
+    for page in PAGES:
+        for target, section in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+            text = (page.parent / (target or page.name)).read_text("utf-8")
+            headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert section in anchors, f"{page.name} links to {target}#{section}"
+
+
 def test_every_built_in_function_is_described():
     assert [name for name in SIGNATURES if f"`{name}`" not in MANUAL] == []
 
