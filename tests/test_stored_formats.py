@@ -45,3 +45,17 @@ def test_an_origin_can_be_dropped(store):
 
     assert Graph().get("owner", phone="1").properties == {"phone": "1", "Full Name": "Z. Ek"}
     assert (summary.vertices["owner"].dropped, summary.edges[0].unresolved) == (1, 1)
+
+
+def test_it_is_sound(store):
+    assert Graph().verify().is_sound
+
+
+def test_the_decisions_stable_ids_and_log_of_format_2_are_whole():
+    graph = Graph(shutil.copytree(STORES / "format-2", "store"))
+
+    assert graph.decisions()["note"].to_pylist() == ["one car, registered twice"]
+    assert graph.get("car", vin="U1").id == "W00"
+    assert [entry.command for entry in graph.log()] == ["ingest", "ingest", "decide 1", "ingest"]
+    graph.undo(1)
+    assert [graph.get("car", vin=vin).id for vin in ("U1", "W00")] == ["U1", "W00"]

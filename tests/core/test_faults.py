@@ -64,7 +64,7 @@ def assert_the_next_run_finishes_and_tidies_up():
     summary = ingest(BY_ID, {"rekey": True, "prune": True})
 
     assert summary.vertices["item"].vertices == 2
-    with folder.Store().reading() as snapshot:
+    with folder.StoreFolder().reading() as snapshot:
         assert {path.name for path in data_files()} == set(snapshot.commit.files)
 
 
@@ -241,22 +241,48 @@ def test_a_reader_sees_the_old_graph_while_a_writer_works():
     assert ids() == ["A", "B"]
 
 
+class Slow(io.BytesIO):
+    """An export's file, which lets something happen once the reader is at work."""
+
+    def __init__(self, meanwhile):
+        super().__init__()
+        self.meanwhile = meanwhile
+
+    def write(self, content):
+        if not self.tell():
+            self.meanwhile()
+        return super().write(content)
+
+
 def test_a_reader_keeps_its_commit_through_a_later_one_whose_successor_cleans_up():
     two = manifest(
         [natural("a", "id"), natural("b", "code")], {"items": [vertex("a"), vertex("b")]}
     )
     ingest(two, {"fresh": True})
-
-    class Slow(io.BytesIO):
-        def write(self, content):
-            if not self.tell():
-                Graph().drop("items")
-            return super().write(content)
-
     before = set(data_files())
-    Graph().export(out := Slow())
+
+    Graph().export(out := Slow(partial(ingest, two, items="id,code\n4,D\n")))
 
     assert len(out.getvalue().splitlines()) == 4
     assert before <= set(data_files())
-    ingest(two)
-    assert not before & set(data_files())
+    assert ingest(two).vertices["b"].vertices == 3
+    assert before - set(data_files())
+    with folder.StoreFolder().reading() as snapshot:
+        assert {path.name for path in data_files()} == snapshot.commit.files
+
+
+def test_a_drop_is_refused_while_a_reader_keeps_its_files_alive(monkeypatch):
+    monkeypatch.setattr(folder, "WRITER_WAIT_SECONDS", 0)
+    before = data_files()
+
+    def drop():
+        with pytest.raises(StoreError, match=r"a reader .* nothing was changed"):
+            Graph().drop("items")
+
+    Graph().export(out := Slow(drop))
+
+    assert len(out.getvalue().splitlines()) == 2
+    assert (ids(), len(Graph().log())) == (["1", "2"], 1)
+    assert set(before) <= set(data_files())
+    Graph().drop("items")
+    assert not set(before) & set(data_files())

@@ -21,6 +21,7 @@ from onefold.targets import GraphView, StoreDelivery, view_of
 
 if TYPE_CHECKING:
     from onefold.graph.planning import MigrationPlan
+    from onefold.graph.verifying import Verification
     from onefold.manifest import ManifestLike
     from onefold.revision import Revision
     from onefold.sources import Connections, Input
@@ -136,6 +137,13 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
     def log(self) -> list[LogEntry]:
         """What each commit did, oldest first."""
         return self._store.log()
+
+    def verify(self) -> Verification:
+        """Check every byte of the store, and then the graph against a fresh fold."""
+        from onefold.graph.verifying import verified
+
+        with self._reading() as (engine, snapshot):
+            return verified(engine, snapshot)
 
     def report(self, output: Output) -> None:
         """Write one self-contained HTML page on what the identity rules did."""

@@ -28,7 +28,7 @@ from onefold.engine import Engine
 from onefold.files import sync
 from onefold.mapping.fields import digest
 from onefold.store import Snapshot
-from onefold.store.snapshots import checksum, stamp
+from onefold.store.snapshots import checksum, checksum_read_again, stamp
 
 Numbers = NDArray[np.uint64]
 
@@ -260,6 +260,20 @@ def _is_whole(folder: Path) -> bool:
         with suppress(OSError):
             _record(folder)
     return True
+
+
+def damaged_indexes(snapshot: Snapshot) -> list[Path]:
+    """The folders of the indexes that are not as they were written, by all of their bytes."""
+
+    def is_sound(folder: Path) -> bool:
+        try:
+            recorded = json.loads((folder / "checksums").read_text())
+            return all(checksum_read_again(folder / n) == crc for n, (crc, _) in recorded.items())
+        except (OSError, ValueError, TypeError, AttributeError):
+            return False
+
+    folders = sorted(snapshot.index_folder.glob("*/*"))
+    return [each for each in folders if not each.name.startswith("draft-") and not is_sound(each)]
 
 
 def write_rows(table: pa.Table, path: Path) -> None:

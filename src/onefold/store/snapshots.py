@@ -84,8 +84,17 @@ def checksum(path: Path) -> int:
     return _checksum(path.absolute(), current) if current else -1
 
 
+def checksum_read_again(path: Path) -> int:
+    """A failing disk changes a file's bytes and leaves its stamp."""
+    return _crc(path) if stamp(path) else -1
+
+
 @lru_cache(maxsize=4096)
 def _checksum(path: Path, _stamp: str) -> int:
+    return _crc(path)
+
+
+def _crc(path: Path) -> int:
     total = 0
     for piece in pieces(path):
         crc = 0
