@@ -13,6 +13,13 @@ def scratch_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture
+def forced_increments(monkeypatch):
+    """A commit refolds only what it affects, however small the store and large the change."""
+    monkeypatch.setattr("onefold.revision.tables.INCREMENTS_FROM", 0)
+    monkeypatch.setattr("onefold.revision.increments.LARGEST_SHARE", 10)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     return _fail_skips_in_ci((yield))

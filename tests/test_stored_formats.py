@@ -8,6 +8,7 @@ import pytest
 from onefold import Graph
 from onefold.store.catalog import FORMAT
 from tests.support.command import onefold
+from tests.support.oracle import digest
 
 STORES = Path(__file__).parent / "stores"
 
@@ -59,3 +60,19 @@ def test_the_decisions_stable_ids_and_log_of_format_2_are_whole():
     assert [entry.command for entry in graph.log()] == ["ingest", "ingest", "decide 1", "ingest"]
     graph.undo(1)
     assert [graph.get("car", vin=vin).id for vin in ("U1", "W00")] == ["U1", "W00"]
+
+
+def test_ids_of_format_1_that_todays_rules_move_are_reported_and_need_no_rekey():
+    """Its source has `NaN` as a key, and a key with a zero-width space before it."""
+    graph = Graph(store := shutil.copytree(STORES / "format-1-nan", Path(".onefold")))
+
+    assert "4 ids moved" in onefold("ingest", store / "manifest.yaml").stderr
+
+    moves = {tuple(row.values()) for row in graph.id_map(since=1).to_pylist()}
+    assert moves == {
+        ("n", "NaN", None),
+        ("n", "\u200bc@d", "c@d"),
+        ("p", digest("email", email="NaN"), digest("phone", phone="1")),
+        ("p", digest("email", email="NaN"), digest("phone", phone="2")),
+        ("p", digest("email", email="\u200bc@d"), digest("email", email="c@d")),
+    }

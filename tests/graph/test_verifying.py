@@ -74,10 +74,10 @@ def test_what_no_source_has_needs_a_backup():
     assert found == dict.fromkeys(files, True)
 
 
-def test_a_damaged_index_is_removed(monkeypatch):
-    monkeypatch.setattr("onefold.revision.tables.INCREMENTS_FROM", 0)
-    monkeypatch.setattr("onefold.revision.increments.LARGEST_SHARE", 10)
-    ingest(ITEMS, items="id,code\n1,A\n2,B\n3,C\n4,D\n")
+def test_a_damaged_index_is_removed(forced_increments):
+    many = "id,code\n" + "".join(f"{number},X\n" for number in range(20))
+    ingest(ITEMS, {"fresh": True}, items=many)
+    ingest(ITEMS, **{"items-new": "id,code\n4,D\n"})
     assert Graph().verify().is_sound
     flip_a_bit(rows := next(Path(".onefold/index").rglob("rows")))
 

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from onefold import Graph, OnefoldError
-from onefold.revision import increments, tables
+from onefold.revision import tables
 from tests.core.builders import in_order
 from tests.revision.histories import Shop
 
@@ -18,10 +18,8 @@ SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,2").split(",")))
 
 
 @pytest.fixture
-def refolded_afresh(monkeypatch):
-    """Force increments, and list the types that are folded afresh all the same."""
-    monkeypatch.setattr(tables, "INCREMENTS_FROM", 0)
-    monkeypatch.setattr(increments, "LARGEST_SHARE", 10)
+def refolded_afresh(monkeypatch, forced_increments):
+    """The types that are folded afresh although increments are forced."""
     names, refold = [], tables.refold_vertices
 
     def noting(change, name):

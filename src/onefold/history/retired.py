@@ -96,10 +96,10 @@ def id_map(engine: Engine, snapshot: Snapshot, since: int | None = None) -> str:
             SELECT type, old_id, new_id FROM retired
             WHERE commit = {commit.moved_at} AND old_id IS NOT NULL ORDER BY ALL"""
         return with_steps({"retired": retired}, query)
+    # An id may come back and retire again, so each of its retirements is followed.
     starts = f"""
-        SELECT type, old_id AS start, old_seal AS seal, old_id AS id,
-          CAST({since} AS BIGINT) AS since
-        FROM retired WHERE commit > {since} AND old_id IS NOT NULL GROUP BY ALL"""
+        SELECT DISTINCT type, old_id AS start, old_seal AS seal, old_id AS id, commit - 1 AS since
+        FROM retired WHERE commit > {since} AND old_id IS NOT NULL"""
     reached = todays_heirs(engine, retired, with_steps({"retired": retired}, starts))
     living = (
         f"SELECT {literal(table.type)} AS type, _id AS id FROM {tiers.relation_of(snapshot, table)}"

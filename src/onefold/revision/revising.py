@@ -81,6 +81,7 @@ def _is_unchanged(change: Transition, refolded: Sequence[Refolded]) -> bool:
         and (before.parts, before.retired) == (after.parts, after.retired)
         and (before.decisions, before.erased) == (after.decisions, after.erased)
         and not change.proposal.erases
+        and all(change.draft.is_whole(tier.file) for table in before.tables for tier in table.feed)
     )
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import unicodedata
+from fnmatch import fnmatchcase
+from itertools import product
 
 PLACEHOLDERS = ["null", "\\N", "n/a", "#n/a"]
 FUNNEL_PLACEHOLDERS = [*PLACEHOLDERS, "none", "unknown", "-"]
@@ -61,6 +63,22 @@ class VertexType:
         parts = list(texts.values())
         whole = json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
         return [(whole if len(parts) > 1 else parts[0]) if all(parts) else None]
+
+    def carried(self, record):
+        """Each branch's ids, where a record may hold lists and values that a branch ignores."""
+
+        def texts(branch, name):
+            value, junk = record.get(name), [each.casefold() for each in branch.get("ignore", [])]
+            found = [self.clean(name, v) for v in (value if isinstance(value, list) else [value])]
+            return {t for t in found if t and not any(fnmatchcase(t.casefold(), j) for j in junk)}
+
+        return [
+            [
+                self._fired(branch, dict(zip(branch["fields"], each, strict=True)))
+                for each in product(*(texts(branch, name) for name in branch["fields"]))
+            ]
+            for branch in self.branches
+        ]
 
     def _fired(self, branch, texts):
         if not all(texts[name] for name in branch.get("when_all_present", branch["fields"])):

@@ -16,22 +16,33 @@ def connected(stars):
     return components((first, other) for first, *others in stars for other in others)
 
 
-def link(branches, records):
+def own_key(record):
+    """The least value of the first branch that has any."""
+    first = next(filter(None, record), None)
+    return min(first) if isinstance(first, list) else first
+
+
+def link(branches, records, same=(), apart=()):
     """The final id of each funnel id, and counts of what was refused.
 
-    Each record is the list of its values, one for each branch.
+    Each record is the list of its values, one or a list for each branch. `same` and `apart` are
+    pairs of the ids of groups, and do not contradict each other.
     """
     members = defaultdict(list)
     for record in records:
-        members[next(filter(None, record))].append(record)
-    rank = {name: (held[0].index(name), name) for name, held in members.items()}
-    groups = {frozenset([name]) for name in members}
+        as_lists = [each if isinstance(each, list) else [each] if each else [] for each in record]
+        members[own_key(record)].append(as_lists)
+    rank = {name: (list(map(bool, held[0])).index(True), name) for name, held in members.items()}
+    groups = components([*((name, name) for name in members), *same])
     refused = Counter()
 
     def held(group, index):
-        return {record[index] for name in group for record in members[name]} - {None}
+        return {value for name in group for record in members[name] for value in record[index]}
 
     def allowed(parts, index):
+        place = {name: part for part in parts for name in part}
+        if any(a in place and b in place and place[a] != place[b] for a, b in apart):
+            return False
         return all(
             len(held(frozenset().union(*parts), trusted))
             <= max(branches[trusted].get("limit", 1), *(len(held(p, trusted)) for p in parts))
