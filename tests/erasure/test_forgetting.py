@@ -1,49 +1,188 @@
-import pyarrow.parquet as pq
+import json
+import shutil
+import signal
+import sqlite3
+from functools import partial
+from pathlib import Path
 
-from onefold import Graph
+import pytest
 
-MANIFEST = """
-schema:
-  metadata: {name: shop}
-  graph:
-    vertex_config:
-      vertices:
-        - {name: person, properties: [email, name], identity: [email]}
-        - {name: item, properties: [sku], identity: [sku]}
-    edge_config:
-      edges: [{source: person, target: item}]
-ingestion_model:
-  resources:
-    - name: r
-      primary_key: [login]
-      pipeline: [{vertex: person}, {vertex: item}]
-"""
+from onefold import Graph, OnefoldError, StoreError
+from onefold.store import StoreFolder, folder
+from tests.core.builders import (
+    branch,
+    call,
+    edge,
+    edges,
+    funnel,
+    ingest,
+    manifest,
+    natural,
+    values,
+    vertex,
+)
+from tests.core.forks import forked, stepping
+from tests.erasure.traces import stored_text
+from tests.support.command import onefold, write
+
+MIRA = {"email": "mira@x.org"}
+SHOP = manifest(
+    [natural("person", "email", "name"), natural("item", "sku")],
+    {"r": {"primary_key": ["login"], "pipeline": [vertex("person"), vertex("item")]}},
+    [edge("person", "has", "item")],
+)
 ROWS = "login,email,name,sku\nmira1,mira@old.org,Mira,a\nmira1,mira@x.org,Mira,a\nb,bo@x.org,Bo,b\n"
 
 
-def stored_text(store):
-    files = [file for file in store.rglob("*") if file.is_file()]
-    return "".join(
-        str(pq.read_table(file).to_pylist() if data.startswith(b"PAR1") else data)
-        for file in files
-        for data in [file.read_bytes()]
-    ).lower()
+def people(*steps, key="email"):
+    return manifest([natural("person", key, "email", "n")], {"r": [*steps, vertex("person")]})
 
 
-def test_earlier_versions_edges_and_primary_keys_go_and_stay_out(tmp_path):
-    manifest, rows, store = tmp_path / "m.yaml", tmp_path / "r.csv", tmp_path / "store"
-    manifest.write_text(MANIFEST)
-    rows.write_text(ROWS)
-    graph = Graph(store)
-    graph.ingest(manifest, {"r": rows})
-    graph.forget("person", {"email": "mira@x.org"}, dry_run=True)
-    assert "mira" in stored_text(store)
+def test_earlier_versions_edges_and_primary_keys_go_and_stay_out():
+    ingest(SHOP, r=ROWS)
+    onefold("forget", "email=mira@x.org", "--dry-run")
+    assert len(values("name", "person")) == 2
 
-    forgot = graph.forget("person", {"email": "mira@x.org"})
-    assert "mira" not in stored_text(store)
-    again = graph.ingest(manifest, {"r": rows}, fresh=True)
-    assert "mira" not in stored_text(store)
-    assert again.kept_out == 2
-    for summary in (forgot, again):
-        assert [summary.vertices[name].vertices for name in ("person", "item")] == [1, 2]
-        assert [edge.edges for edge in summary.edges] == [1]
+    Graph().forget("person", MIRA)
+    assert "mira" not in stored_text()
+    assert ingest(SHOP, {"fresh": True}).kept_out == 2
+    assert "mira" not in stored_text()
+    assert values("name") == {"bo@x.org": "Bo", "a": None, "b": None}
+    assert edges() == [("bo@x.org", "has", "b")]
+
+    write("r.z.csv", "login,email,name,sku\nmira1,cy@x.org,Cy,c\n")
+    ingest(SHOP)
+    assert values("name") == {"bo@x.org": "Bo", "cy@x.org": "Cy", "b": None, "c": None}
+    assert "mira" not in stored_text()
+
+
+def test_a_file_of_requests_is_one_commit_or_none():
+    ingest(people(), r="email,n\nmira@x.org,1\nbo@x.org,2\ncy@x.org,3\nmira@y.org,4\n")
+    graph = Graph()
+    graph.decide("same", "person", MIRA, {"email": "mira@y.org"})
+    graph.decide("apart", "person", {"email": "bo@x.org"}, {"email": "cy@x.org"})
+    onefold("forget", "--file", write("q", "email=mira@x.org\nemail=no@x.org\n"), exit_code=1)
+    assert len(graph.log()) == 3
+
+    onefold("forget", "person", "--file", write("q", "\ufeffemail=mira@x.org\r\n\r\ncy@x.org\r\n"))
+    assert (len(graph.log()), graph.decisions().num_rows) == (4, 0)
+    assert list(values("n")) == ["bo@x.org"]
+    assert "mira" not in stored_text()
+
+
+def test_find_rows_and_lookups_go():
+    described = manifest(
+        [natural("person", "email", "note"), natural("item", "sku")],
+        {
+            "a": [vertex("person")],
+            "b": [vertex("person", lookup_only=True), vertex("item")],
+        },
+        [edge("person", "has", "item")],
+    )
+    ingest(described, a="email\nmira@x.org\nbo@x.org\n", b="email,sku\nmira@x.org,1\nbo@x.org,2\n")
+    Graph().forget("person", MIRA)
+    assert "mira" not in stored_text()
+    ingest(described, b="email,sku\nmira@x.org,3\nbo@x.org,2\n")
+    assert "mira" not in stored_text()
+    assert edges() == [("bo@x.org", "has", "2")]
+
+
+def test_another_spelling_is_kept_out_only_once_the_recipe_changes():
+    ingest(people(), r="email,n\nMira@x.org,1\nBo@x.org,2\nb.o@x.org,3\n")
+    Graph().forget("person", {"email": "Mira@x.org"}, {"email": "Bo@x.org"})
+    assert ingest(people(), r="email,n\nMira@x.org,1\nmi.ra@x.org,4\nb.o@x.org,3\n").kept_out == 1
+    assert set(values("n")) == {"mi.ra@x.org", "b.o@x.org"}
+
+    ingest(
+        people(call("normalized_key", "email")), {"rekey": True}, r="email,n\nMira@x.org,1\nb.o@x.org,3\n"
+    )
+    assert set(values("n")) == {"b.o@x.org"}
+
+
+def test_an_identifier_keeps_out_after_it_has_ceased_to_be_the_key():
+    ingest(people(), r="email,n\nmira@x.org,1\nbo@x.org,2\n")
+    Graph().forget("person", MIRA)
+    ingest(people(key="n"), {"rekey": True}, r="email,n\nmira@x.org,7\nbo@x.org,2\n")
+    assert values("email") == {"2": "bo@x.org"}
+
+
+def test_a_shared_identifier_keeps_neither_others_nor_their_decisions_out():
+    person = funnel("person", ["email", branch("phone")], "who")
+    described = manifest([person], {"r": [vertex("person")]})
+    rows = "who,email,phone\nmira,mira@x.org,1\nbo,,1\ncy,cy@x.org,\n"
+    ingest(described, r=rows)
+    Graph().decide("apart", "person", "r.csv:2", {"email": "cy@x.org"})
+    Graph().forget("person", MIRA)
+    ingest(described, r=rows + "dee,dee@x.org,1\n")
+    assert sorted(values("who").values()) == ["bo", "cy", "dee"]
+    assert Graph().decisions().num_rows == 1
+
+
+def test_a_decision_on_another_vertex_of_the_row_still_holds():
+    ingest(SHOP, r=ROWS + "c,cy@x.org,Cy,a\n")
+    Graph().decide("apart", "item", "r.csv:2", "r.csv:4")
+    assert len(values("sku", "item")) == 3
+    Graph().forget("person", MIRA)
+    assert len(values("sku", "item")) == 3
+    assert "mira" not in stored_text()
+
+
+def test_a_cursor_at_a_forgotten_row_still_notices_a_deletion():
+    described = manifest(
+        [natural("person", "email")],
+        {"r": {"primary_key": ["email"], "pipeline": [vertex("person")]}},
+    )
+    described["bindings"] = {
+        "connectors": [{"resource_name": "r", "table_name": "t", "cursor": "n"}]
+    }
+    database = sqlite3.connect("t.db", isolation_level=None)
+    database.execute("CREATE TABLE t (email TEXT, n INTEGER)")
+    database.execute("INSERT INTO t VALUES ('a', 1), ('b', 2), ('c', 3), ('mira@x.org', 4)")
+    run = partial(onefold, "ingest", write("m.json", json.dumps(described)), "--connection")
+    run("sqlite:///t.db")
+    Graph().forget("person", MIRA)
+    database.execute("DELETE FROM t WHERE email = 'a'")
+    database.close()
+    run("sqlite:///t.db")
+    assert set(values("email")) == {"b", "c"}
+    assert "mira" not in stored_text()
+
+
+def test_a_store_of_the_first_format_forgets():
+    shutil.copytree(Path(__file__).parents[1] / "stores/format-1", ".onefold")
+    assert "zoë ek" in stored_text()
+    Graph().forget("owner", {"phone": "1"})
+    assert "zoë ek" not in stored_text()
+
+
+def test_an_open_reader_makes_it_fail_and_change_nothing(monkeypatch):
+    monkeypatch.setattr(folder, "WRITER_WAIT_SECONDS", 0.05)
+    ingest(people(), r="email,n\nmira@x.org,1\n")
+    with StoreFolder(None).reading(), pytest.raises(StoreError, match="a reader"):
+        Graph().forget("person", MIRA)
+    assert list(values("n")) == ["mira@x.org"]
+    Graph().forget("person", MIRA)
+    assert values("n") == {}
+    assert "mira" not in stored_text()
+    with pytest.raises(OnefoldError, match="no 'person'"):
+        Graph().forget("person", MIRA)
+
+
+def test_a_kill_leaves_the_old_store_or_the_new():
+    ingest(people(), r="email,n\nmira@x.org,1\nbo@x.org,2\n")
+    copy, seen = shutil.copytree(".onefold", "copy"), set()
+
+    def work():
+        Graph().forget("person", MIRA)
+
+    steps = stepping(work)
+    commit = steps.index("executemany")
+    for point in [*range(commit - 5, commit + 5), *(i * len(steps) // 10 for i in range(10))]:
+        shutil.rmtree(".onefold")
+        shutil.copytree(copy, ".onefold")
+        assert forked(partial(stepping, work, point, signal.SIGKILL)) is None
+        seen.add(found := tuple(sorted(values("n"))))
+        if found == ("bo@x.org",):  # the next write removes the files that were left
+            ingest(people())
+            assert "mira" not in stored_text()
+    assert seen == {("bo@x.org", "mira@x.org"), ("bo@x.org",)}

@@ -81,6 +81,14 @@ def test_the_next_push_removes_what_was_erased(postgresql):
     assert not Path(".onefold/pushed").exists()
 
 
+def test_the_next_push_removes_what_was_forgotten(postgresql):
+    people("C1,ann@example.org,1", "C2,bo@example.org,").push(postgresql.uri, records=True)
+    onefold("forget", "email=ann@example.org")
+    onefold("push", postgresql.uri)
+    assert postgresql.run("SELECT key FROM _records") == [{"key": "C2"}]
+    assert postgresql.run("SELECT email FROM person") == [{"email": "bo@example.org"}]
+
+
 def test_only_postgresql_takes_records(ladybug):
     with pytest.raises(OnefoldError, match="needs PostgreSQL"):
         people("C1,,1").push(ladybug.uri, records=True)

@@ -1,7 +1,8 @@
 """Take vertices out of a store for good, and keep their records out."""
 
+from onefold.erasure.anchors import woken
 from onefold.erasure.forgetting import forgotten
 from onefold.erasure.keeping_out import kept_out
-from onefold.erasure.retired import without_removed_ids
+from onefold.erasure.traces import without_traces
 
-__all__ = ["forgotten", "kept_out", "without_removed_ids"]
+__all__ = ["forgotten", "kept_out", "without_traces", "woken"]

@@ -2,58 +2,67 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from onefold.decisions import recorded
 from onefold.engine import Engine
 from onefold.engine.sql import literal, literals, parquet, union_all, with_steps
-from onefold.erasure import keeping_out
-from onefold.erasure.keeping_out import place_of
-from onefold.erasure.retired import without_history, without_removed_ids
-from onefold.errors import OnefoldError
+from onefold.erasure import digests
+from onefold.erasure.anchors import with_stored_row_keys
+from onefold.erasure.keeping_out import known_places, parts_without, place_of
+from onefold.erasure.retired import without_history
+from onefold.erasure.traces import without_traces
 from onefold.explain.selecting import Hit
-from onefold.resolve import Resolution, decided, resolutions_of
+from onefold.resolve import Records, Resolution, decided, resolutions_of, rules_of
 from onefold.revision import Proposal, Revision, revise
-from onefold.store import Draft, End, tiers
+from onefold.store import Commit, Draft, End, tiers
+from onefold.store.seals import sealed
 
 
 def forgotten(engine: Engine, draft: Draft, hits: Sequence[Hit]) -> Revision:
     """The next commit, without the vertices or dropped records that were hit."""
     base, resolutions = draft.commit, resolutions_of(engine, draft)
-    if base.format == 1:
-        raise OnefoldError("this store has an earlier format; run 'onefold ingest' once, then this")
-    seals = [f"SELECT seal FROM {parquet([draft.path(base.erased)])}"] if base.erased else []
+    seals = [f"SELECT * FROM {parquet([draft.path(base.erased)])}"] if base.erased else []
     places = []
     for name in dict.fromkeys(hit.type for hit in hits):
         resolution, own = resolutions[name], [hit for hit in hits if hit.type == name]
         keys = literals(["", *(hit.key for hit in own if hit.key)])
-        records = _records(resolution, keys, [hit.seq for hit in own])
-        seals += _seals(resolution, keys, records)
-        places.append(f"SELECT {place_of(End(name))} FROM {records}")
-        places += _finding(resolution, keys)
-        if base.decisions:
-            fits = decided.anchored(resolution.records, parquet([draft.path(base.decisions)]))
-            theirs = f"SELECT number FROM {fits} WHERE _seq IN (SELECT _seq FROM {records})"
-            keep = f"NOT (type = {literal(name)} AND number IN ({theirs}))"
-            base = recorded(engine, draft, base, keep=keep)
-    query = with_steps({"seals": union_all(seals)}, "SELECT DISTINCT seal FROM seals ORDER BY 1")
-    erased = tiers.written(engine, draft, query).file
-    known = f"SELECT seal FROM {parquet([draft.path(erased)])}"
+        gone = _records(resolution, keys, [hit.seq for hit in own])
+        seals += _seals(resolution, keys, gone)
+        places += [f"SELECT {place_of(End(name))} FROM {gone}", *_finding(resolution, keys)]
+        base = _without_decisions(resolution, draft, base, gone)
+    query = "SELECT DISTINCT * FROM seals WHERE seal IS NOT NULL ORDER BY seal"
+    erased = tiers.written(engine, draft, with_steps({"seals": union_all(seals)}, query)).file
+
     fragments = resolutions[hits[0].type].records.fragments
-    places.append(f"SELECT * FROM {keeping_out.known_places(fragments, known)}")
-    gone = engine.table("forgotten_places", union_all(places))
-    parts = keeping_out.parts_without(fragments, draft, gone, known)
-    proposal = Proposal.unchanged("forget", replace(base, parts=parts, erased=erased))
-    revision = revise(engine, draft, replace(proposal, afresh=True, erases=True))
+    places.append(f"SELECT * FROM {known_places(fragments, draft, erased)}")
+    parts = parts_without(fragments, draft, engine.table("places", union_all(places)), erased)
+    base = with_stored_row_keys(engine, draft, replace(base, parts=parts, erased=erased))
+    proposal = replace(Proposal.unchanged("forget", base), afresh=True, erases=True)
+    revision = revise(engine, draft, proposal)
     after = without_history(engine, draft, revision.after, [(h.type, h.id) for h in hits if h.id])
-    return without_removed_ids(engine, draft, replace(revision, after=after))
+    return without_traces(engine, draft, replace(revision, after=after))
+
+
+def _without_decisions(resolution: Resolution, draft: Draft, base: Commit, gone: str) -> Commit:
+    """An anchor on a shared identifier is theirs only if it keys one of their records."""
+    fragments, vertex = resolution.records.fragments, resolution.vertex
+    decisions = rules_of(fragments, vertex.name, draft.path).decisions
+    if not (decisions and base.decisions):
+        return base
+    is_theirs = f"_seq IN (SELECT _seq FROM {gone})"
+    theirs = f"""
+        SELECT number FROM {decided.anchored(Records(fragments, vertex), decisions)}
+        GROUP BY number, side HAVING bool_and({is_theirs}) OR bool_or(is_own AND {is_theirs})"""
+    return recorded(resolution.engine, draft, base, keep=f"number NOT IN ({theirs})")
 
 
 def _records(resolution: Resolution, keys: str, seqs: Sequence[int]) -> str:
     """A table of the vertices' records, with their earlier versions that are nobody else's."""
     records = resolution.records
-    stored = keeping_out.versions(records, records.parts())
+    stored = digests.versions(records, records.parts())
     steps = {
         "members": resolution.members(),
         "versions": resolution.with_keys(f"SELECT * FROM {stored}"),
@@ -88,40 +97,71 @@ def _finding(resolution: Resolution, keys: str) -> list[str]:
 
 
 def _seals(resolution: Resolution, keys: str, gone: str) -> list[str]:
-    """Queries for the digests that the records in the table `gone` will be known by."""
-    records, fragments = resolution.records, resolution.records.fragments
-    queries = [f"SELECT {keeping_out.content_seal(records)} AS seal FROM {gone}"]
-    for match in {(), *(part.shape.source.match for part in records.parts("find", "lookup"))}:
-        identifiers = [records.secondary(match)] if match else records.identifiers()
-        stored = keeping_out.versions(records, records.parts(), match)
-        steps = {
-            "theirs": f"SELECT * FROM {stored} WHERE _seq IN (SELECT _seq FROM {gone})",
-            "carried": records.carried("theirs", [], enumerate(identifiers)),
-            "known": resolution.identifiers(match),
-            "values_had": f"""
-                SELECT _value FROM carried
-                UNION SELECT _value FROM known WHERE _key IN ({keys})""",
-            "shared": f"SELECT _value FROM known WHERE _key NOT IN ({keys})",
-        }
-        digest = keeping_out.value_seal(records, "_value")
-        query = f"SELECT {digest} AS seal FROM values_had ANTI JOIN shared USING (_value)"
-        queries.append(with_steps(steps, query))
-    if fragments.row_keys(records.parts()):
-        writing = [
-            p for name in fragments.manifest.vertices for p in fragments.of_vertex(name, "write")
-        ]
-        steps = {
-            "primary_keys": fragments.primary_keys(),
-            "keyed_rows": f"SELECT * FROM {gone} JOIN primary_keys USING (_origin, _row)",
-            "written": fragments.stored(writing, ()),
-            "others": f"SELECT _origin, _row FROM written ANTI JOIN {gone} USING (_seq)",
-        }
-        # A row that also makes others, such as an order, may later name another customer.
-        query = f"""
-            SELECT {keeping_out.sealed(fragments, "row", "_resource", "_record_key")} AS seal
-            FROM keyed_rows
-            UNION ALL
-            SELECT {keeping_out.record_seal(records)}
-            FROM keyed_rows ANTI JOIN others USING (_origin, _row)"""
-        queries.append(with_steps(steps, query))
-    return queries
+    """Queries for the rows that the file of erasures gains for the records in the table `gone`."""
+    records, vertex = resolution.records, resolution.vertex
+    own = [f"SELECT {digests.of_content(records)} AS seal FROM {gone}"]
+    steps = _values(resolution, keys, gone, ())
+    own.append(with_steps(steps, f"SELECT {digests.of_identifier(records)} FROM sole"))
+    if records.fragments.row_keys(records.parts()):
+        own.append(_primary_key_seals(records, gone))
+    found: dict[tuple[str, ...], str] = {(): union_all(own)}
+    spelt = [branch.fields for branch in vertex.branches] or [vertex.primary_fields]
+    spelt += [part.shape.source.match for part in records.parts("write", "find", "lookup")]
+    for fields in dict.fromkeys(tuple(each) for each in spelt if each):
+        found[fields] = _spelling_seals(resolution, keys, gone, fields)
+    return [
+        f"SELECT seal, {literal(vertex.name)} AS type, {literal(json.dumps(fields))} AS fields"
+        f" FROM ({query})"
+        for fields, query in found.items()
+    ]
+
+
+def _values(resolution: Resolution, keys: str, gone: str, match: Sequence[str]) -> dict[str, str]:
+    """Steps for each `_value` of identifiers that `others` carry, and that is `sole` to these."""
+    records = resolution.records
+    identifiers = [records.secondary(match)] if match else records.identifiers()
+    stored = digests.versions(records, records.parts(), match)
+    return {
+        "theirs": f"SELECT * FROM {stored} WHERE _seq IN (SELECT _seq FROM {gone})",
+        "carried": records.carried("theirs", [], enumerate(identifiers)),
+        "known": resolution.identifiers(match),
+        "had": f"SELECT _value FROM carried UNION SELECT _value FROM known WHERE _key IN ({keys})",
+        "others": f"SELECT _value FROM known WHERE _key NOT IN ({keys})",
+        "sole": "SELECT _value FROM had ANTI JOIN others USING (_value)",
+    }
+
+
+def _spelling_seals(resolution: Resolution, keys: str, gone: str, fields: Sequence[str]) -> str:
+    records = resolution.records
+    ways = f"SELECT DISTINCT _resource, recipe FROM {digests.recipes(records, fields)}"
+    steps = _values(resolution, keys, gone, fields) | {
+        "spellings": digests.spellings(records, fields, f"SELECT * FROM sole, ({ways})"),
+        "alike": f"SELECT {digests.LOOSE} AS tidied FROM others",
+    }
+    query = f"""
+        SELECT exact AS seal FROM spellings
+        UNION
+        SELECT unnest([loose, unchanged]) FROM spellings
+        ANTI JOIN alike ON tidied = {digests.LOOSE}"""
+    return with_steps(steps, query)
+
+
+def _primary_key_seals(records: Records, gone: str) -> str:
+    """A key keeps a record out only if its row makes no other: an order may change hands."""
+    fragments = records.fragments
+    steps = {
+        "primary_keys": fragments.primary_keys(),
+        "keyed_rows": f"SELECT * FROM {gone} JOIN primary_keys USING (_origin, _row)",
+        "written": fragments.stored(records.parts(), ()),
+    }
+    others = [f"SELECT _origin, _row FROM written ANTI JOIN {gone} USING (_seq)"]
+    for name in fragments.manifest.vertices:
+        if name != records.vertex.name:
+            stored = fragments.stored(fragments.of_vertex(name, "write"), ())
+            others.append(f"SELECT _origin, _row FROM ({stored})")
+    query = f"""
+        SELECT {sealed(fragments.commit, "row", "_resource", "_record_key")} FROM keyed_rows
+        UNION ALL
+        SELECT {digests.of_primary_key(records)}
+        FROM keyed_rows ANTI JOIN others USING (_origin, _row)"""
+    return with_steps(steps | {"others": union_all(others)}, query)

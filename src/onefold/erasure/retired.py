@@ -9,7 +9,6 @@ from onefold.engine import Engine
 from onefold.engine.sql import column, literal, union_all, with_steps
 from onefold.history import seal
 from onefold.resolve import Fragments
-from onefold.revision import Revision, stored_manifest
 from onefold.store import Commit, Draft, tiers
 
 
@@ -34,12 +33,10 @@ def without_history(
     return _with_retired(engine, draft, commit, f"SELECT * FROM {rows}")
 
 
-def without_removed_ids(engine: Engine, draft: Draft, revision: Revision) -> Revision:
-    """If it erases, a readable retired id stays only if the store holds that text anyway."""
-    commit = revision.after
-    if not (revision.erases and commit.retired):
-        return revision
-    fragments = Fragments(engine, stored_manifest(commit), commit, draft.path)
+def without_removed_ids(fragments: Fragments, draft: Draft, commit: Commit) -> Commit:
+    """A readable retired id stays only if the fragments or the vertices hold that text anyway."""
+    if not commit.retired:
+        return commit
     held = ["SELECT '' AS type, '' AS text"]
     for name, vertex in fragments.manifest.vertices.items():
         stored = fragments.stored(fragments.of_vertex(name, "write"), vertex.fields)
@@ -59,7 +56,7 @@ def without_removed_ids(engine: Engine, draft: Draft, revision: Revision) -> Rev
         "retired": f"SELECT * FROM {tiers.appended(draft, commit.retired)}",
     }
     query = with_steps(steps, f"SELECT * REPLACE ({ids}) FROM retired")
-    return replace(revision, after=_with_retired(engine, draft, commit, query))
+    return _with_retired(fragments.engine, draft, commit, query)
 
 
 def _with_retired(engine: Engine, draft: Draft, commit: Commit, query: str) -> Commit:

@@ -91,7 +91,7 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
 
     def drop(self, *names: str) -> Summary:
         """Take origins or whole resources out, and fold what is left."""
-        from onefold.erasure import without_removed_ids
+        from onefold.erasure import without_traces
         from onefold.revision import Proposal, revise
 
         with self._correcting(self._engine) as (engine, draft):
@@ -101,7 +101,7 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
             proposal = Proposal.unchanged("drop", draft.commit)
             proposal = replace(proposal, origins=staying, erases=True)
             revision = revise(engine, draft, proposal)
-            return self._commit(draft, without_removed_ids(engine, draft, revision))
+            return self._commit(draft, without_traces(engine, draft, revision))
 
     def plan(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from onefold.engine import Engine
-from onefold.erasure import kept_out, without_removed_ids
+from onefold.erasure import kept_out, without_traces, woken
 from onefold.errors import OnefoldError, StoreError, listing
 from onefold.loading import Loaded, Progress, Reading, load
 from onefold.manifest import Manifest
@@ -35,10 +35,15 @@ def ingested(
         _refuse_rekey(_rekeyed_types(base, old, manifest))
     loaded = load(engine, manifest, reading, draft, progress or (lambda message: None))
     checks.require_key_fields(base, loaded.absent, loaded.plans, old, manifest)
+    erases = bool(loaded.removed) or base is not draft.commit
+    read = replace(base, origins=loaded.origins, recipes=dict(loaded.recipes), parts=loaded.parts)
     parts, count = loaded.parts, 0
     if base.erased and parts:
-        read = replace(base, origins=loaded.origins, parts=parts)
         parts, count = kept_out(Fragments(engine, manifest, read, draft.path), draft, base.erased)
+    if parts:
+        base = woken(
+            Fragments(engine, manifest, replace(read, parts=parts), draft.path), draft, base
+        )
     proposal = Proposal(
         "ingest",
         base,
@@ -48,10 +53,10 @@ def ingested(
         parts,
         loaded.replaced,
         afresh=reading.fresh,
-        erases=bool(loaded.removed) or base is not draft.commit,
+        erases=erases,
     )
     revision = revise(engine, draft, proposal, progress)
-    revision = replace(without_removed_ids(engine, draft, revision), kept_out=count)
+    revision = replace(without_traces(engine, draft, revision), kept_out=count)
     if not rekey:
         reasons = dict.fromkeys(_remapped_types(base, loaded, manifest), REMAPPED)
         for name, vertex in manifest.vertices.items():

@@ -1,9 +1,10 @@
 """What lasts from commit to commit: heirs, stable ids and retired ids."""
 
 from onefold.history.heirs import FATES, heirs, moves
-from onefold.history.retired import id_map, retired_rows, retiring, seal, todays_heirs
+from onefold.history.retired import id_map, retired_rows, retiring, todays_heirs
 from onefold.history.stable import stable_ids
 from onefold.history.touched import touched_keys
+from onefold.store.seals import seal
 
 __all__ = [
     "FATES",

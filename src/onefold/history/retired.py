@@ -11,11 +11,7 @@ from onefold.engine import Engine
 from onefold.engine.sql import literal, select, union_all, with_steps
 from onefold.resolve import Resolution, keys
 from onefold.store import Commit, Snapshot, tiers
-
-
-def seal(commit: Commit, text: str) -> str:
-    """SQL for a keyed digest, which tells nothing to one who has the text but not the store."""
-    return f"left(sha256({literal(commit.secret)} || {text}), 32)"
+from onefold.store.seals import seal
 
 
 def _rows(commit: Commit, type: str, number: str, key_id: str, born: str) -> dict[str, str]:

@@ -8,9 +8,10 @@ writes nothing.
 from __future__ import annotations
 
 from onefold.engine.sql import literal, union_all, with_steps
-from onefold.history.retired import seal, todays_heirs
+from onefold.history.retired import todays_heirs
 from onefold.resolve import Resolution, keys
 from onefold.store import Commit
+from onefold.store.seals import seal
 
 _NO_IDS = "(SELECT '' AS _key, '' AS _id, CAST(0 AS BIGINT) AS _born WHERE FALSE)"
 

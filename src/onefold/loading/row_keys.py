@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, literals, parquet, union_all, with_steps
+from onefold.engine.sql import column, literal, literals, parquet, union_all, with_steps
 from onefold.store import Draft, Part
+from onefold.store.seals import stored_row_key
 
 
 def keys_of(draft: Draft, parts: Iterable[Part], origins: Collection[int]) -> list[str]:
     """Queries that together give the `_origin` and `row_key` of some origins' rows."""
-    return [
-        f"SELECT _origin, {column('key')} AS row_key FROM {parquet([draft.path(part.file)])}"
-        f" WHERE _origin IN ({literals(held)})"
-        for part in parts
-        if part.shape.source.use == "row" and (held := [o for o in part.origins if o in origins])
-    ]
+    queries = []
+    for part in parts:
+        source, held = part.shape.source, [origin for origin in part.origins if origin in origins]
+        if source.use == "row" and held:
+            key = stored_row_key(draft, draft.commit.erased, literal(source.type), column("key"))
+            queries.append(
+                f"SELECT _origin, {key} AS row_key FROM {parquet([draft.path(part.file)])}"
+                f" WHERE _origin IN ({literals(held)})"
+            )
+    return queries
 
 
 def count_unseen(engine: Engine, keys: Sequence[str], seen: Sequence[str]) -> int:
