@@ -94,7 +94,9 @@ def test_another_spelling_is_kept_out_only_once_the_recipe_changes():
     assert set(values("n")) == {"mi.ra@x.org", "b.o@x.org"}
 
     ingest(
-        people(call("normalized_key", "email")), {"rekey": True}, r="email,n\nMira@x.org,1\nb.o@x.org,3\n"
+        people(call("normalized_key", "email")),
+        {"rekey": True},
+        r="email,n\nMira@x.org,1\nb.o@x.org,3\n",
     )
     assert set(values("n")) == {"b.o@x.org"}
 

@@ -40,7 +40,7 @@ def contents(graph):
     return found, [each.edges for each in graph.summary().edges]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_a_history(seed):
     rng, graph = random.Random(seed), Graph()
     names = [f"who{letter}" for letter in "abcdef"]

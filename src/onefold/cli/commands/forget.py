@@ -9,7 +9,8 @@ import click
 
 from onefold.cli import options
 from onefold.cli.selectors import type_and_selectors
-from onefold.cli.summary import show_summary
+from onefold.cli.summary import show_counts, show_summary
+from onefold.errors import counted
 
 if TYPE_CHECKING:
     from onefold import Graph
@@ -39,7 +40,12 @@ def forget(graph: Graph, words: list[str], file: Path | None, dry_run: bool, as_
         except UnicodeDecodeError as error:
             raise click.ClickException(f"{file} is not UTF-8 text") from error
         selectors = [type_and_selectors(graph, [line])[1][0] for line in lines if line]
-    show_summary(graph.forget(type, *selectors, dry_run=dry_run), as_json)
+    summary = graph.forget(type, *selectors, dry_run=dry_run)
+    if as_json:
+        show_summary(summary, as_json)
+    else:
+        verb = "Would carry out" if dry_run else "Carried out"
+        show_counts(summary, f"{verb} {counted(len(selectors), 'request')} to forget.")
 
 
 COMMANDS = [forget]
