@@ -70,7 +70,21 @@ def test_a_file_of_requests_is_one_commit_or_none():
     assert "mira" not in stored_text()
 
 
-def test_find_rows_and_lookups_go():
+def test_find_rows_go():
+    by_badge = [{"name": "by_badge", "fields": ["badge"]}]
+    described = manifest(
+        [natural("person", "email", "badge", "note", secondary_identities=by_badge)],
+        {"a": [vertex("person")], "b": [vertex("person", find="by_badge")]},
+    )
+    ingest(described, a="email,badge\nmira@x.org,7\nbo@x.org,8\n", b="badge,note\n7,mira\n8,ok\n")
+    Graph().forget("person", MIRA)
+    assert "mira" not in stored_text()
+    ingest(described, b="badge,note\n7,mira again\n8,good\n")
+    assert "mira" not in stored_text()
+    assert values("note") == {"bo@x.org": "good"}
+
+
+def test_lookups_go():
     described = manifest(
         [natural("person", "email", "note"), natural("item", "sku")],
         {
