@@ -10,13 +10,24 @@ from fastapi import APIRouter, Body, HTTPException, Query, Request, Security
 from fastapi.responses import Response, StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
 
-from onefold import Found, Graph
+from onefold.errors import StoreError
+from onefold.found import Found
+from onefold.graph.graph import Graph
 from onefold.web.rendering import as_json, export_line
 from onefold.web.site import CurrentSite
 
 MOST_BATCH_ROWS = 10_000
 Limit = Annotated[int, Query(ge=1, le=1_000)]
+Text = Annotated[str, Field(max_length=10_000)]
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.+)"  # an id may hold slashes and line breaks
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 class VertexLine(BaseModel):
@@ -60,7 +71,7 @@ def vertex_by_fields(site: CurrentSite, request: Request, type: str) -> Response
     return as_json(export_line(required(site.graph, type, fields)))
 
 
-@router.get("/vertices/{type}/{id:path}", response_model=VertexLine)
+@router.get("/vertices/{type}/{id:any_text}", response_model=VertexLine)
 def vertex_by_id(site: CurrentSite, type: str, id: str) -> Response:
     """The vertex that has an id or is its heir: 404 for none, 409 for several."""
     return as_json(export_line(required(site.graph, type, id)))
@@ -70,7 +81,7 @@ def vertex_by_id(site: CurrentSite, type: str, id: str) -> Response:
 def lookup(
     site: CurrentSite,
     type: str,
-    rows: Annotated[list[dict[str, str | int | None]], Body(max_length=MOST_BATCH_ROWS)],
+    rows: Annotated[list[dict[Text, Text | int | None]], Body(max_length=MOST_BATCH_ROWS)],
 ) -> Response:
     """An answer for each row of identifiers, in order. `_id` stands for an id."""
     found = site.graph.lookup(type, rows).to_pylist() if rows else []
@@ -83,13 +94,13 @@ def search(site: CurrentSite, q: str, type: str | None = None, limit: Limit = 20
     return as_json([export_line(each) for each in site.graph.search(q, type, limit=limit)])
 
 
-@router.get("/explain/{type}/{id:path}")
+@router.get("/explain/{type}/{id:any_text}")
 def explain(site: CurrentSite, type: str, id: str, limit: Limit = 50) -> Response:
     """A vertex's records, what linked them, and how each value was chosen."""
     return as_json(site.graph.explain(type, required(site.graph, type, id).id, limit=limit)[0])
 
 
-@router.get("/neighbours/{type}/{id:path}")
+@router.get("/neighbours/{type}/{id:any_text}")
 def neighbours(site: CurrentSite, type: str, id: str, limit: Limit = 50) -> Response:
     """A vertex's edges, both ways, by relation."""
     return as_json(site.graph.neighbours(type, required(site.graph, type, id).id, limit=limit))
@@ -100,7 +111,11 @@ def changes(site: CurrentSite, since: Annotated[int, Query(ge=0, lt=2**63)]) -> 
     """JSON Lines that differ from a commit's. The header `Onefold-Commit` is the next `since`."""
     # A file, so that a slow client neither fills the memory nor holds a commit open.
     lines = tempfile.TemporaryFile()  # noqa: SIM115
-    commit = site.graph.export_changes(lines, since)
+    try:
+        commit = site.graph.export_changes(lines, since)
+    except StoreError as error:  # no such commit, or too old a one: asking again will not help
+        lines.close()
+        raise HTTPException(400, str(error)) from error
 
     def chunks() -> Iterator[bytes]:
         with lines:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
-from onefold import Found
+from onefold.found import Found
 from onefold.web.rendering import as_text
 
 _LONGEST_MARKED = 400

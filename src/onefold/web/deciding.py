@@ -8,13 +8,15 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from onefold import ChangedError, Graph
-from onefold.web.api import api_router
+from onefold.errors import ChangedError
+from onefold.graph.graph import Graph
+from onefold.web.api import Text, api_router
 from onefold.web.failures import failure
 from onefold.web.rendering import as_json
 from onefold.web.reviewing import QueueKind, last_change_of_records
 from onefold.web.site import CurrentSite
 
+_ROWS_MOVED = "records have been loaded since, and rows may have moved"
 CommitNumber = Annotated[
     int, Field(ge=0, lt=2**63, description="The commit that was looked at; 409 if outdated.")
 ]
@@ -22,27 +24,27 @@ CommitNumber = Annotated[
 
 class Signed(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    type: str
+    type: Text
     note: str = Field("", max_length=2_000)
     who: str = Field("", max_length=200, description="By default, the user who runs the server.")
 
 
 class PairVerdict(Signed):
     verdict: Literal["same", "apart"]
-    left: str = Field(description="A vertex's id.")
-    right: str
+    left: Text = Field(description="A vertex's id.")
+    right: Text
     commit: CommitNumber | None = None
 
 
 class TakingOut(Signed):
-    id: str
-    origin: str
+    id: Text
+    origin: Text
     row: int
     commit: CommitNumber
 
 
 class QueueName(BaseModel):
-    type: str
+    type: Text
     kind: QueueKind
 
 
@@ -91,7 +93,7 @@ def take_out(site: CurrentSite, request: Request, given: TakingOut) -> Response:
     graph = site.graph
     try:
         if last_change_of_records(graph) > given.commit:
-            raise ChangedError("records have been loaded since, and rows may have moved")
+            raise ChangedError(_ROWS_MOVED)
         decided = graph.decide(
             "apart",
             given.type,
@@ -101,6 +103,10 @@ def take_out(site: CurrentSite, request: Request, given: TakingOut) -> Response:
             who=given.who or None,
             unchanged_since=given.commit,
         )
+        # An ingest may have held the lock that this decision waited for.
+        if decided.numbers and last_change_of_records(graph) > given.commit:
+            graph.undo(batch=decided.batch)
+            raise ChangedError(_ROWS_MOVED)
     except ChangedError as error:
         return _outdated(request, graph, error, given.type, given.id)
     return as_json({"numbers": decided.numbers, "commit": decided.summary.commit})

@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from onefold import AmbiguousError, Found, OnefoldError, StoreError
+from onefold.errors import AmbiguousError, OnefoldError, StoreError
+from onefold.found import Found
 from onefold.web.rendering import as_json, as_page, export_line
 
 EXPECTED = (OnefoldError, HTTPException, RequestValidationError)

@@ -1,4 +1,4 @@
-"""What every request must pass: its Host, its Origin, the token and the limits of size."""
+"""What every request must pass: its Host, its Origin, the token and the length of its address."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from onefold.web.failures import failure, is_for_api
 
-MOST_BODY_BYTES = 1_000_000
 MOST_ADDRESS_BYTES = 8_000
 
 _POLICY = (
@@ -41,7 +40,7 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        early = self._foreign(request) or self._unadmitted(request) or _oversized(request)
+        early = self._foreign(request) or self._unadmitted(request) or _too_long(request)
         await (early or self._application)(scope, receive, send_with_headers)
 
     def _foreign(self, request: Request) -> Response | None:
@@ -66,7 +65,7 @@ class Guard:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if self._is_token(given if scheme.lower() == "bearer" else request.cookies.get(cookie, "")):
             return None
-        advice = "open the address that 'onefold serve' printed, or send its token as a Bearer"
+        advice = "open the address that 'onefold serve' printed; it has the token"
         refusal = failure(request, 401, advice)
         refusal.headers["www-authenticate"] = "Bearer"
         return refusal
@@ -81,11 +80,7 @@ def _without_token(request: Request) -> str:
     return f"{path}?{query}" if query else path
 
 
-def _oversized(request: Request) -> Response | None:
+def _too_long(request: Request) -> Response | None:
     if len(request.scope["raw_path"]) + len(request.scope["query_string"]) > MOST_ADDRESS_BYTES:
         return failure(request, 414, f"an address may have {MOST_ADDRESS_BYTES:,} bytes")
-    if "transfer-encoding" in request.headers:
-        return failure(request, 411, "send the body with a Content-Length")
-    if int(request.headers.get("content-length", 0)) > MOST_BODY_BYTES:
-        return failure(request, 413, f"a body may have {MOST_BODY_BYTES:,} bytes")
     return None

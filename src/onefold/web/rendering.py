@@ -13,8 +13,8 @@ import msgspec
 from markupsafe import Markup
 from starlette.responses import HTMLResponse, Response
 
-from onefold import Found
 from onefold.errors import counted
+from onefold.found import Found
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _STYLE = "".join(

@@ -11,7 +11,8 @@ from functools import partial
 from itertools import combinations
 from typing import Literal
 
-from onefold import AmbiguousError, Graph
+from onefold.errors import AmbiguousError
+from onefold.graph.graph import Graph
 from onefold.web.background import Background
 
 QueueKind = Literal["proposed", "contested"]
@@ -45,6 +46,8 @@ class Reviews:
         self._queues: Background[list[Candidates]] = Background()
         self._settled: dict[tuple[str, str, str], list[int]] = {}
         """For a type and two ids, the numbers of the decisions that settled them."""
+        self._queued_as: dict[tuple[str, str, str], tuple[str, str, str]] = {}
+        """For a pair as it was shown, its ids in the queue, which may have retired since."""
 
     def turn(self, type: str, kind: QueueKind, start: int) -> Turn | None:
         """The first open pair from the place `start` on; None while the queue is being made."""
@@ -70,7 +73,8 @@ class Reviews:
     def settle(self, type: str, left: str, right: str, numbers: list[int]) -> None:
         """Pass over a pair for as long as these decisions stand."""
         if numbers:
-            self._settled[type, left, right] = numbers
+            pair = type, left, right
+            self._settled[pair] = self._settled[self._queued_as.get(pair, pair)] = numbers
 
     def discard(self, type: str, kind: QueueKind) -> None:
         self._queues.discard((type, kind))
@@ -82,6 +86,7 @@ class Reviews:
             return False
         if left is None or right is None:
             return False
+        self._queued_as[type, left.id, right.id] = type, pair.left, pair.right
         compared = self._graph.compare(type, left.id, right.id)
         self.settle(type, pair.left, pair.right, [each.number for each in compared.decisions])
         return not compared.same and not compared.decisions

@@ -13,10 +13,13 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from onefold import Graph, OnefoldError
+from onefold.errors import OnefoldError
+from onefold.graph.graph import Graph
 from onefold.web import api, deciding, failures, pages
 from onefold.web.guard import Guard
 from onefold.web.site import Site
+
+MOST_BODY_BYTES = 1_000_000
 
 
 class WebServer:
@@ -31,8 +34,8 @@ class WebServer:
         host_names: Collection[str] = (),
         read_only: bool = False,
     ) -> None:
-        graph.summary()  # refuses a folder that holds no graph
         self.token = _token()
+        _open_indexes(graph)
         self._socket = _listening(host, port)
         self.port: int = self._socket.getsockname()[1]
         name = f"[{host}]" if ":" in host else host
@@ -51,6 +54,12 @@ class WebServer:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+def _open_indexes(graph: Graph) -> None:
+    """So that no request waits for one to be built. It refuses a folder that holds no graph."""
+    for type in graph.summary().vertices:
+        graph.get(type, "no such id")
 
 
 def _token() -> str:
@@ -78,6 +87,9 @@ def _application(site: Site) -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,  # both of these pages load scripts from other hosts
         redoc_url=None,
+        max_body_size=MOST_BODY_BYTES,
+        # Traces would carry the values that people look up to another host.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys(failures.EXPECTED, failures.respond),
     )
     application.state.site = site

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from markupsafe import Markup
 
-from onefold import Graph
+from onefold.graph.graph import Graph
 from onefold.web.background import Background
 from onefold.web.reviewing import Reviews
 
