@@ -12,8 +12,8 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/onefold ingest examples/funnel/manifest.yaml --store examples/funnel/.onefold --fresh
-	$(BIN)/onefold export --store examples/funnel/.onefold
+	$(BIN)/onefold ingest examples/linking/manifest.yaml --store examples/linking/.onefold --fresh
+	$(BIN)/onefold export --store examples/linking/.onefold
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n auto --dist loadgroup

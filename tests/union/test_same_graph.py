@@ -9,8 +9,9 @@ from collections import defaultdict
 
 import pytest
 
+from onefold import load_manifest
 from tests.support.command import onefold
-from tests.union.sides import edge, graph, keyed, merge, side, tables
+from tests.union.sides import edge, graph, keyed, merge, save, side, tables
 
 PROPERTIES = ["colour", "size", "note"]
 KEYS = ["1", "2", "3", "4"]
@@ -177,6 +178,15 @@ def merge_file(left, right):
     }
 
 
+def declare_genuine(serials):
+    """The draw gives one serial number to many things, which an ingest would doubt."""
+    union = load_manifest("union.yaml").to_data()
+    for vertex in union["schema"]["graph"]["vertex_config"]["vertices"]:
+        if vertex["name"] == "Thing":
+            vertex["identity_funnel"]["branches"][0]["genuine"] = sorted(serials)
+    save("union.yaml", union)
+
+
 def assert_made_of(found, expected):
     """The same things with the same properties, and each value is one that a side had."""
     assert found.keys() == expected.keys()
@@ -193,6 +203,7 @@ def test_the_union_gives_each_sides_own_graph(seed):
     sides = [RandomSide(name, rng) for name in ("left", "right")]
     tables(**sides[0].files, **sides[1].files)
     merge(*(each.manifest() for each in sides), merge_file(*sides))
+    declare_genuine({serial for each in sides for serial in each.serials.values() if serial})
 
     vertices, edges = (defaultdict(lambda: defaultdict(set)) for _ in range(2))
     for each in sides:

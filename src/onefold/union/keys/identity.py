@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from onefold.errors import listing, unknown
 from onefold.manifest import Branch, Call
 from onefold.manifest.check_ingestion import call_faults
 from onefold.manifest.schema import Funnel
+from onefold.resolve.suspects import SUSPECT_FROM
 from onefold.union.draft import MergeDraft, NewType, OldType
 from onefold.union.merge_file import (
     EVERY_MEMBER,
@@ -55,7 +56,7 @@ class NewIdentity:
     def is_natural(self) -> bool:
         return len(self.keys) == 1 and not self.derived.keys() & self.keys[0]
 
-    def funnel(self, members: Iterable[OldType], has_local_key: bool) -> Funnel:
+    def funnel(self, members: Sequence[OldType], has_local_key: bool) -> Funnel:
         local = (self.local_name,)
         keys = [key for key in self.keys if key != local or not has_local_key]
         linking = {
@@ -69,7 +70,10 @@ class NewIdentity:
         ]
         if has_local_key:
             # So that a record without the shared key joins one that has it under its own key.
-            branches.append(Branch(id=self.local_name, fields=local, link=True))
+            branch = Branch(id=self.local_name, fields=local, link=True)
+            if len(members) >= SUSPECT_FROM:  # one local key from each makes no value suspect
+                branch = branch.but(limit=len(members))
+            branches.append(branch)
         return Funnel(branches=tuple(branches))
 
 
