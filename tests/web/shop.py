@@ -40,7 +40,10 @@ MANIFEST = {
         "metadata": {"name": "shop"},
         "graph": {
             "vertex_config": {
-                "vertices": [PERSON, {"name": "order", "properties": ["no"], "identity": ["no"]}]
+                "vertices": [
+                    PERSON,
+                    {"name": "order", "properties": ["no", "ship"], "identity": ["no"]},
+                ]
             },
             "edge_config": {"edges": [{"source": "person", "target": "order", "relation": "pays"}]},
         },
@@ -53,7 +56,7 @@ MANIFEST = {
 
 def load(store, people=PEOPLE, **options):
     rows = [dict(zip(FIELDS, person, strict=True), no=None) for person in people]
-    rows[0]["no"] = ORDER
+    rows[0] |= {"no": ORDER, "ship": {"to": ["Leeds", 1]}}
     graph = onefold.Graph(store)
     graph.ingest(MANIFEST, {"crm": rows}, **options)
     return graph

@@ -18,7 +18,8 @@ def test_each_vertex_comes_as_its_export_line(shop):
         assert shop.ask(f"/api/vertices/{line['type']}/{quote(line['id'], safe='')}").json == line
         if email := line["properties"].get("email"):
             assert shop.ask(f"/api/vertices/person?email={email}").json == line
-            assert shop.ask("/api/lookup/person", [{"email": email}]).json[0]["vertex"] == line
+        [answer] = shop.ask(f"/api/lookup/{line['type']}", [{"_id": line["id"]}]).json
+        assert answer["vertex"] == line
 
 
 def test_none_is_404_and_several_are_409(shop):

@@ -85,7 +85,7 @@ def lookup(
 ) -> Response:
     """An answer for each row of identifiers, in order. `_id` stands for an id."""
     found = site.graph.lookup(type, rows).to_pylist() if rows else []
-    return as_json([_row_answer(type, row) for row in found])
+    return as_json([_row_answer(site.graph, type, row) for row in found])
 
 
 @router.get("/search", response_model=list[VertexLine])
@@ -139,8 +139,17 @@ def required(graph: Graph, type: str, selector: str | dict[str, str]) -> Found:
     return found
 
 
-def _row_answer(type: str, row: dict[str, Any]) -> dict[str, Any]:
+def _row_answer(graph: Graph, type: str, row: dict[str, Any]) -> dict[str, Any]:
     id, matched_by, matches = (row.pop(name) for name in ("_id", "_matched_by", "_matches"))
     properties = {name: value for name, value in row.items() if value is not None}
-    vertex = None if id is None else export_line(Found(type, id, properties))
-    return {"vertex": vertex, "matched_by": matched_by, "matches": matches}
+    vertex = None if id is None else Found(type, id, properties)
+    if not all(map(_is_plain, properties.values())):
+        vertex = graph.get(type, id)
+    return {"vertex": vertex and export_line(vertex), "matched_by": matched_by, "matches": matches}
+
+
+def _is_plain(value: object) -> bool:
+    """Whether a table's cell is surely what an export has; nested values are JSON text in one."""
+    if isinstance(value, str):
+        return not value.startswith(("{", "["))
+    return isinstance(value, int | float)

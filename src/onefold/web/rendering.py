@@ -16,7 +16,6 @@ from starlette.responses import HTMLResponse, Response
 from onefold.errors import counted
 from onefold.found import Found
 
-_ENCODER = msgspec.json.Encoder(decimal_format="number")
 _STYLE = "".join(
     files("onefold").joinpath(name).read_text("utf-8")
     for name in ("report/page.css", "web/static/site.css")
@@ -24,7 +23,7 @@ _STYLE = "".join(
 
 
 def as_json(data: object, status: int = 200) -> Response:
-    return Response(_ENCODER.encode(data), status, media_type="application/json")
+    return Response(msgspec.json.encode(data), status, media_type="application/json")
 
 
 def as_page(template: str, status: int = 200, /, **values: object) -> Response:
@@ -54,6 +53,8 @@ def _label(vertex: Found) -> str:
     """What a person would call a vertex."""
     values = vertex.properties
     names = [value for field, value in values.items() if re.search("name|title", field, re.I)]
+    if not names and _short_id(vertex.id) != vertex.id:  # any value says more than a digest
+        names = list(values.values())[:1]
     return " ".join(map(as_text, names[:2])) or _short_id(vertex.id)
 
 
