@@ -1,10 +1,14 @@
-"""Through any history, every id that was issued leads to its heirs and to nobody else."""
+"""Through any history, every id that was issued leads to its heirs and to nobody else.
+
+The histories add, edit and drop records, change the funnel, and forget somebody.
+"""
 
 import os
 from collections import defaultdict
 from pathlib import Path
 from random import Random
 
+import pyarrow.parquet as pq
 import pytest
 
 from onefold import AmbiguousError, Graph
@@ -27,11 +31,13 @@ class People:
     def __init__(self, draw, is_stable):
         self.draw, self.is_stable = draw, is_stable
         self.branches, self.files, self.last = FUNNELS[0], {}, 0
+        self.forgotten_rows, self.forgotten_values = set(), set()
         self.add_file(), self.add_file()
 
     def identifiers(self):
         mail, phone = self.draw.choice([*"abcdefg", "", "", ""]), self.draw.choice([*"uvwxyz", ""])
-        return {"mail": mail, "phone": phone}
+        drawn = {"mail": mail and f"{mail}@mail.test", "phone": phone and f"phone-{phone}"}
+        return {f: "" if value in self.forgotten_values else value for f, value in drawn.items()}
 
     def add_file(self):
         self.files[f"people-{self.last}.csv"] = rows = {}
@@ -68,8 +74,33 @@ class People:
         people = {"pipeline": [vertex("person")], "primary_key": ["no"]}
         declared = manifest([person], {"people": people})
         commit = graph.ingest(declared, rekey=True, prune=True, accept_losses=True).commit
-        records = {no: row for rows in self.files.values() for no, row in rows.items()}
-        return commit, State(self.branches, records)
+        return commit, self.state()
+
+    def state(self):
+        rows = (item for rows in self.files.values() for item in rows.items())
+        return State(self.branches, {no: row for no, row in rows if no not in self.forgotten_rows})
+
+    def forget(self, graph, ids):
+        """Erase somebody who shares no identifier. Their rows stay in the files."""
+        state = self.state()
+        for each in sorted(ids, key=sorted):
+            own = state.identifiers(each)
+            if not any(own & state.identifiers(other) for other in ids if other != each):
+                self.forgotten_rows |= each
+                self.forgotten_values |= {value for _, value in own}
+                erased = {ids[each]} | {
+                    id for id, to in mapped(graph, 0).items() if ids[each] in to
+                }
+                return graph.forget("person", ids[each]).commit, erased
+        return graph.summary().commit, set()
+
+
+def readable_content():
+    paths = [path for path in Path(".onefold").rglob("*") if path.is_file()]
+    return "".join(
+        str(pq.read_table(path).to_pylist() if path.suffix == ".parquet" else path.read_bytes())
+        for path in paths
+    )
 
 
 def ids_of(graph):
@@ -112,6 +143,14 @@ def test_ids_follow_their_heirs(seed, is_stable, in_increments, request):
     carried = {id: after.identifiers(each) for each, id in now.items()}
 
     for day in range(6):
+        if day == 3:
+            commit, erased = people.forget(graph, now)
+            after, now = (
+                people.state(),
+                {v: id for v, id in now.items() if not v <= people.forgotten_rows},
+            )
+            assert ids_of(graph) == now
+            descendants = {id: each for id, each in descendants.items() if id not in erased}
         people.change(), people.change()
         since, before, was = commit, after, now
         commit, after = people.ingest(graph)
@@ -151,6 +190,8 @@ def test_ids_follow_their_heirs(seed, is_stable, in_increments, request):
         else:
             assert sure <= ({heir.id} if heir else set()) <= leads[id]
     assert graph.verify().is_sound
+    content = readable_content()
+    assert not [value for value in people.forgotten_values if value in content]
 
 
 def test_an_id_that_came_back_and_retired_again_leads_to_its_last_heir():
