@@ -202,3 +202,14 @@ def test_an_id_that_came_back_and_retired_again_leads_to_its_last_heir():
     leads = mapped(Graph(), 0)
 
     assert leads[digest("phone", phone="x")] == {digest("mail", mail="c")}
+
+
+def test_a_deleted_record_is_followed_by_each_of_its_identifiers():
+    people = {"pipeline": [vertex("person")], "primary_key": ["no"]}
+    declared = manifest([funnel("person", FUNNELS[0])], {"people": people})
+
+    ingest(declared, people="no,mail,phone\n1,a,x\n")
+    ingest(declared, people="no,mail,phone\n2,a,y\n3,,x\n")
+
+    id = digest("mail", mail="a")
+    assert mapped(Graph(), 1) == {id: {id, digest("phone", phone="x")}}

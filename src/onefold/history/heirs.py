@@ -86,9 +86,16 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
             today = replace(old, commit=replace(old.commit, format=new.commit.format))
             steps["rekeyed"] = Records(today, later.vertex).keyed(changed)
         steps["groups"] = "SELECT DISTINCT _own_key, new_key FROM after"
-        steps["changed"] = f"SELECT _seq, old_key FROM unkeyed WHERE NOT {stays}"
+        steps["gone"] = "SELECT _seq FROM before WHERE FALSE"
+        if "named_before" in steps and earlier.vertex == later.vertex:
+            # A record whose primary key has gone is not another record of its group.
+            steps["gone"] = """
+                SELECT _seq FROM named_before ANTI JOIN present USING (_resource, _record_key)"""
+        steps["changed"] = f"""
+            SELECT _seq, old_key, gone._seq IS NULL AS is_here
+            FROM unkeyed LEFT JOIN gone USING (_seq) WHERE NOT {stays}"""
         ways.append("""
-            SELECT old_key, new_key, new_key IS NOT NULL FROM changed
+            SELECT old_key, new_key, new_key IS NOT NULL AND is_here FROM changed
             JOIN rekeyed USING (_seq) LEFT JOIN groups USING (_own_key)""")
     steps["ways"] = union_all(with_steps({}, way) for way in ways)
     query = """
@@ -109,6 +116,7 @@ def _by_primary_key(old_keys: str, new_keys: str) -> dict[str, str]:
         "new_keys": new_keys,
         "named_before": named.format(side="before", keys="old_keys", kept=was),
         "named_after": named.format(side="after", keys="new_keys", kept="min(new_key) AS new_key"),
+        "present": "SELECT _resource, _record_key FROM after JOIN new_keys USING (_origin, _row)",
         "by_primary_key": """
             SELECT _seq, old_key, new_key, TRUE AS is_followed
             FROM named_before JOIN named_after USING (_resource, _record_key, step)""",
