@@ -3,7 +3,7 @@
 import csv
 
 from onefold import Graph
-from tests.core.builders import ingest, items, write
+from tests.support.builders import ingest, items, write
 from tests.support.command import onefold
 
 NOTES = ["=1+1", "'=quoted", ' @x, "y"\nz', "it's plain"]

@@ -1,8 +1,8 @@
 import pytest
 
 from onefold import Graph
-from tests.core.builders import ingest, manifest, natural, values, vertex
 from tests.erasure.traces import stored_text
+from tests.support.builders import ingest, manifest, natural, values, vertex
 from tests.support.command import write
 
 

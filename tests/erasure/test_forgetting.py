@@ -9,7 +9,8 @@ import pytest
 
 from onefold import Graph, OnefoldError, StoreError
 from onefold.store import StoreFolder, folder
-from tests.core.builders import (
+from tests.erasure.traces import stored_text
+from tests.support.builders import (
     branch,
     call,
     edge,
@@ -21,9 +22,8 @@ from tests.core.builders import (
     values,
     vertex,
 )
-from tests.core.forks import forked, stepping
-from tests.erasure.traces import stored_text
 from tests.support.command import onefold, write
+from tests.support.forks import forked, stepping
 
 MIRA = {"email": "mira@x.org"}
 SHOP = manifest(

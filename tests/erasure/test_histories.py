@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from onefold import Graph
-from tests.core.builders import branch, edge, funnel, manifest, natural, vertex
 from tests.erasure.traces import stored_text
+from tests.support.builders import branch, edge, funnel, manifest, natural, vertex
 from tests.support.command import write
 
 HEAD = "key,account,email,page\n"

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 
 from onefold import Graph, OnefoldError
-from tests.core.builders import branch, funnel, ingest, manifest, vertex, vertices
-from tests.core.worlds import people, staff
+from tests.support.builders import branch, funnel, ingest, manifest, vertex, vertices
 from tests.support.command import onefold
 from tests.support.oracle import digest
+from tests.support.worlds import people, staff
 
 ADA, BO, CY = (digest("mail", mail=f"{name}@x") for name in ("ada", "bo", "cy"))
 

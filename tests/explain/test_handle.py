@@ -11,7 +11,7 @@ import pytest
 
 from onefold import Graph
 from onefold.explain import handle, stored
-from tests.core.builders import ingest, items
+from tests.support.builders import ingest, items
 
 INDEX = Path(".onefold/index")
 

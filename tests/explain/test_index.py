@@ -10,8 +10,8 @@ from onefold import AmbiguousError, Graph, OnefoldError
 from onefold.explain import handle, stored
 from onefold.explain.spelling import ways_in
 from onefold.manifest import load_manifest
-from tests.core.builders import branch, funnel, ingest, manifest, natural, typed, vertex
-from tests.core.worlds import people, staff
+from tests.support.builders import branch, funnel, ingest, manifest, natural, typed, vertex
+from tests.support.worlds import people, staff
 
 STORES = Path(__file__).parents[1] / "stores"
 

@@ -5,7 +5,17 @@ import pickle
 import pytest
 
 from onefold import AmbiguousError, Graph, OnefoldError
-from tests.core.builders import branch, call, edge, funnel, ingest, join, manifest, natural, vertex
+from tests.support.builders import (
+    branch,
+    call,
+    edge,
+    funnel,
+    ingest,
+    join,
+    manifest,
+    natural,
+    vertex,
+)
 from tests.support.oracle import digest
 
 PERSON = funnel("person", ["mail", branch("phone", link=True), branch("name", "born")], "town")

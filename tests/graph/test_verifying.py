@@ -10,8 +10,8 @@ from onefold import Graph
 from onefold.store import StoreFolder
 from onefold.store.catalog import write_commit
 from onefold.store.snapshots import stamp
-from tests.core.builders import ingest, manifest, natural, vertex, vertices
-from tests.core.test_faults import flip_a_bit
+from tests.store.test_faults import flip_a_bit
+from tests.support.builders import ingest, manifest, natural, vertex, vertices
 from tests.support.command import onefold
 
 ITEMS = manifest([natural("item", "id", "code", stable_ids=True)], {"items": [vertex("item")]})

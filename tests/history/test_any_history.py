@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from onefold import AmbiguousError, Graph
-from tests.core.builders import branch, funnel, ingest, manifest, vertex, write
+from tests.support.builders import branch, funnel, ingest, manifest, vertex, write
 from tests.support.oracle import digest
 from tests.support.oracle.history import State, heirs
 

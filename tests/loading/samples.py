@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.core.builders import funnel, manifest, vertex
+from tests.support.builders import funnel, manifest, vertex
 
 
 def people(*properties, resource=None, **connector):

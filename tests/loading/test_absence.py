@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.builders import items
 from tests.loading.samples import csv, people
+from tests.support.builders import items
 from tests.support.command import write
 
 

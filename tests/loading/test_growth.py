@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from onefold import OnefoldError
-from tests.core.builders import descend, edge, manifest, natural, typed, vertex
 from tests.loading.samples import append, csv, people, rows
+from tests.support.builders import descend, edge, manifest, natural, typed, vertex
 from tests.support.command import write
 
 ORDERS = manifest(

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.builders import write_lines
 from tests.loading.samples import append, csv, people, rows
+from tests.support.builders import write_lines
 from tests.support.command import write
 
 KEYED = people(resource={"primary_key": ["account"]})

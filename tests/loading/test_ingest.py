@@ -7,7 +7,8 @@ import psycopg
 import pytest
 
 from onefold import Graph
-from tests.core.builders import (
+from tests.loading.samples import append, csv, people
+from tests.support.builders import (
     branch,
     edge,
     exported,
@@ -19,7 +20,6 @@ from tests.core.builders import (
     vertex,
     vertices,
 )
-from tests.loading.samples import append, csv, people
 from tests.support.command import onefold, write
 
 LINKED = [branch("account"), branch("email", link=True, limit=9)]

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from tests.core.builders import typed
 from tests.loading.samples import append, people
+from tests.support.builders import typed
 from tests.support.command import write
 
 SPENDERS = people(typed("spent", "FLOAT"), rotated=True)

@@ -7,7 +7,7 @@ import pytest
 from onefold import OnefoldError
 from onefold.manifest import dump_manifest, load_manifest
 from onefold.manifest.document import parse_yaml
-from tests.core.builders import items
+from tests.support.builders import items
 
 WRITTEN = Path(__file__).parent / "data/written-by-graflo.yaml"
 

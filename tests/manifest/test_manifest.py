@@ -11,8 +11,8 @@ import yaml
 import onefold
 from onefold import ManifestError, OnefoldError, dump_manifest, load_manifest
 from onefold.manifest.document import dump_yaml, parse_yaml
-from tests.core.builders import ingest, items, saved, vertices, write
-from tests.core.worlds import WORLDS
+from tests.support.builders import ingest, items, saved, vertices, write
+from tests.support.worlds import WORLDS
 
 TEXT = """\
 schema:

@@ -13,7 +13,7 @@ from onefold.mapping.batches import Mapper
 from onefold.mapping.plan import plan_resource
 from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import find_sources
-from tests.core.builders import write_lines
+from tests.support.builders import write_lines
 from tests.support.command import write
 
 

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from tests.core.builders import call, ingest, items, refusal, values, vertices
 from tests.support import plain_functions
+from tests.support.builders import call, ingest, items, refusal, values, vertices
 
 PIECES = [
     *"aBz09_-/.:' \t\n\x1f%\\",

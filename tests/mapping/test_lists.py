@@ -3,8 +3,8 @@
 import pytest
 
 from onefold import OnefoldError
-from tests.core.builders import branch, call, funnel, items, manifest, refusal, vertex
 from tests.mapping.fragments import mapped
+from tests.support.builders import branch, call, funnel, items, manifest, refusal, vertex
 
 
 def people(*branches):

@@ -3,7 +3,7 @@
 import pytest
 
 from onefold import SourceError
-from tests.core.builders import (
+from tests.support.builders import (
     call,
     descend,
     edge,

@@ -8,7 +8,7 @@ import pytest
 
 import onefold
 from onefold import Graph, ManifestError
-from tests.core.builders import (
+from tests.support.builders import (
     edge,
     edges,
     exported,

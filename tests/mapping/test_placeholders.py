@@ -13,8 +13,8 @@ from onefold.manifest.patterns import case_folded, exact_pattern
 from onefold.mapping.asking import as_pipelines_spell
 from onefold.mapping.placeholders import unless_placeholder
 from onefold.mapping.plan import plan_resource
-from tests.core.builders import branch, call, funnel, items, manifest, natural, refusal, vertex
 from tests.mapping.fragments import mapped
+from tests.support.builders import branch, call, funnel, items, manifest, natural, refusal, vertex
 from tests.support.oracle import mapping as oracle
 from tests.support.oracle.identity import VertexType
 

@@ -5,8 +5,8 @@ import pytest
 from onefold import OnefoldError
 from onefold.manifest import load_manifest
 from onefold.mapping.plan import plan_resource
-from tests.core.builders import call, descend, manifest, natural, refusal, typed, vertex
 from tests.mapping.fragments import mapped, run_mapping
+from tests.support.builders import call, descend, manifest, natural, refusal, typed, vertex
 
 DELETED = {"field": "op", "in": ["D"]}
 

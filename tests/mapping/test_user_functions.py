@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.builders import ingest, items, refusal, values, write
+from tests.support.builders import ingest, items, refusal, values, write
 
 ALLOWED = {"allow_modules": ["helpers"]}
 

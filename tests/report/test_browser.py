@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.builders import branch, edge, funnel, ingest, manifest, natural, vertex
+from tests.support.builders import branch, edge, funnel, ingest, manifest, natural, vertex
 from tests.support.command import onefold
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")

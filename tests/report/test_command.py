@@ -5,8 +5,18 @@ from pathlib import Path
 
 from onefold import Graph
 from onefold.engine import Engine
-from tests.core.builders import branch, edge, funnel, ingest, items, join, manifest, natural, vertex
 from tests.report.reading import cards, report, rows, section, text, totals
+from tests.support.builders import (
+    branch,
+    edge,
+    funnel,
+    ingest,
+    items,
+    join,
+    manifest,
+    natural,
+    vertex,
+)
 from tests.support.command import onefold, write
 
 

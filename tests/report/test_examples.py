@@ -1,16 +1,6 @@
 """What the examples show of their records."""
 
 from onefold import Graph
-from tests.core.builders import (
-    branch,
-    edge,
-    funnel,
-    ingest,
-    join,
-    manifest,
-    natural,
-    vertex,
-)
 from tests.report.reading import (
     cards,
     examples,
@@ -21,6 +11,16 @@ from tests.report.reading import (
     summary,
     text,
     totals,
+)
+from tests.support.builders import (
+    branch,
+    edge,
+    funnel,
+    ingest,
+    join,
+    manifest,
+    natural,
+    vertex,
 )
 from tests.support.oracle import digest
 

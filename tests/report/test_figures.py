@@ -6,10 +6,10 @@ from random import Random
 
 import pytest
 
-from tests.core.builders import ingest
-from tests.core.worlds import WORLDS, people, staff
 from tests.report.reading import cards, examples, numbers, report, rows, section, summary, totals
+from tests.support.builders import ingest
 from tests.support.oracle import Oracle
+from tests.support.worlds import WORLDS, people, staff
 
 CASES = [*((draw, 0) for draw in WORLDS), (people, 1), (people, 2), (staff, 1), (staff, 2)]
 

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from onefold import Graph
-from tests.core.builders import branch, funnel, ingest, manifest, vertex
+from tests.support.builders import branch, funnel, ingest, manifest, vertex
 from tests.support.oracle import digest
 from tests.support.oracle.identity import VertexType
 from tests.support.oracle.linking import link, own_key

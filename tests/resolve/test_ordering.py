@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.core.builders import ingest, items, manifest, natural, refusal, values, vertex
+from tests.support.builders import ingest, items, manifest, natural, refusal, values, vertex
 
 KEPT = items(
     {"name": "low", "keep": "min"},

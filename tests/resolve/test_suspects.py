@@ -5,7 +5,7 @@ from random import Random
 import pytest
 import yaml
 
-from tests.core.builders import branch, funnel, ingest, manifest, refusal, vertex
+from tests.support.builders import branch, funnel, ingest, manifest, refusal, vertex
 from tests.support.oracle.suspects import suspects
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     descend,
     edge,

@@ -11,8 +11,8 @@ import pytest
 
 from onefold import Graph, OnefoldError
 from onefold.revision import tables
-from tests.core.builders import in_order
 from tests.revision.histories import Shop
+from tests.support.builders import in_order
 
 SEEDS = range(*map(int, os.environ.get("TEST_SEEDS", "0,2").split(",")))
 

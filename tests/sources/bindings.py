@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from tests.core.builders import manifest, natural, saved, vertex
+from tests.support.builders import manifest, natural, saved, vertex
 from tests.support.command import onefold
 
 _STORES = (f".store-{number}" for number in itertools.count())

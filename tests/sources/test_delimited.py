@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from tests.core.builders import call, ingest, items, refusal, values, vertices, write
+from tests.support.builders import call, ingest, items, refusal, values, vertices, write
 
 CLEAN = "id,name,town\n1,Zoë,Oslo\n2,Bo,東京\n"
 EXPECTED = {

@@ -15,7 +15,7 @@ from onefold import Graph
 from onefold.engine import Engine
 from onefold.manifest import Connector
 from onefold.sources import as_source, data_files, load_text, would_find
-from tests.core.builders import ingest, items, refusal, values, write
+from tests.support.builders import ingest, items, refusal, values, write
 
 CSV = b"id,x\n1,a\n2,b\n"
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from onefold import Graph, SourceError
-from tests.core.builders import (
+from tests.support.builders import (
     descend,
     edge,
     edges,

@@ -7,7 +7,7 @@ import math
 import pytest
 
 from onefold import Graph
-from tests.core.builders import (
+from tests.support.builders import (
     descend,
     ingest,
     items,

@@ -3,7 +3,7 @@
 import pytest
 
 from onefold import ManifestError, load_manifest
-from tests.core.builders import (
+from tests.support.builders import (
     descend,
     ingest,
     items,

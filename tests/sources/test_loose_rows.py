@@ -10,7 +10,7 @@ from onefold import SourceError
 from onefold.engine import Engine
 from onefold.manifest import Connector
 from onefold.sources import OptionNeeded, as_source, contents, load
-from tests.core.builders import ingest, items, refusal, typed, write
+from tests.support.builders import ingest, items, refusal, typed, write
 
 NAMES = ["id", "name", "town"]
 HEAD = "id,name,town\n1,Ash,York\n2,Birch,Hull\n"

@@ -9,7 +9,7 @@ from onefold import Graph, SourceError
 from onefold.engine import Engine
 from onefold.sources import as_source, load
 from onefold.sources.delimited.reader import FEWEST_BUNDLED
-from tests.core.builders import ingest, items, refusal, values, write
+from tests.support.builders import ingest, items, refusal, values, write
 
 MANIFEST = items("note")
 ODD_FILES = {

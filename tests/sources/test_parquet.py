@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from onefold import Graph
-from tests.core.builders import ingest, items, refusal, saved, values, vertices, write
+from tests.support.builders import ingest, items, refusal, saved, values, vertices, write
 
 
 def test_a_partitioned_folder_gives_its_columns():

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from onefold import Graph, SourceError
-from tests.core.builders import ingest, items, refusal, saved, values, write
+from tests.support.builders import ingest, items, refusal, saved, values, write
 from tests.support.command import onefold
 from tests.support.servers import free_port
 

@@ -11,9 +11,9 @@ import pytest
 from onefold.engine import Engine
 from onefold.manifest import Connector
 from onefold.sources import TableSource, load_text
-from tests.core.forks import forked
 from tests.sources.bindings import bound, by_id
 from tests.support.command import onefold
+from tests.support.forks import forked
 from tests.support.servers import free_port
 from tests.support.tables import SHOP, run
 

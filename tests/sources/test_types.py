@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from onefold import Graph
-from tests.core.builders import (
+from tests.support.builders import (
     ingest,
     items,
     manifest,

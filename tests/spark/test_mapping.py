@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.core.builders import branch, call, funnel, join, saved, vertex, write_lines
 from tests.mapping.test_rare_keys import KIT, kits
 from tests.spark.test_graphs import ingest_on_both
+from tests.support.builders import branch, call, funnel, join, saved, vertex, write_lines
 
 pytestmark = pytest.mark.xdist_group("spark")
 

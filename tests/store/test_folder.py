@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.builders import ingest, items, write
+from tests.support.builders import ingest, items, write
 from tests.support.command import onefold
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from onefold import Graph
 from onefold.store import StoreFolder
-from tests.core.builders import ingest, items, write
-from tests.core.forks import forked, stepping
-from tests.core.test_faults import STORE, data_files, restore, stopping_points
+from tests.store.test_faults import STORE, data_files, restore, stopping_points
+from tests.support.builders import ingest, items, write
+from tests.support.forks import forked, stepping
 from tests.test_stored_formats import STORES
 
 

@@ -12,7 +12,7 @@ from onefold.engine.sql import literal, parquet, select, union_all, with_steps
 from onefold.errors import OnefoldError
 from onefold.history import seal
 from onefold.resolve import Resolution, components, decided
-from onefold.store import Commit, Draft, Table, tiers
+from onefold.store import Commit, Draft, StoredTable, tiers
 
 _MOST_NAMED = 10
 
@@ -104,7 +104,7 @@ def refuse_contradictions(engine: Engine, draft: Draft, after: Commit, only_same
             _refuse(engine, draft, after, f"SELECT _held FROM ({' EXCEPT '.join(causes)})")
 
 
-def _around_overruled(draft: Draft, table: Table) -> str:
+def _around_overruled(draft: Draft, table: StoredTable) -> str:
     """The numbers of the overruled decisions, and of all that hold the same groups."""
     holds, overruled = (tiers.relation_of(draft, table, name) for name in ("holds", "overruled"))
     groups = f"SELECT _own_key FROM {holds} WHERE number IN (SELECT number FROM {overruled})"

@@ -16,7 +16,7 @@ from onefold.erasure.retired import without_history
 from onefold.erasure.traces import without_traces
 from onefold.explain.selecting import Hit
 from onefold.resolve import Records, Resolution, decided, resolutions_of, rules_of
-from onefold.revision import Proposal, Revision, revise
+from onefold.revision import CommitProposal, Revision, revise
 from onefold.store import Commit, Draft, End, tiers
 from onefold.store.seals import sealed
 
@@ -40,7 +40,7 @@ def forgotten(engine: Engine, draft: Draft, hits: Sequence[Hit]) -> Revision:
     places.append(f"SELECT * FROM {known_places(fragments, draft, erased)}")
     parts = parts_without(fragments, draft, engine.table("places", union_all(places)), erased)
     base = with_stored_row_keys(engine, draft, replace(base, parts=parts, erased=erased))
-    proposal = replace(Proposal.unchanged("forget", base), afresh=True, erases=True)
+    proposal = replace(CommitProposal.unchanged("forget", base), afresh=True, erases=True)
     revision = revise(engine, draft, proposal)
     after = without_history(engine, draft, revision.after, [(h.type, h.id) for h in hits if h.id])
     return without_traces(engine, draft, replace(revision, after=after))

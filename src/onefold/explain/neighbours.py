@@ -10,7 +10,7 @@ from typing import Any, Literal
 from onefold.engine.sql import literal, with_steps
 from onefold.explain.stored import Relations, json_cells, properties
 from onefold.found import Found
-from onefold.store import Table, tiers
+from onefold.store import StoredTable, tiers
 
 Direction = Literal["out", "in"]
 
@@ -45,7 +45,12 @@ def neighbours(graph: Relations, vertex: Found, limit: int | None) -> list[Neigh
 
 
 def _along(
-    graph: Relations, table: Table, direction: Direction, other: str, id: str, limit: int | None
+    graph: Relations,
+    table: StoredTable,
+    direction: Direction,
+    other: str,
+    id: str,
+    limit: int | None,
 ) -> Iterator[Neighbours]:
     here, there = ("_source", "_target") if direction == "out" else ("_target", "_source")
     ranked = f"""

@@ -14,7 +14,7 @@ from onefold.errors import OnefoldError, unknown
 from onefold.found import Found
 from onefold.manifest import Manifest, Vertex
 from onefold.resolve import Fragments, Resolution, Rules, rules_of, stored_resolution
-from onefold.store import Snapshot, Table, tiers
+from onefold.store import Snapshot, StoredTable, tiers
 from onefold.targets.text import json_of
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Relations:
                 return self._narrowing.resolution(table, rules, values, ids, place)
         return self.of_type(name)
 
-    def rows(self, table: Table, ids: Collection[str] = (), by: str = "_id") -> str:
+    def rows(self, table: StoredTable, ids: Collection[str] = (), by: str = "_id") -> str:
         """A relation of a table's rows: all, or at least those with some ids in a column.
 
         `by` may also be `_prefix`.
@@ -117,7 +117,7 @@ class Relations:
         return [known[id] for id in ids if id in known]
 
 
-def json_columns(table: Table) -> dict[str, str]:
+def json_columns(table: StoredTable) -> dict[str, str]:
     """For the index: the JSON of each property that Arrow would not give as an export has it."""
     return {
         column(name, "json"): json_of(column(name), type)

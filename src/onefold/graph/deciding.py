@@ -140,9 +140,11 @@ def _revised(
 ) -> Revision:
     from dataclasses import replace
 
-    from onefold.revision import Proposal, revise
+    from onefold.revision import CommitProposal, revise
 
-    return revise(engine, draft, replace(Proposal.unchanged(command, base), decided_keys=keys))
+    return revise(
+        engine, draft, replace(CommitProposal.unchanged(command, base), decided_keys=keys)
+    )
 
 
 def _named(numbers: list[int]) -> str:

@@ -92,13 +92,13 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
     def drop(self, *names: str) -> Summary:
         """Take origins or whole resources out, and fold what is left."""
         from onefold.erasure import without_traces
-        from onefold.revision import Proposal, revise
+        from onefold.revision import CommitProposal, revise
 
         with self._correcting(self._engine) as (engine, draft):
             stored = draft.commit.origins
             named = {origin.id for name in names for origin in origins_named(stored, name)}
             staying = tuple(origin for origin in stored if origin.id not in named)
-            proposal = Proposal.unchanged("drop", draft.commit)
+            proposal = CommitProposal.unchanged("drop", draft.commit)
             proposal = replace(proposal, origins=staying, erases=True)
             revision = revise(engine, draft, proposal)
             return self._commit(draft, without_traces(engine, draft, revision))

@@ -12,7 +12,7 @@ from onefold.loading import Loaded, Progress, Reading, load
 from onefold.manifest import Manifest
 from onefold.manifest.changes import rekey_reason
 from onefold.resolve import Fragments, rules_of, stored_resolution, suspect_message, suspects
-from onefold.revision import Proposal, Revision, checks, revise, stored_manifest
+from onefold.revision import CommitProposal, Revision, checks, revise, stored_manifest
 from onefold.store import Commit, Draft
 
 REMAPPED = "its key fields are filled in another way"
@@ -44,7 +44,7 @@ def ingested(
         base = woken(
             Fragments(engine, manifest, replace(read, parts=parts), draft.path), draft, base
         )
-    proposal = Proposal(
+    proposal = CommitProposal(
         "ingest",
         base,
         manifest,

@@ -14,8 +14,8 @@ from onefold.engine import Engine
 from onefold.errors import counted, listing
 from onefold.files import pieces
 from onefold.index.files import damaged_indexes
-from onefold.revision import Proposal, revise
-from onefold.store import FORMAT, Commit, Draft, Origin, Snapshot, Table, feed, tiers, trial
+from onefold.revision import CommitProposal, revise
+from onefold.store import FORMAT, Commit, Draft, Origin, Snapshot, StoredTable, feed, tiers, trial
 from onefold.store.snapshots import checksum_read_again
 
 
@@ -100,7 +100,7 @@ def _removed_index(folder: Path) -> DamagedFile:
 
 
 def _differences(engine: Engine, draft: Draft) -> Iterator[str]:
-    proposal = replace(Proposal.unchanged("verify", draft.commit), afresh=True)
+    proposal = replace(CommitProposal.unchanged("verify", draft.commit), afresh=True)
     for fresh in revise(engine, draft, proposal).after.tables:
         stored, label = draft.commit.table(fresh.key), _label(fresh)
         if stored is None:
@@ -116,7 +116,7 @@ def _differences(engine: Engine, draft: Draft) -> Iterator[str]:
                 yield f"{label}: the count of {name} is {kept}, and a fresh fold has {found}"
 
 
-def _label(table: Table) -> str:
+def _label(table: StoredTable) -> str:
     if table.is_edge:
         return f"{table.type} -{table.relation or ''}-> {table.target_type}"
     return table.type

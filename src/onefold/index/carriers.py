@@ -16,7 +16,7 @@ from onefold.index.fragments import PLACE_NUMBER, FragmentIndex, records_in
 from onefold.index.numbers import value_number
 from onefold.resolve import Fragments, rules_of, stored_resolution
 from onefold.resolve.records import Carried
-from onefold.store import Part, Snapshot, Table, tiers
+from onefold.store import Part, Snapshot, StoredTable, tiers
 
 _SEARCHES = {"_place": ["_place"], "_carried": ["_carried"]}
 
@@ -27,7 +27,7 @@ class Carriers:
     For a `find` row, `_own` is the value that it finds by. Each index is opened when first needed.
     """
 
-    def __init__(self, snapshot: Snapshot, fragments: Fragments, table: Table) -> None:
+    def __init__(self, snapshot: Snapshot, fragments: Fragments, table: StoredTable) -> None:
         self._snapshot, self._fragments, self._table = snapshot, fragments, table
         self._vertex = fragments.manifest.vertices[table.type]
 

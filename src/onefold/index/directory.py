@@ -14,14 +14,14 @@ from onefold.index.files import IndexedFile
 from onefold.index.fragments import origin_at
 from onefold.index.relations import ids_index, joins_index, retired_index, rows_index
 from onefold.resolve import Fragments
-from onefold.store import Snapshot, Table
+from onefold.store import Snapshot, StoredTable
 
 
 class Directory:
     """One type in one commit. Once it is made it needs no engine, no lock and no file's name."""
 
     def __init__(
-        self, snapshot: Snapshot, fragments: Fragments, table: Table, extra: Mapping[str, str]
+        self, snapshot: Snapshot, fragments: Fragments, table: StoredTable, extra: Mapping[str, str]
     ) -> None:
         engine, manifest = fragments.engine, fragments.manifest
         carriers = Carriers(snapshot, fragments, table)

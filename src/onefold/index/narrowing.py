@@ -18,7 +18,7 @@ from onefold.index.fragments import place_of
 from onefold.index.numbers import id_number, prefix_number, value_number
 from onefold.index.relations import TierIndex, ids_index, joins_index, rows_index
 from onefold.resolve import Fragments, Resolution, Rules, stored_resolution
-from onefold.store import Snapshot, Table, Tier, tiers
+from onefold.store import Snapshot, StoredTable, Tier, tiers
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Narrowing:
 
     def resolution(
         self,
-        table: Table,
+        table: StoredTable,
         rules: Rules,
         values: Mapping[tuple[str, ...], Collection[str]],
         ids: Collection[str],
@@ -73,7 +73,9 @@ class Narrowing:
         subset = carriers.subset(places, self._new_file)
         return stored_resolution(subset, rules, self._snapshot, table)
 
-    def rows(self, table: Table, extra: Mapping[str, str], ids: Collection[str], by: str) -> str:
+    def rows(
+        self, table: StoredTable, extra: Mapping[str, str], ids: Collection[str], by: str
+    ) -> str:
         """A relation of a table's rows at some ids; `by` is a column of ids, or `_prefix`."""
         index = rows_index(self._engine, self._snapshot, self._manifest, table, extra)
         name = (by == "_target" and table.target_type) or table.type
@@ -85,8 +87,8 @@ class Narrowing:
         return tiers.relation_of(self._snapshot, self._cut(table, "rows", index, wanted))
 
     def _cut(
-        self, table: Table, name: str, index: TierIndex, wanted: Mapping[str, Numbers]
-    ) -> Table:
+        self, table: StoredTable, name: str, index: TierIndex, wanted: Mapping[str, Numbers]
+    ) -> StoredTable:
         if name not in table.tiers:
             return table
         paths = index.subset(wanted, self._new_file)

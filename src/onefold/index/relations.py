@@ -15,7 +15,7 @@ from onefold.engine.sql import parquet, select
 from onefold.index.files import Numbers, indexed, numbers_in, unite, write_rows
 from onefold.index.numbers import digest_number, id_number, prefix_number, value_number
 from onefold.manifest import Manifest
-from onefold.store import Snapshot, Table, Tier, Tiers
+from onefold.store import Snapshot, StoredTable, Tier, Tiers
 
 
 class TierIndex:
@@ -92,13 +92,15 @@ class TierIndex:
         return stacked.select(columns).take(pa.array(map(last.get, keys), pa.int64()))
 
 
-def joins_index(engine: Engine, snapshot: Snapshot, table: Table) -> TierIndex:
+def joins_index(engine: Engine, snapshot: Snapshot, table: StoredTable) -> TierIndex:
     """From a group's `_number` to that of the key it `_leads` to, and back."""
     numbers = {"_number": value_number("_own_key"), "_leads": value_number("_key")}
     return TierIndex(engine, snapshot, table.tiers.get("joins", ()), numbers)
 
 
-def ids_index(engine: Engine, snapshot: Snapshot, manifest: Manifest, table: Table) -> TierIndex:
+def ids_index(
+    engine: Engine, snapshot: Snapshot, manifest: Manifest, table: StoredTable
+) -> TierIndex:
     """From a key's `_number` to that of the stable id it `_leads` to, and back."""
     leads = id_number(manifest.vertices[table.type], "_id")
     numbers = {"_number": value_number("_key"), "_leads": leads}
@@ -106,7 +108,11 @@ def ids_index(engine: Engine, snapshot: Snapshot, manifest: Manifest, table: Tab
 
 
 def rows_index(
-    engine: Engine, snapshot: Snapshot, manifest: Manifest, table: Table, extra: Mapping[str, str]
+    engine: Engine,
+    snapshot: Snapshot,
+    manifest: Manifest,
+    table: StoredTable,
+    extra: Mapping[str, str],
 ) -> TierIndex:
     """Vertices by the `_number` or `_prefix` of their id; edges by the numbers of their ends."""
     vertex = manifest.vertices[table.type]

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from onefold.errors import counted
 from onefold.report.layout import Place, lay_out, slot
 from onefold.report.markup import Html, clipped, tag
-from onefold.store import Table
+from onefold.store import StoredTable
 
 _LANE = 232  # from the middle of one lane to the middle of the next
 _BOX_WIDTH, _BOX_HEIGHT, _BOX_CELLS = 160, 52, 17
@@ -17,13 +17,15 @@ _LABEL_WIDTH, _LABEL_HEIGHT, _LABEL_CELLS = 144, 24, 20
 _PORT = 9  # where lines both leave a box and reach it, they leave lower down
 
 
-def relation_of(edges: Table) -> str:
+def relation_of(edges: StoredTable) -> str:
     """A declaration without a relation takes one from each record, or has none."""
     found = sorted(edges.counts["relations"])
     return counted(len(found), "relation") if len(found) > 1 else edges.relation or "".join(found)
 
 
-def diagram(types: Sequence[Table], edges: Sequence[Table], anchors: Mapping[str, str]) -> Html:
+def diagram(
+    types: Sequence[StoredTable], edges: Sequence[StoredTable], anchors: Mapping[str, str]
+) -> Html:
     ends = [(table.type, table.target_type or "") for table in edges]
     places = lay_out([table.type for table in types], ends)
     width = max(_x(place) for place in places.values()) + _BOX_WIDTH // 2 + 2
@@ -68,7 +70,7 @@ def _frame(place: Place, width: int, height: int, radius: int) -> Html:
     return tag("rect", x=x, y=y, width=width, height=height, rx=radius)
 
 
-def _box(table: Table, place: Place, anchor: str) -> Html:
+def _box(table: StoredTable, place: Place, anchor: str) -> Html:
     x, y = _x(place), round(place.y)
     return tag(
         "a",
@@ -81,7 +83,7 @@ def _box(table: Table, place: Place, anchor: str) -> Html:
 
 
 def _edge(
-    table: Table, source: Place, label: Place, target: Place, ports: Mapping[str, int]
+    table: StoredTable, source: Place, label: Place, target: Place, ports: Mapping[str, int]
 ) -> Html:
     def stop(place: Place, width: int, towards: Place, offset: int = 0) -> tuple[int, int]:
         side = 1 if towards.lane > place.lane else -1

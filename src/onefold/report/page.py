@@ -16,7 +16,7 @@ from onefold.report.losses import lost_edges
 from onefold.report.markup import Content, Html, clipped, data, tag
 from onefold.report.type_section import type_section
 from onefold.report.widgets import MOST_ROWS, card, example_list, note, rest, table, tallies
-from onefold.store import Commit, Origin, Table
+from onefold.store import Commit, Origin, StoredTable
 
 # The page has no script and loads nothing, and tells the browser to hold it to that.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -80,7 +80,7 @@ def _totals(commit: Commit) -> Html:
     )
 
 
-def _edges(graph: StoredGraph, tables: Sequence[Table]) -> Html:
+def _edges(graph: StoredGraph, tables: Sequence[StoredTable]) -> Html:
     declared = {edge.key: edge for edge in graph.manifest.edges}
     rows: list[list[Content]] = []
     cards = []

@@ -16,7 +16,7 @@ from onefold.resolve.linking import link_branch
 from onefold.resolve.nodes import nodes, spelt_values, value_column
 from onefold.resolve.records import Records
 from onefold.resolve.resolution import Resolution
-from onefold.store import Snapshot, Table, Tier, tiers
+from onefold.store import Snapshot, StoredTable, Tier, tiers
 
 _NO_ROWS = {
     "joins": "'' AS _own_key, 0 AS _from_branch, '' AS _key",
@@ -96,7 +96,7 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
 
 
 def stored_resolution(
-    fragments: Fragments, rules: Rules, snapshot: Snapshot, table: Table
+    fragments: Fragments, rules: Rules, snapshot: Snapshot, table: StoredTable
 ) -> Resolution:
     """What `resolve` gave for a stored table, applied to all its fragments or to any of them."""
     records = Records(fragments, rules.vertex)

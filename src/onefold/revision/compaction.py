@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from onefold.engine import Engine
 from onefold.engine.sql import literals, parquet, union_all
-from onefold.store import Commit, Draft, Part, Shape, Table, tiers
+from onefold.store import Commit, Draft, Part, Shape, StoredTable, tiers
 
 _LARGE_PART = 1_000_000
 """A file of so many fragments is read as fast as a larger one."""
@@ -40,7 +40,7 @@ def _merged(engine: Engine, draft: Draft, parts: Sequence[Part]) -> Part:
     return Part(tier.file, parts[0].shape, tuple(origins), tier.rows)
 
 
-def without_past(engine: Engine, draft: Draft, table: Table, number: int) -> Table:
+def without_past(engine: Engine, draft: Draft, table: StoredTable, number: int) -> StoredTable:
     """A table with no feed, and with no row that a later tier replaced."""
     flat = {
         name: tiers.flattened(engine, draft, found, tiers.key_of(table, name))

@@ -32,7 +32,7 @@ from onefold.revision.alignment import changed_places
 from onefold.revision.proposal import Transition
 from onefold.revision.reach import NOTHING, DecidedTies, Reach, TooFarError
 from onefold.revision.refolding import Refolded, crowding, followed
-from onefold.store import Part, Table, feed, tiers
+from onefold.store import Part, StoredTable, feed, tiers
 
 LARGEST_SHARE = 0.25
 """Of all fragments. To fold more twice would cost as much as to fold all once."""
@@ -57,21 +57,23 @@ class Increment:
         most = int(LARGEST_SHARE * sum(part.rows for part in commit.parts))
         return cls(change, Reach(change, *places, most))
 
-    def vertices(self, stored: Table, decisions: list[int]) -> Refolded | None:
+    def vertices(self, stored: StoredTable, decisions: list[int]) -> Refolded | None:
         """`decisions` are the numbers of those that were made or undone."""
         try:
             return self._vertices(stored, decisions)
         except TooFarError:
             return None
 
-    def edges(self, edge: Edge, stored: Table, ends: Mapping[str, Table]) -> Refolded | None:
+    def edges(
+        self, edge: Edge, stored: StoredTable, ends: Mapping[str, StoredTable]
+    ) -> Refolded | None:
         """`ends` are the next commit's tables, of types that were not folded afresh."""
         try:
             return self._edges(edge, stored, ends)
         except TooFarError:
             return None
 
-    def _vertices(self, stored: Table, decisions: list[int]) -> Refolded:
+    def _vertices(self, stored: StoredTable, decisions: list[int]) -> Refolded:
         change, name = self._change, stored.type
         selection, rules = self._affected(stored, decisions)
         if not selection:
@@ -108,7 +110,7 @@ class Increment:
         retiring = history.retiring(old, moves, change.after.commit)
         return Refolded(table, differences, moves, retiring, now.ambiguous)
 
-    def _affected(self, stored: Table, decisions: list[int]) -> tuple[Selection, list[Rules]]:
+    def _affected(self, stored: StoredTable, decisions: list[int]) -> tuple[Selection, list[Rules]]:
         """The records to refold, and each side's rules with only the decisions about those."""
         name, reach = stored.type, self._reach
         rules = [rules_of(side, name, self._draft.path) for side in self._sides]
@@ -136,7 +138,7 @@ class Increment:
             for r in rules
         ]
 
-    def _ties(self, rules: list[Rules], tables: list[Table]) -> DecidedTies:
+    def _ties(self, rules: list[Rules], tables: list[StoredTable]) -> DecidedTies:
         holds = [tiers.relation_of(self._draft, t, "holds") for t in tables if "holds" in t.tiers]
         arrays = [NOTHING, NOTHING]
         if holds:
@@ -151,7 +153,10 @@ class Increment:
         return DecidedTies(arrays[0], arrays[1], takes_out)
 
     def _crowding(
-        self, stored: Table, resolutions: tuple[Resolution, Resolution], paths: tuple[Path, Path]
+        self,
+        stored: StoredTable,
+        resolutions: tuple[Resolution, Resolution],
+        paths: tuple[Path, Path],
     ) -> dict[str, Any]:
         has_profiles = "profiles" in stored.evidence
         was, now = (crowding(r, p, has_profiles) for r, p in zip(resolutions, paths, strict=True))
@@ -176,7 +181,7 @@ class Increment:
         steps = {"changed": f"{lost}\nUNION ALL\n{gained}"}
         return self._numbers(with_steps(steps, f"SELECT {hashed('_value')} FROM changed"))
 
-    def _edges(self, edge: Edge, stored: Table, ends: Mapping[str, Table]) -> Refolded:
+    def _edges(self, edge: Edge, stored: StoredTable, ends: Mapping[str, StoredTable]) -> Refolded:
         draft, before = self._draft, self._change.before.commit
         earlier = {table.type: table for table in before.tables if not table.is_edge}
         names = list(dict.fromkeys((edge.source, edge.target)))
@@ -205,7 +210,7 @@ class Increment:
         table, differences = self._with_rows(table, *paths)
         return Refolded(table, differences, ambiguous=now.ambiguous)
 
-    def _with_rows(self, stored: Table, was: Path, now: Path) -> tuple[Table, str]:
+    def _with_rows(self, stored: StoredTable, was: Path, now: Path) -> tuple[StoredTable, str]:
         earlier, later = parquet([was]), parquet([now])
         table = self._with_tier(stored, "rows", earlier, later)
         if table.tiers["rows"][0] != stored.tiers["rows"][0]:
@@ -214,7 +219,9 @@ class Increment:
         query = feed.difference(earlier, later, key, types, types)
         return table, self._engine.table("differences", query)
 
-    def _with_tier(self, table: Table, name: str, earlier: str | None, later: str | None) -> Table:
+    def _with_tier(
+        self, table: StoredTable, name: str, earlier: str | None, later: str | None
+    ) -> StoredTable:
         """The table, with some rows of one of its relations replaced. None stands for no rows."""
         engine, draft, key = self._engine, self._draft, tiers.key_of(table, name)
         nothing = f"(SELECT * FROM {earlier or later} WHERE FALSE)"
@@ -257,7 +264,7 @@ def _open_fields(owner: Vertex | Edge, parts: list[list[Part]]) -> list[str]:
 
 
 def _unchanged_typing(
-    owner: Vertex | Edge, stored: Table, was: fold.Traits, now: fold.Traits
+    owner: Vertex | Edge, stored: StoredTable, was: fold.Traits, now: fold.Traits
 ) -> tuple[fold.Typing, fold.Traits]:
     """One new cell can change a column's type, and with it every row."""
     traits = _nonzero(_added(stored.evidence["traits"], was, now))
@@ -267,7 +274,9 @@ def _unchanged_typing(
     return typing, traits
 
 
-def _crowded(stored: Table, sizes: dict[str, int], old: Records, new: Records) -> dict[str, int]:
+def _crowded(
+    stored: StoredTable, sizes: dict[str, int], old: Records, new: Records
+) -> dict[str, int]:
     least, was_least = suspects.crowded_from(sizes), suspects.crowded_from(stored.evidence["sizes"])
     if least is None:
         return {}

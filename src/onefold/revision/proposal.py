@@ -15,7 +15,7 @@ from onefold.store import FORMAT, Commit, Draft, Origin, Part
 
 
 @dataclass(frozen=True)
-class Proposal:
+class CommitProposal:
     """`base` is the stored commit, with any change to its parts, decisions or erasures."""
 
     command: str
@@ -35,7 +35,7 @@ class Proposal:
     """Whether no file may hold what this commit removes."""
 
     @classmethod
-    def unchanged(cls, command: str, commit: Commit) -> Proposal:
+    def unchanged(cls, command: str, commit: Commit) -> CommitProposal:
         return cls(command, commit, stored_manifest(commit), commit.origins, commit.recipes)
 
 
@@ -43,7 +43,7 @@ class Proposal:
 class Transition:
     """The fragments of two commits. The later has no tables yet."""
 
-    proposal: Proposal
+    proposal: CommitProposal
     draft: Draft
     before: Fragments
     after: Fragments
@@ -74,7 +74,7 @@ def stored_manifest(commit: Commit) -> Manifest:
 
 
 def transition(
-    engine: Engine, draft: Draft, proposal: Proposal, progress: Callable[[str], object]
+    engine: Engine, draft: Draft, proposal: CommitProposal, progress: Callable[[str], object]
 ) -> Transition:
     base, origins = proposal.base, {origin.id: origin for origin in proposal.origins}
     is_same = base.manifest == proposal.manifest.to_data()
@@ -125,7 +125,7 @@ def _parts_of(
     return kept
 
 
-def _sequence_forms(engine: Engine, draft: Draft, proposal: Proposal) -> dict[str, list[str]]:
+def _sequence_forms(engine: Engine, draft: Draft, proposal: CommitProposal) -> dict[str, list[str]]:
     """Origins that were read together are given the forms of all of them."""
     kept = {str(o.id) for o in proposal.origins if o.id not in proposal.replaced}
     forms = {o: found for o, found in proposal.base.sequence_forms.items() if o in kept}

@@ -13,12 +13,12 @@ from onefold.manifest import Edge, Vertex
 from onefold.mapping.fields import digest
 from onefold.resolve import Fragments, Resolution, resolve, rules_of, stored_resolution, suspects
 from onefold.revision.proposal import Transition
-from onefold.store import FORMAT, Table, Tier, feed, tiers
+from onefold.store import FORMAT, StoredTable, Tier, feed, tiers
 
 
 @dataclass(frozen=True)
 class Refolded:
-    table: Table
+    table: StoredTable
     differences: str | None = None
     """A table of its changes; None if there is no earlier table to compare it with."""
     moves: str | None = None
@@ -61,7 +61,7 @@ def refold_vertices(change: Transition, name: str) -> Refolded:
     if not suspects.candidates(vertex, evidence.get("profiles", {})):
         evidence.pop("profiles", None)
     least = suspects.crowded_from(evidence["sizes"])
-    table = Table(
+    table = StoredTable(
         name,
         None,
         None,
@@ -80,7 +80,7 @@ def refold_edges(change: Transition, edge: Edge, resolutions: Mapping[str, Resol
     traits = fold.survey_edges(edge, resolutions, open_fields)
     typing = fold.typing_of(edge, traits)
     folded = fold.fold_edges(edge, resolutions, typing, change.draft.new_file())
-    table = Table(
+    table = StoredTable(
         *edge.key,
         {"rows": (folded.rows,)},
         typing.columns,
@@ -134,7 +134,7 @@ def _with_ids(resolution: Resolution, ids: str, path: Path) -> Resolution:
     )
 
 
-def _ids_can_move(change: Transition, stored: Table, later: Resolution) -> bool:
+def _ids_can_move(change: Transition, stored: StoredTable, later: Resolution) -> bool:
     """Not if records were only added, under the same rules, and each has the id of its own key."""
     before, parts = change.before, later.records.parts()
     return bool(
@@ -147,7 +147,7 @@ def _ids_can_move(change: Transition, stored: Table, later: Resolution) -> bool:
     )
 
 
-def _earlier(change: Transition, stored: Table) -> Resolution | None:
+def _earlier(change: Transition, stored: StoredTable) -> Resolution | None:
     """The stored resolution, or None if damage has taken the fragments behind it."""
     draft, before = change.draft, change.before
     parts = before.of_vertex(stored.type, "write")
@@ -163,7 +163,7 @@ def _earlier(change: Transition, stored: Table) -> Resolution | None:
     return replace(again, relations={**again.relations, "ids": ids})
 
 
-def _differences(change: Transition, table: Table) -> str | None:
+def _differences(change: Transition, table: StoredTable) -> str | None:
     draft, stored = change.draft, change.before.commit.table(table.key)
     if not change.before.commit.tables:
         return None
@@ -180,7 +180,7 @@ def _differences(change: Transition, table: Table) -> str | None:
     return change.engine.table("differences", query)
 
 
-def _is_comparable(stored: Table, table: Table) -> bool:
+def _is_comparable(stored: StoredTable, table: StoredTable) -> bool:
     """Whether their rows are told apart in the same way."""
     return [(name, stored.columns[name]) for name in stored.identity] == [
         (name, table.columns[name]) for name in table.identity

@@ -11,10 +11,10 @@ from onefold import history
 from onefold.engine import Engine
 from onefold.engine.sql import union_all
 from onefold.revision.compaction import compacted_parts, without_past
-from onefold.revision.proposal import Proposal, Transition, transition
+from onefold.revision.proposal import CommitProposal, Transition, transition
 from onefold.revision.refolding import Refolded
 from onefold.revision.tables import next_tables
-from onefold.store import Commit, Draft, LogEntry, Table, Tiers, tiers
+from onefold.store import Commit, Draft, LogEntry, StoredTable, Tiers, tiers
 from onefold.store.feed import feed_rows
 
 _LEAST_FEED_ROWS = 100_000
@@ -40,7 +40,7 @@ class Revision:
 def revise(
     engine: Engine,
     draft: Draft,
-    proposal: Proposal,
+    proposal: CommitProposal,
     progress: Callable[[str], object] | None = None,
 ) -> Revision:
     """Work out the next commit. Its new files are in the draft; the store is not changed."""
@@ -90,7 +90,7 @@ def _moved(engine: Engine, moves: str) -> int:
     return int(engine.row(f"SELECT count(DISTINCT old_id) FROM {moves} WHERE {has_moved}")[0])
 
 
-def _with_feeds(change: Transition, refolded: Sequence[Refolded]) -> tuple[list[Table], int]:
+def _with_feeds(change: Transition, refolded: Sequence[Refolded]) -> tuple[list[StoredTable], int]:
     """The tables with this commit in their feeds, and how far back those reach."""
     engine, draft = change.engine, change.draft
     before, number = change.before.commit, change.after.commit.number

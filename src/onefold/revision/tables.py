@@ -11,7 +11,7 @@ from onefold.manifest import Edge
 from onefold.resolve import Fragments, Resolution, rules_of, stored_resolution
 from onefold.revision.proposal import Transition
 from onefold.revision.refolding import Refolded, refold_edges, refold_vertices, rules_digest
-from onefold.store import Part, Table
+from onefold.store import Part, StoredTable
 
 if TYPE_CHECKING:
     from onefold.revision.increments import Increment
@@ -81,7 +81,7 @@ def next_tables(change: Transition) -> list[Refolded]:
     return [*found, *engine.each(edge_table, edges.values(), after.cells)]
 
 
-def _reusable(change: Transition) -> dict[object, Table]:
+def _reusable(change: Transition) -> dict[object, StoredTable]:
     """The stored tables that were folded by today's rules, by type or by an edge's key."""
     before, after = change.before, change.after
     if change.proposal.afresh or not _is_order_kept(before, after):

@@ -28,7 +28,7 @@ Connections = Mapping[str, str]
 
 
 @dataclass
-class Found:
+class FoundSources:
     sources: dict[str, Source] = field(default_factory=dict)
     unmatched: list[tuple[Connector, str]] = field(default_factory=list)
     """Connectors that found no file, each with a message that says what is there instead."""
@@ -58,13 +58,13 @@ def as_source(data: Any, name: str, options: Connector | None = None) -> Source:
 
 def find_sources(
     manifest: Manifest, resource: Resource, given: Input | None, connections: Connections
-) -> Found:
+) -> FoundSources:
     """A resource's sources by name: those that are given, else those of its connectors."""
     connectors = [
         connector.but(encoding=connector.encoding or resource.encoding)
         for connector in manifest.bindings.connectors_of(resource.name)
     ]
-    found = Found()
+    found = FoundSources()
     if given is not None:
         usual = Connector(encoding=resource.encoding)
         for name, source in _given(given, manifest.folder, connectors):

@@ -1,7 +1,17 @@
 """Parquet files and their catalog; commits and locks. `tiers` reads and writes their relations."""
 
 from onefold.store import feed, tiers
-from onefold.store.commit import FORMAT, Commit, End, LogEntry, Part, Shape, Table, Tier, Tiers
+from onefold.store.commit import (
+    FORMAT,
+    Commit,
+    End,
+    LogEntry,
+    Part,
+    Shape,
+    StoredTable,
+    Tier,
+    Tiers,
+)
 from onefold.store.folder import StoreFolder
 from onefold.store.origins import Content, Origin, in_fold_order, origins_named
 from onefold.store.snapshots import Draft, Snapshot, trial
@@ -18,7 +28,7 @@ __all__ = [
     "Shape",
     "Snapshot",
     "StoreFolder",
-    "Table",
+    "StoredTable",
     "Tier",
     "Tiers",
     "feed",

@@ -76,7 +76,7 @@ TableKey = tuple[str, str | None, str | None]
 
 
 @dataclass(frozen=True)
-class Table:
+class StoredTable:
     """The folded vertices of one type, or the edges of one declaration."""
 
     type: str
@@ -129,7 +129,7 @@ class Commit:
     sequence_forms: dict[str, list[str]] = field(default_factory=dict)
     """By origin, the forms that its resource's `sequence` is written in."""
     parts: tuple[Part, ...] = ()
-    tables: tuple[Table, ...] = ()
+    tables: tuple[StoredTable, ...] = ()
     retired: Tiers = ()
     """The ids that moved or ended, with their heirs."""
     moved_at: int = 0
@@ -152,10 +152,10 @@ class Commit:
         files.update(file for table in self.tables for file in table.files)
         return files | {file for file in (self.decisions, self.erased) if file}
 
-    def table(self, key: TableKey) -> Table | None:
+    def table(self, key: TableKey) -> StoredTable | None:
         return next((table for table in self.tables if table.key == key), None)
 
-    def vertex_table(self, name: str) -> Table | None:
+    def vertex_table(self, name: str) -> StoredTable | None:
         return self.table((name, None, None))
 
 
@@ -196,8 +196,8 @@ def _part_from(data: dict[str, Any]) -> Part:
     return replace(Part(**data), shape=Shape(**shape), origins=tuple(data["origins"]))
 
 
-def _table_from(data: dict[str, Any]) -> Table:
-    table = Table(**data)
+def _table_from(data: dict[str, Any]) -> StoredTable:
+    table = StoredTable(**data)
     tiers = {name: _tiers_from(found) for name, found in data["tiers"].items()}
     feed = _tiers_from(data.get("feed", ()))
     return replace(table, tiers=tiers, identity=tuple(table.identity), feed=feed)

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from onefold.engine.sql import any_of, case, column, literal, select, with_steps
 from onefold.errors import StoreError
 from onefold.store import tiers
-from onefold.store.commit import Table
+from onefold.store.commit import StoredTable
 from onefold.store.snapshots import Snapshot
 
 
@@ -65,7 +65,7 @@ def _compared(
     return with_steps(steps, f"SELECT {select(columns)}\nFROM {joined}\nWHERE {condition}")
 
 
-def changes_since(snapshot: Snapshot, table: Table, since: int) -> str:
+def changes_since(snapshot: Snapshot, table: StoredTable, since: int) -> str:
     """The rows that differ from those of an earlier commit, each with its `_change`.
 
     It has the table's key and properties; of a row that was removed, only the key.

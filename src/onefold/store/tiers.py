@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from onefold.engine import Engine
 from onefold.engine.sql import all_of, column, parquet, union_all, with_steps
-from onefold.store.commit import Table, Tier, Tiers
+from onefold.store.commit import StoredTable, Tier, Tiers
 from onefold.store.snapshots import Draft, Snapshot
 
 _KEYS = {
@@ -25,7 +25,7 @@ _GROWTH = 4
 """Each file is kept this many times as large as the next, so their number is a logarithm."""
 
 
-def key_of(table: Table, name: str = "rows") -> list[str]:
+def key_of(table: StoredTable, name: str = "rows") -> list[str]:
     """The columns that tell apart the rows of one of a table's relations."""
     if name != "rows":
         return _KEYS[name]
@@ -39,7 +39,7 @@ def same_key(key: Sequence[str], first: str, second: str) -> str:
     return all_of(f"{first}.{name} IS NOT DISTINCT FROM {second}.{name}" for name in key)
 
 
-def relation_of(snapshot: Snapshot, table: Table, name: str = "rows") -> str:
+def relation_of(snapshot: Snapshot, table: StoredTable, name: str = "rows") -> str:
     """The current rows of one of a table's relations, to stand after FROM."""
     return current(snapshot, table.tiers[name], key_of(table, name))
 

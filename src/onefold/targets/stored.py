@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literal
-from onefold.store import LogEntry, Snapshot, Table, feed, tiers
+from onefold.store import LogEntry, Snapshot, StoredTable, feed, tiers
 from onefold.targets.text import item_type, strict_json
 from onefold.targets.view import Elements, GraphView
 
@@ -53,7 +53,7 @@ class StoredPast:
             kind for table in self.snapshot.commit.tables for kind in self._changes(table, number)
         )
 
-    def _changes(self, table: Table, number: int) -> Iterator[Elements]:
+    def _changes(self, table: StoredTable, number: int) -> Iterator[Elements]:
         @cache
         def read() -> str:
             return self.engine.table("changes", feed.changes_since(self.snapshot, table, number))
@@ -76,13 +76,15 @@ class StoredPast:
         return id_map(self.engine, self.snapshot, since)
 
 
-def _counts(table: Table) -> dict[str | None, int]:
+def _counts(table: StoredTable) -> dict[str | None, int]:
     """By relation: an edge without one of its own takes them from the data."""
     named = {name or None: count for name, count in table.counts.get("relations", {}).items()}
     return named or {table.relation: table.counts.get("vertices", 0)}
 
 
-def _elements(table: Table, relation: str | None, count: int, read: Callable[[], str]) -> Elements:
+def _elements(
+    table: StoredTable, relation: str | None, count: int, read: Callable[[], str]
+) -> Elements:
     def rows() -> str:
         mended = [
             f"{strict_json(column(name), type)} AS {column(name)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -45,7 +46,7 @@ _verdict("apart", "Keep two apart. If they share their key, the first record is 
 @options.graph
 def list_decisions(graph: Graph) -> None:
     """Print the decisions as CSV, which 'decide load' takes again."""
-    graph.export_decisions(click.get_binary_stream("stdout"))
+    graph.export_decisions(sys.stdout.buffer)
 
 
 @decide.command()

@@ -3,7 +3,7 @@
 import pytest
 
 from onefold import Graph
-from tests.core.builders import (
+from tests.support.builders import (
     edge,
     edges,
     ingest,

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from onefold import inspect
-from tests.core.builders import (
+from tests.support.builders import (
     edge,
     funnel,
     ingest,

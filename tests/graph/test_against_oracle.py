@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from tests.core.builders import exported, ingest
-from tests.core.worlds import WORLDS
+from tests.support.builders import exported, ingest
+from tests.support.worlds import WORLDS
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from onefold import Graph, OnefoldError, StoreError
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     call,
     edge,

@@ -7,7 +7,7 @@ import pytest
 
 import onefold
 from onefold import Graph
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     edge,
     edges,

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onefold import plan
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     call,
     edge,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     call,
     funnel,

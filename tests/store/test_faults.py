@@ -15,9 +15,9 @@ import pytest
 
 from onefold import Graph, OnefoldError, StoreError
 from onefold.store import folder
-from tests.core.builders import ingest, items, manifest, natural, saved, vertex, vertices, write
-from tests.core.forks import forked, stepping
+from tests.support.builders import ingest, items, manifest, natural, saved, vertex, vertices, write
 from tests.support.command import onefold
+from tests.support.forks import forked, stepping
 
 resource = pytest.importorskip("resource", reason="needs POSIX processes")
 

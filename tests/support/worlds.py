@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.core.builders import (
+from tests.support.builders import (
     branch,
     call,
     descend,

@@ -8,8 +8,8 @@ from random import Random
 import pytest
 
 from onefold import Graph
-from tests.core.builders import exported, in_order, ingest
-from tests.core.worlds import WORLDS, Dice, World, people, staff
+from tests.support.builders import exported, in_order, ingest
+from tests.support.worlds import WORLDS, Dice, World, people, staff
 
 
 def skeleton(lines):
