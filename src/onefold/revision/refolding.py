@@ -10,6 +10,7 @@ from typing import Any
 from onefold import fold, history
 from onefold.engine.sql import parquet, union_all
 from onefold.manifest import Edge, Vertex
+from onefold.manifest.changes import rekey_reason
 from onefold.mapping.fields import digest
 from onefold.resolve import Fragments, Resolution, resolve, rules_of, stored_resolution, suspects
 from onefold.revision.proposal import Transition
@@ -45,7 +46,9 @@ def refold_vertices(change: Transition, name: str) -> Refolded:
     moves = retiring = None
     earlier = _earlier(change, stored) if stored and _ids_can_move(change, stored, later) else None
     if earlier:
-        touched = history.touched_keys(earlier, later, change.same_rows())
+        touched = None
+        if not rekey_reason(earlier.vertex, later.vertex):  # which may touch every vertex
+            touched = history.touched_keys(earlier, later, change.same_rows())
         later, moves, _ = followed(change, earlier, later, draft.new_file, touched)
         retiring = history.retiring(earlier, moves, change.after.commit)
     elif stored and "ids" in stored.tiers and later.vertex.stable_ids:
