@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from onefold.engine.duck import Engine
 from onefold.engine.failures import OutOfMemory, QueryError
-from onefold.engine.sql import parquet
+from onefold.engine.sql import parquet, with_steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -68,6 +68,21 @@ def write_grouped(
             waiting += _dealt(engine, its_rows, keys, _PARTS, portion.deals + 1)
         portion.file.unlink()
     return written
+
+
+def grouped_table(
+    engine: Engine, hint: str, rows: str, keys: Sequence[str], cells: int, query: str
+) -> str:
+    """Like `write_grouped`, but gives a relation. The `query` reads the step `portion`."""
+
+    def of(portion: str) -> str:
+        return with_steps({"portion": portion}, query)
+
+    if engine.portions(cells) <= 1:
+        return engine.table(hint, of(rows))
+    path = engine.scratch / engine.name(hint)
+    write_grouped(engine, rows, keys, cells, of, path, compact=True)
+    return parquet([path])
 
 
 @dataclass

@@ -107,8 +107,9 @@ def _differences(engine: Engine, draft: Draft) -> Iterator[str]:
             yield f"{label}: the store lacks it"
             continue
         was, now = (tiers.relation_of(draft, table) for table in (stored, fresh))
-        changes = feed.difference(was, now, tiers.key_of(fresh), stored.columns, fresh.columns)
-        if rows := engine.count(f"({changes})"):
+        key = tiers.key_of(fresh)
+        changes = feed.differences(engine, was, now, key, stored.columns, fresh.columns)
+        if rows := engine.count(changes):
             yield f"{label}: a fresh fold differs in {counted(rows, 'row')}"
         for name in sorted(stored.counts.keys() | fresh.counts.keys()):
             kept, found = (table.counts.get(name) or 0 for table in (stored, fresh))

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from onefold.engine.portions import grouped_table
 from onefold.engine.sql import literals, union_all, with_steps
 from onefold.resolve import Records, Resolution
 
@@ -27,7 +28,7 @@ def heirs(
     """
     engine = later.engine
     old, new = (side.of_vertices(among) if among else side for side in (earlier, later))
-    followed = engine.table("followed", _by_record(old, new, same_rows))
+    followed = _by_record(old, new, same_rows)
     bereft = engine.table("bereft", f"SELECT old_key AS _key FROM {followed} WHERE NOT is_followed")
     found = [f"SELECT old_key, new_key, records FROM {followed} WHERE is_followed"]
     if engine.count(bereft):
@@ -38,8 +39,8 @@ def heirs(
             found.append(f"SELECT new_key, new_key, 1 FROM {offers} WHERE {untouched}")
     query = """
         SELECT old_key, new_key, CAST(sum(records) AS BIGINT) AS records
-        FROM found GROUP BY old_key, new_key"""
-    pairs = engine.table("pairs", with_steps({"found": union_all(found)}, query))
+        FROM portion GROUP BY old_key, new_key"""
+    pairs = _by(["old_key"], later, union_all(found), engine.count(followed), query)
     inherited = engine.table("inherited", f"SELECT * FROM {pairs} WHERE new_key IS NOT NULL")
     earlier_keys = f"SELECT old_key, new_key, records FROM {pairs} WHERE new_key IS NULL"
     earlier_keys += f"\nUNION ALL\nSELECT _key, NULL, 0 FROM {bereft}"
@@ -56,21 +57,21 @@ def heirs(
 
 
 def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int]) -> str:
-    """Each `old_key` with the `new_key` that some of its `records` have now.
+    """A table of each `old_key` with the `new_key` that some of its `records` have now.
 
     A record `is_followed` by its place if its origin's rows are the same, else by its primary
     key. One with neither goes with the group that it would be in today, if there is one.
     """
     old, new = earlier.records.fragments, later.records.fragments
     stays = f"_origin IN ({literals([-1, *same_rows])})"
-    steps = {
-        "old_members": earlier.members(),
-        "new_members": later.members(),
-        "before": f"""
-            SELECT _seq, _resource, {_PLACE}, _key AS old_key
-            FROM old_members WHERE _key IS NOT NULL""",
-        "after": f"SELECT _resource, {_PLACE}, _own_key, _key AS new_key FROM new_members",
-    }
+    engine = later.engine
+    before = f"""
+        SELECT _seq, _resource, {_PLACE}, _own_key AS old_own_key, _key AS old_key
+        FROM members WHERE _key IS NOT NULL"""
+    before = engine.table("before", with_steps({"members": earlier.members()}, before))
+    after = f"SELECT _resource, {_PLACE}, _own_key, _key AS new_key FROM members"
+    after = engine.table("after", with_steps({"members": later.members()}, after))
+    steps = {"before": f"SELECT * FROM {before}", "after": f"SELECT * FROM {after}"}
     by_place = """
         SELECT old_key, new_key, after._row IS NOT NULL AS is_followed
         FROM unkeyed LEFT JOIN after USING (_origin, _row, step, position)"""
@@ -81,7 +82,7 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
         steps |= _by_primary_key(old.primary_keys(), new.primary_keys())
         ways.append("SELECT old_key, new_key, is_followed FROM by_primary_key")
     if changed := [p for p in earlier.records.parts() if not set(p.origins) <= set(same_rows)]:
-        steps["rekeyed"] = "SELECT _seq, _own_key FROM old_members"
+        steps["rekeyed"] = "SELECT _seq, old_own_key AS _own_key FROM before"
         if earlier.vertex != later.vertex or old.commit.format != new.commit.format:
             today = replace(old, commit=replace(old.commit, format=new.commit.format))
             steps["rekeyed"] = Records(today, later.vertex).keyed(changed)
@@ -95,13 +96,20 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
             SELECT _seq, old_key, gone._seq IS NULL AS is_here
             FROM unkeyed LEFT JOIN gone USING (_seq) WHERE NOT {stays}"""
         ways.append("""
-            SELECT old_key, new_key, new_key IS NOT NULL AND is_here FROM changed
-            JOIN rekeyed USING (_seq) LEFT JOIN groups USING (_own_key)""")
-    steps["ways"] = union_all(with_steps({}, way) for way in ways)
+            SELECT old_key, new_key, new_key IS NOT NULL AND is_here AS is_followed
+            FROM changed JOIN rekeyed USING (_seq) LEFT JOIN groups USING (_own_key)""")
+    # A query for each, since several large joins at once may not fit in memory.
+    tables = [engine.table("way", with_steps(steps, way)) for way in ways]
     query = """
         SELECT old_key, new_key, is_followed, count(*) AS records
-        FROM ways GROUP BY old_key, new_key, is_followed"""
-    return with_steps(steps, query)
+        FROM portion GROUP BY old_key, new_key, is_followed"""
+    rows = union_all(f"SELECT * FROM {table}" for table in tables)
+    return _by(["old_key"], later, rows, engine.count(before), query)
+
+
+def _by(keys: list[str], later: Resolution, pairs: str, count: int, query: str) -> str:
+    """A table of what a query makes of so many pairs of keys, a `portion` at a time."""
+    return grouped_table(later.engine, "pairs", pairs, keys, 4 * count, query)
 
 
 def _by_primary_key(old_keys: str, new_keys: str) -> dict[str, str]:
@@ -163,13 +171,23 @@ def moves(earlier: Resolution, later: Resolution, pairs: str) -> str:
     Each has a row for each heir, or one with NULLs: `old_id`, `old_key`, `new_id`, `new_key`,
     `fate` and the `records` that they share. One that fuses is listed even if it keeps its id.
     """
+    count = later.engine.count(pairs)
+    rows = f"SELECT * FROM {pairs} WHERE old_key IS NOT NULL"
+    query = """
+        SELECT *, count(new_key) OVER (PARTITION BY old_key) AS heirs,
+          coalesce(new_key, old_key) AS last_key
+        FROM portion"""
+    rows = f"SELECT * FROM {_by(['old_key'], later, rows, count, query)}"
+    query = "SELECT *, count(new_key) OVER (PARTITION BY last_key) AS parents FROM portion"
+    counted = _by(["last_key"], later, rows, count, query)
+    # A vertex that keeps its key keeps its id, unless ids are kept by other rules than before.
+    is_stirred = "old_key IS DISTINCT FROM new_key OR heirs > 1 OR parents > 1"
+    was, now = earlier.vertex, later.vertex
+    if was.mode != now.mode or was.stable_ids > now.stable_ids:
+        is_stirred = "TRUE"
     steps = {
-        "counted": f"""
-            SELECT *, count(new_key) OVER (PARTITION BY old_key) AS heirs,
-              count(*) OVER (PARTITION BY new_key) AS parents
-            FROM {pairs} WHERE old_key IS NOT NULL AND (old_key IN (SELECT old_key FROM stirred)
-              OR new_key IN (SELECT new_key FROM stirred))""",
-        "with_old_ids": earlier.with_ids("SELECT *, old_key AS _key FROM counted"),
+        "stirred": f"SELECT * FROM {counted} WHERE {is_stirred}",
+        "with_old_ids": earlier.with_ids("SELECT *, old_key AS _key FROM stirred"),
         "renamed": """
             SELECT _id AS old_id, old_key, new_key, new_key AS _key, records, heirs, parents
             FROM with_old_ids""",
@@ -180,15 +198,5 @@ def moves(earlier: Resolution, later: Resolution, pairs: str) -> str:
                 WHEN parents > 1 THEN 'fuse' WHEN old_id <> _id THEN 'move' ELSE 'keep' END AS fate
             FROM with_new_ids""",
     }
-    # A vertex that keeps its key keeps its id, unless ids are kept by other rules than before.
-    is_stirred = "old_key IS DISTINCT FROM new_key"
-    if (
-        earlier.vertex.mode != later.vertex.mode
-        or earlier.vertex.stable_ids > later.vertex.stable_ids
-    ):
-        is_stirred = "TRUE"
-    stirred = later.engine.table("stirred", f"SELECT * FROM {pairs} WHERE {is_stirred}")
-    steps = {"stirred": f"SELECT * FROM {stirred}"} | steps
-    return later.engine.table(
-        "moves", with_steps(steps, "SELECT * FROM fated WHERE fate <> 'keep'")
-    )
+    query = with_steps(steps, "SELECT * FROM fated WHERE fate <> 'keep'")
+    return later.engine.table("moves", query)

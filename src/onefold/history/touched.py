@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from onefold.engine.portions import write_grouped
-from onefold.engine.sql import case, literals, parquet, union_all, with_steps
+from onefold.engine.portions import grouped_table
+from onefold.engine.sql import case, literals, union_all, with_steps
 from onefold.resolve import Resolution
 from onefold.store import Part
 
@@ -38,14 +38,10 @@ def _regrouped(earlier: Resolution, later: Resolution, same_rows: Collection[int
         parts = [part for part in side.records.parts() if part not in common or has_keys([part])]
         queries.append(_marked(side, parts, same_rows, number))
         rows += sum(part.rows for part in parts)
-
-    def on_one_side(marked: str) -> str:
-        query = "SELECT min(_own_key) AS _own_key FROM marked GROUP BY mark"
-        return with_steps({"marked": marked}, f"{query} HAVING min(side) = max(side)")
-
-    path = later.engine.scratch / later.engine.name("regrouped")
-    write_grouped(later.engine, union_all(queries), ["mark"], 2 * rows, on_one_side, path)
-    return f"SELECT * FROM {parquet([path])}"
+    query = """
+        SELECT min(_own_key) AS _own_key FROM portion GROUP BY mark HAVING min(side) = max(side)"""
+    table = grouped_table(later.engine, "regrouped", union_all(queries), ["mark"], 2 * rows, query)
+    return f"SELECT * FROM {table}"
 
 
 def _marked(
@@ -71,12 +67,7 @@ def _rejoined(earlier: Resolution, later: Resolution) -> list[str]:
     joins = [side.relations["joins"] for side in (earlier, later) if "joins" in side.relations]
     if not joins:
         return []
-
-    def on_one_side(both: str) -> str:
-        query = "SELECT _own_key FROM joins GROUP BY _own_key, _key HAVING count(*) = 1"
-        return with_steps({"joins": both}, query)
-
     engine, both = later.engine, union_all(f"SELECT _own_key, _key FROM {each}" for each in joins)
-    cells, path = 3 * sum(map(engine.count, joins)), engine.scratch / engine.name("rejoined")
-    write_grouped(engine, both, ["_own_key"], cells, on_one_side, path)
-    return [f"SELECT * FROM {parquet([path])}"]
+    query = "SELECT _own_key FROM portion GROUP BY _own_key, _key HAVING count(*) = 1"
+    cells = 3 * sum(map(engine.count, joins))
+    return [f"SELECT * FROM {grouped_table(engine, 'rejoined', both, ['_own_key'], cells, query)}"]

@@ -70,16 +70,21 @@ class Resolution:
         """With only the members whose `_key` is in a table, and those dropped."""
         relations, groups = dict(self.relations), f"SELECT _key AS _own_key FROM {keys}"
         if "joins" in relations:
-            wanted = f"_key IN (SELECT _key FROM {keys}) OR _own_key IN (SELECT _key FROM {keys})"
-            query = f"SELECT * FROM {relations['joins']} WHERE {wanted}"
+            either = (
+                f"SELECT * FROM {relations['joins']} WHERE {name} IN (SELECT _key FROM {keys})"
+                for name in ("_key", "_own_key")
+            )
+            tables = [self.engine.table("some_joins", query) for query in either]
+            rest = f"{tables[1]} ANTI JOIN {tables[0]} USING (_own_key)"
+            query = f"SELECT * FROM {tables[0]}\nUNION ALL\nSELECT * FROM {rest}"
             relations["joins"] = self.engine.table("some_joins", query)
             groups += f"\nUNION ALL\nSELECT _own_key FROM {relations['joins']}"
         narrowed = replace(self, relations=relations)
         steps = {"groups": narrowed.with_keys(groups)}
         query = f"SELECT _own_key FROM groups WHERE _key IN (SELECT _key FROM {keys})"
         groups = self.engine.table("some_groups", with_steps(steps, query))
-        query = f"SELECT * FROM all_keyed WHERE _own_key IN (SELECT _own_key FROM {groups})"
-        query += " OR _own_key IS NULL"
+        wanted = f"SELECT _own_key FROM {groups} UNION ALL SELECT ''"
+        query = f"SELECT * FROM all_keyed WHERE coalesce(_own_key, '') IN ({wanted})"
         table = self.engine.table(
             "some_records", with_steps({"all_keyed": self.records.keyed()}, query)
         )

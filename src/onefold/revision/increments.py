@@ -216,8 +216,7 @@ class Increment:
         if table.tiers["rows"][0] != stored.tiers["rows"][0]:
             table = replace(table, based_at=self._change.after.commit.number)
         key, types = tiers.key_of(table), table.columns
-        query = feed.difference(earlier, later, key, types, types)
-        return table, self._engine.table("differences", query)
+        return table, feed.differences(self._engine, earlier, later, key, types, types)
 
     def _with_tier(
         self, table: StoredTable, name: str, earlier: str | None, later: str | None

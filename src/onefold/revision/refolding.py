@@ -179,8 +179,8 @@ def _differences(change: Transition, table: StoredTable) -> str | None:
         earlier, was = tiers.relation_of(draft, stored), stored.columns
     else:
         return None
-    query = feed.difference(earlier, later, key, was, table.columns)
-    return change.engine.table("differences", query)
+    with change.engine.expecting(change.after.cells):
+        return feed.differences(change.engine, earlier, later, key, was, table.columns)
 
 
 def _is_comparable(stored: StoredTable, table: StoredTable) -> bool:

@@ -8,35 +8,41 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from onefold.engine.sql import any_of, case, column, literal, select, with_steps
+from onefold.engine import Engine
+from onefold.engine.portions import grouped_table
+from onefold.engine.sql import NO_TEXT, any_of, case, column, literal, select, union_all, with_steps
 from onefold.errors import StoreError
 from onefold.store import tiers
 from onefold.store.commit import StoredTable
 from onefold.store.snapshots import Snapshot
 
 
-def difference(
-    earlier: str, later: str, key: Sequence[str], was: Mapping[str, str], now: Mapping[str, str]
+def differences(
+    engine: Engine,
+    earlier: str,
+    later: str,
+    key: Sequence[str],
+    was: Mapping[str, str],
+    now: Mapping[str, str],
 ) -> str:
-    """The keys whose properties differ in two relations, with their `_change` and `_was`.
+    """A table of the keys whose properties differ in two relations, with `_change` and `_was`.
 
     `was` and `now` give each property's type.
     """
-    tests = ["_is_old IS NULL", "_is_new IS NULL"]
-    for name in dict.fromkeys([*was, *now]):
-        old, new = f"earlier.{column(name)}", f"later.{column(name)}"
-        if was.get(name) == now.get(name):
-            tests.append(f"{old} IS DISTINCT FROM {new}")
-            continue
-        tests += [
-            f"{cell} IS NOT NULL" for cell, known in ((old, was), (new, now)) if name in known
-        ]
-    columns = {name: f"coalesce(later.{name}, earlier.{name})" for name in key}
-    columns["_change"] = case(
-        [("_is_old IS NULL", "'added'"), ("_is_new", "'updated'")], "'removed'"
-    )
-    columns["_was"] = case([("_is_old", _digest("earlier", was))])
-    return _compared(earlier, later, key, columns, any_of(tests))
+    names = ", ".join(key)
+    both = [
+        f"SELECT {names}, {_digest('side', was)} AS old_digest, {NO_TEXT} AS new_digest"
+        f"\nFROM {earlier} AS side",
+        f"SELECT {names}, {NO_TEXT} AS old_digest, {_digest('side', now)} AS new_digest"
+        f"\nFROM {later} AS side",
+    ]
+    fates = [("count(old_digest) = 0", "'added'"), ("count(new_digest) = 0", "'removed'")]
+    query = f"""
+        SELECT {names}, {case(fates, "'updated'")} AS _change, min(old_digest) AS _was
+        FROM portion GROUP BY {names}
+        HAVING min(old_digest) IS DISTINCT FROM min(new_digest)"""
+    cells = (engine.count(earlier) + engine.count(later)) * (len(key) + 1)
+    return grouped_table(engine, "differences", union_all(both), key, cells, query)
 
 
 def feed_rows(differences: str, key: Sequence[str], commit: int) -> str:
@@ -49,20 +55,13 @@ def tier_rows(earlier: str, later: str, key: Sequence[str], names: Sequence[str]
     columns |= {name: f"coalesce(later.{name}, earlier.{name})" for name in key}
     columns["_removed"] = "_is_new IS NULL"
     tests = [f"earlier.{name} IS DISTINCT FROM later.{name}" for name in names if name not in key]
-    return _compared(
-        earlier, later, key, columns, any_of(["_is_old IS NULL", "_is_new IS NULL", *tests])
-    )
-
-
-def _compared(
-    earlier: str, later: str, key: Sequence[str], columns: Mapping[str, str], condition: str
-) -> str:
     steps = {
         "earlier": f"SELECT *, TRUE AS _is_old FROM {earlier}",
         "later": f"SELECT *, TRUE AS _is_new FROM {later}",
     }
     joined = f"earlier FULL JOIN later ON {tiers.same_key(key, 'earlier', 'later')}"
-    return with_steps(steps, f"SELECT {select(columns)}\nFROM {joined}\nWHERE {condition}")
+    differs = any_of(["_is_old IS NULL", "_is_new IS NULL", *tests])
+    return with_steps(steps, f"SELECT {select(columns)}\nFROM {joined}\nWHERE {differs}")
 
 
 def changes_since(snapshot: Snapshot, table: StoredTable, since: int) -> str:
