@@ -74,7 +74,7 @@ def _groups(hit: Hit, side: str) -> tuple[set[str], set[str]]:
     return own or set(found), set(found)
 
 
-def _partable(sides: Sequence[str], shares_key: bool) -> Sequence[str]:
+def _partable(sides: list[str], shares_key: bool) -> list[str]:
     """Two sides of one vertex. If they share their key, a record comes first, to be taken out."""
     if sides[0] == sides[1]:
         raise OnefoldError(f"both are {sides[0]}, so nothing can tell them apart")
