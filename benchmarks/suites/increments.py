@@ -22,6 +22,29 @@ def run(bench: Bench) -> None:
         timings["half the rows again, 1% changed"] = _ingest(bench.once(), folder)
         bench.report(f"Changes to a linked store of {rows:,} rows", timings)
         shutil.rmtree(folder)
+    with_edges(bench)
+
+
+def with_edges(bench: Bench) -> None:
+    """New orders of known customers. They name a good part of all products."""
+    rows, folder = bench.size(1_000_000), bench.folder("increments")
+    counts = inputs.orders(folder, rows)
+    timings = {"full load": jobs.ingest(bench.once(), folder, sum(counts.values()))}
+    with (folder / "data/orders.jsonl").open() as file:
+        orders = [json.loads(next(file)) for _ in range(min(rows, NEW_ROWS))]
+    days: list[int] = []
+
+    def add_orders() -> None:
+        days.append(day := len(days))
+        new = (order | {"order_id": f"{order['order_id']}-{day}"} for order in orders)
+        (folder / f"data/orders_day{day}.jsonl").write_text("\n".join(map(json.dumps, new)))
+
+    timings["the run that builds the index"] = _ingest(bench.once(), folder, add_orders)
+    timings[f"{len(orders):,} new orders"] = later = _ingest(bench, folder, add_orders)
+    added = len(days) * sum(2 + len(order["items"]) for order in orders)
+    expect("vertices and edges", jobs.elements(later.stdout), sum(counts.values()) + added)
+    bench.report(f"Changes to a store of {rows:,} orders with edges", timings)
+    shutil.rmtree(folder)
 
 
 def _ingest(bench: Bench, folder: Path, before: Callable[[], object] = lambda: None) -> Timing:

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from onefold import Graph, OnefoldError
-from onefold.revision import tables
+from onefold.revision import increments, tables
 from tests.revision.histories import Shop
 from tests.support.builders import in_order
 
@@ -103,3 +103,22 @@ def test_any_history_gives_a_fresh_loads_graph_and_its_feed_replays_it(seed, ref
             since = summary.commit
 
     assert len(refolded_afresh) <= 4
+
+
+def test_edges_take_an_increment_beside_a_type_that_is_folded_afresh(refolded_afresh, monkeypatch):
+    shop, graph = Shop(Random(2)), Graph()
+    graph.ingest(shop.manifest)
+    partly = increments.Increment.vertices
+    monkeypatch.setattr(
+        increments.Increment,
+        "vertices",
+        lambda self, table, decided: None if table.type == "item" else partly(self, table, decided),
+    )
+    shop.add_file("orders", 5)
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "refold_edges", None)
+        graph.ingest(shop.manifest)
+
+    assert refolded_afresh == ["item"]
+    fresh = fresh_load(shop, graph)
+    assert (in_order(lines(graph)), counts(graph)) == (in_order(lines(fresh)), counts(fresh))

@@ -36,6 +36,7 @@ from onefold.store import Part, StoredTable, feed, tiers
 
 LARGEST_SHARE = 0.25
 """Of all fragments. To fold more twice would cost as much as to fold all once."""
+_FEW_RECORDS = 20_000
 
 
 class Increment:
@@ -67,7 +68,7 @@ class Increment:
     def edges(
         self, edge: Edge, stored: StoredTable, ends: Mapping[str, StoredTable]
     ) -> Refolded | None:
-        """`ends` are the next commit's tables, of types that were not folded afresh."""
+        """`ends` are the next commit's tables, of types whose moved ids are known here."""
         try:
             return self._edges(edge, stored, ends)
         except TooFarError:
@@ -78,6 +79,8 @@ class Increment:
         selection, rules = self._affected(stored, decisions)
         if not selection:
             return Refolded(stored)
+        if len(selection) > max(_FEW_RECORDS, LARGEST_SHARE / 2 * stored.counts["records"]):
+            raise TooFarError  # as where each new order names some of a few products
         old, new = (
             resolve(fragments, each, self._scratch_file)
             for fragments, each in zip(self._subsets(selection), rules, strict=True)

@@ -69,7 +69,12 @@ def next_tables(change: Transition) -> list[Refolded]:
             return Refolded(kept_edges[edge.key])
         change.progress(f"Folding {edge.label}")
         ends = {name: vertices[name] for name in (edge.source, edge.target)}
-        if increment and edge.key in stored and not any(end.resolution for end in ends.values()):
+        afresh = [name for name, end in ends.items() if end.resolution]
+        is_followed = all(
+            name in stored and not ends[name].moves and not _looks_up(change, edge, name)
+            for name in afresh
+        )
+        if increment and edge.key in stored and is_followed:
             tables = {name: end.table for name, end in ends.items()}
             if partly := increment.edges(edge, stored[edge.key], tables):
                 return partly
@@ -97,6 +102,13 @@ def _reusable(change: Transition) -> dict[object, StoredTable]:
             change.draft.is_whole(tier.file) for found in table.tiers.values() for tier in found
         )
     }
+
+
+def _looks_up(change: Transition, edge: Edge, name: str) -> bool:
+    """Whether a new vertex of a type can take an edge that is stored already."""
+    shapes = [part.shape for side in (change.before, change.after) for part in side.of_edge(edge)]
+    ends = [end for shape in shapes for end in (shape.source, shape.target) if end]
+    return any(end.type == name and not end.is_direct for end in ends)
 
 
 def _is_order_kept(before: Fragments, after: Fragments) -> bool:
