@@ -11,6 +11,7 @@ import json
 import mmap
 import os
 import shutil
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -128,7 +129,7 @@ class IndexedFile:
 
     def _release(self, count: int) -> None:
         """Scattered reads would make whole files count as this process's memory."""
-        if count > _FEW_ROWS and not self.stays_in_memory and hasattr(mmap, "MADV_DONTNEED"):
+        if sys.platform != "win32" and count > _FEW_ROWS and not self.stays_in_memory:
             for mapped in self._maps:
                 mapped.madvise(mmap.MADV_DONTNEED)
 
