@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,3 +31,8 @@ def open_engine(choice: EngineChoice, memory: str | int | None, scratch_in: Path
         )
     engine: Engine = require("onefold.engine.spark.engine", "spark").SparkEngine(choice, scratch_in)
     return engine
+
+
+def local_engine(engine: Engine, scratch_in: Path) -> AbstractContextManager[Engine]:
+    """For steps that only DuckDB runs: the engine itself, or one beside it."""
+    return nullcontext(engine) if engine.is_local else Engine(None, scratch_in)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from onefold.engine import Engine
+from onefold.engine.choosing import local_engine
 from onefold.erasure.anchors import put_to_sleep
 from onefold.erasure.retired import without_removed_ids
 from onefold.resolve import Fragments
@@ -17,6 +18,7 @@ def without_traces(engine: Engine, draft: Draft, revision: Revision) -> Revision
     if not revision.erases:
         return revision
     after = revision.after
-    fragments = Fragments(engine, stored_manifest(after), after, draft.path)
-    after = without_removed_ids(fragments, draft, put_to_sleep(fragments, draft))
+    with local_engine(engine, draft.scratch) as local:
+        fragments = Fragments(local, stored_manifest(after), after, draft.path)
+        after = without_removed_ids(fragments, draft, put_to_sleep(fragments, draft))
     return replace(revision, after=after)

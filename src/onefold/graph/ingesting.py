@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from onefold.engine import Engine
+from onefold.engine.choosing import local_engine
 from onefold.erasure import kept_out, without_traces, woken
 from onefold.errors import OnefoldError, StoreError, listing
 from onefold.loading import Loaded, Progress, Reading, load
@@ -38,12 +39,13 @@ def ingested(
     erases = bool(loaded.removed) or base is not draft.commit
     read = replace(base, origins=loaded.origins, recipes=dict(loaded.recipes), parts=loaded.parts)
     parts, count = loaded.parts, 0
-    if base.erased and parts:
-        parts, count = kept_out(Fragments(engine, manifest, read, draft.path), draft, base.erased)
-    if parts:
-        base = woken(
-            Fragments(engine, manifest, replace(read, parts=parts), draft.path), draft, base
-        )
+    with local_engine(engine, draft.scratch) as local:
+        if base.erased and parts:
+            fragments = Fragments(local, manifest, read, draft.path)
+            parts, count = kept_out(fragments, draft, base.erased)
+        if parts:
+            fragments = Fragments(local, manifest, replace(read, parts=parts), draft.path)
+            base = woken(fragments, draft, base)
     proposal = CommitProposal(
         "ingest",
         base,
