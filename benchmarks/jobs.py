@@ -3,9 +3,12 @@
 import json
 import shutil
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.harness import ONEFOLD, Bench, Timing, expect
+
+NEW_ROWS = 1000
 
 _RUN_SQL = """
 import duckdb, sys
@@ -56,6 +59,35 @@ def ingest(
     )
     expect("onefold's vertices and edges", elements(timing.stdout), expected)
     return timing
+
+
+def ingest_again(
+    bench: Bench,
+    folder: Path,
+    before: Callable[[], object] = lambda: None,
+    options: Sequence[str] = (),
+) -> Timing:
+    """A later load by the command. `before` changes the sources."""
+    return bench.time([ONEFOLD, "ingest", "manifest.yaml", "--json", *options], folder, before)
+
+
+def new_parties(bench: Bench, folder: Path, vertices: int, *options: str) -> dict[str, Timing]:
+    """Daily files for a loaded store of parties. Half their rows move known people."""
+    with (folder / "data/parties-00001.csv").open() as file:
+        header, *known = (next(file) for _ in range(NEW_ROWS // 2 + 1))
+    days: list[int] = []
+
+    def add_rows() -> None:
+        days.append(day := len(days))
+        moved = [f"{line.rstrip()}-{day}\n" for line in known]
+        new = [f"new-{day}-{n}@example.org,+1{day}{n:06},US,,,Town 1\n" for n in range(len(known))]
+        (folder / f"data/parties-day-{day}.csv").write_text("".join([header, *moved, *new]))
+
+    first = ingest_again(bench.once(), folder, add_rows, options)
+    later = ingest_again(bench, folder, add_rows, options)
+    expect("vertices", elements(later.stdout), vertices + len(days) * len(known))
+    expect("rows read", json.loads(later.stdout)["rows_read"], NEW_ROWS)
+    return {"the run that builds the index": first, f"{NEW_ROWS:,} new rows": later}
 
 
 def python(

@@ -3,13 +3,10 @@
 import json
 import random
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import inputs, jobs
-from benchmarks.harness import ONEFOLD, Bench, Timing, expect
-
-NEW_ROWS = 1000
+from benchmarks.harness import Bench, expect
 
 
 def run(bench: Bench) -> None:
@@ -17,9 +14,9 @@ def run(bench: Bench) -> None:
         folder = bench.folder("increments")
         vertices = inputs.parties(folder, rows, link=True, files=2)["linked"]
         timings = {"full load": jobs.ingest(bench.once(), folder, vertices)}
-        timings |= _new_rows(bench, folder, vertices)
+        timings |= jobs.new_parties(bench, folder, vertices)
         _edit(folder / "data/parties-00000.csv")
-        timings["half the rows again, 1% changed"] = _ingest(bench.once(), folder)
+        timings["half the rows again, 1% changed"] = jobs.ingest_again(bench.once(), folder)
         bench.report(f"Changes to a linked store of {rows:,} rows", timings)
         shutil.rmtree(folder)
     with_edges(bench)
@@ -31,7 +28,7 @@ def with_edges(bench: Bench) -> None:
     counts = inputs.orders(folder, rows)
     timings = {"full load": jobs.ingest(bench.once(), folder, sum(counts.values()))}
     with (folder / "data/orders.jsonl").open() as file:
-        orders = [json.loads(next(file)) for _ in range(min(rows, NEW_ROWS))]
+        orders = [json.loads(next(file)) for _ in range(min(rows, jobs.NEW_ROWS))]
     days: list[int] = []
 
     def add_orders() -> None:
@@ -39,34 +36,12 @@ def with_edges(bench: Bench) -> None:
         new = (order | {"order_id": f"{order['order_id']}-{day}"} for order in orders)
         (folder / f"data/orders_day{day}.jsonl").write_text("\n".join(map(json.dumps, new)))
 
-    timings["the run that builds the index"] = _ingest(bench.once(), folder, add_orders)
-    timings[f"{len(orders):,} new orders"] = later = _ingest(bench, folder, add_orders)
+    timings["the run that builds the index"] = jobs.ingest_again(bench.once(), folder, add_orders)
+    timings[f"{len(orders):,} new orders"] = later = jobs.ingest_again(bench, folder, add_orders)
     added = len(days) * sum(2 + len(order["items"]) for order in orders)
     expect("vertices and edges", jobs.elements(later.stdout), sum(counts.values()) + added)
     bench.report(f"Changes to a store of {rows:,} orders with edges", timings)
     shutil.rmtree(folder)
-
-
-def _ingest(bench: Bench, folder: Path, before: Callable[[], object] = lambda: None) -> Timing:
-    return bench.time([ONEFOLD, "ingest", "manifest.yaml", "--json"], folder, before)
-
-
-def _new_rows(bench: Bench, folder: Path, vertices: int) -> dict[str, Timing]:
-    """Half of them move known people to another town."""
-    with (folder / "data/parties-00001.csv").open() as file:
-        header, *known = (next(file) for _ in range(NEW_ROWS // 2 + 1))
-    days: list[int] = []
-
-    def add_rows() -> None:
-        days.append(day := len(days))
-        moved = [f"{line.rstrip()}-{day}\n" for line in known]
-        new = [f"new-{day}-{n}@example.org,+1{day}{n:06},US,,,Town 1\n" for n in range(len(known))]
-        (folder / f"data/parties-day-{day}.csv").write_text("".join([header, *moved, *new]))
-
-    first, later = _ingest(bench.once(), folder, add_rows), _ingest(bench, folder, add_rows)
-    expect("vertices", jobs.elements(later.stdout), vertices + len(days) * len(known))
-    expect("rows read", json.loads(later.stdout)["rows_read"], NEW_ROWS)
-    return {"the run that builds the index": first, f"{NEW_ROWS:,} new rows": later}
 
 
 def _edit(path: Path) -> None:
