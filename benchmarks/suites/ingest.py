@@ -54,10 +54,10 @@ def run(bench: Bench) -> None:
         bench.report(title, timings)
 
     folder = bench.folder("ten-rows")
-    imports = "import duckdb; from pydantic import BaseModel"
+    imports = "import duckdb"
     timings = {
         "onefold ingest": jobs.ingest(bench, folder, inputs.parties(folder, 10)["vertices"]),
-        "importing DuckDB and pydantic": bench.time([sys.executable, "-c", imports], folder),
+        "importing DuckDB": bench.time([sys.executable, "-c", imports], folder),
         "onefold --help": bench.time([ONEFOLD, "--help"], folder),
     }
     bench.report("Ten rows", timings)

@@ -48,7 +48,7 @@ def test_help_imports_nothing_heavy():
     imported = {
         line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()
     }
-    assert imported & {"click", "duckdb", "pydantic", "pyarrow", "numpy", "ruamel"} == {"click"}
+    assert imported & {"click", "duckdb", "pyarrow", "numpy", "ruamel"} == {"click"}
 
 
 def test_ingest_sums_up_on_stderr_or_as_json(project):

@@ -95,7 +95,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     # Imports make most of a short run's objects, and none of those is garbage.
     gc.set_threshold(200_000)
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would search every package
     if _SOON_QUERY.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
         from onefold.engine import connect_ahead
 

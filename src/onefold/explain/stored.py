@@ -32,7 +32,7 @@ class Relations:
     def __init__(self, engine: Engine, snapshot: Snapshot) -> None:
         self.engine = engine
         self.snapshot = snapshot
-        self.manifest = Manifest.model_validate(snapshot.commit.manifest)
+        self.manifest = Manifest.from_data(snapshot.commit.manifest)
         self.tables = {t.type: t for t in snapshot.commit.tables if not t.is_edge}
         self.fragments = Fragments(engine, self.manifest, snapshot.commit, snapshot.path)
         self.is_large = sum(part.rows for part in snapshot.commit.parts) > MOST_SCANNED

@@ -40,7 +40,7 @@ def read_rules(path: StrPath) -> list[Branch]:
     branches: list[Branch] = []
     types = property_types() | {NAME_KEY: "name", REFERENTS: "entity"}
     for branch in findings.read(Funnel, read_yaml(path)).branches:
-        links = branch.link or "link" not in branch.model_fields_set
+        links = branch.link or "link" not in branch.given()
         if branch.id in ("id", *(earlier.id for earlier in branches)):
             findings.add(branch, "id", f"the branch name {branch.id!r} is taken")
         for field in branch.fields:

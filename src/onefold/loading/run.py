@@ -117,7 +117,7 @@ def _stale(draft: Draft, reading: Reading) -> set[int]:
 
 
 def _holds_other_schema(commit: Commit, manifest: Manifest) -> bool:
-    return bool(commit.manifest) and Manifest.model_validate(commit.manifest).name != manifest.name
+    return bool(commit.manifest) and Manifest.from_data(commit.manifest).name != manifest.name
 
 
 def _losses(

@@ -106,7 +106,7 @@ def sight(
     code = [functions.fingerprint(module) for module in sorted(plan.modules)]
     mappings = {}
     for key, options in {id(source.options): source.options for source in sources}.items():
-        stated = options.model_dump(exclude=_LOCATING, exclude_defaults=True)
+        stated = {name: value for name, value in options.stated().items() if name not in _LOCATING}
         mappings[key] = f"{plan.fingerprint}:{digest((code, stated))}"
     return [
         Sighting(

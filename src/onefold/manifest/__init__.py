@@ -1,10 +1,10 @@
 """YAML to validated, frozen models and back.
 
 Besides these names, others may use `changes` to compare two manifests, `json_schema`, and
-`document` and `model` to read and write YAML files of their own.
+`document`, `model` and `values` to read and write YAML files of their own.
 """
 
-from onefold.manifest.bindings import Bindings, Connector
+from onefold.manifest.bindings import Bindings, Connector, text_encoding
 from onefold.manifest.filters import Filter
 from onefold.manifest.manifest import IngestionModel, Manifest
 from onefold.manifest.patterns import case_folded, exact_pattern
@@ -86,5 +86,6 @@ __all__ = [
     "dump_manifest",
     "exact_pattern",
     "load_manifest",
+    "text_encoding",
     "walk",
 ]

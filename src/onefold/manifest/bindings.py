@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from onefold.manifest.model import Model
+from onefold.manifest.values import (
+    After,
+    Name,
+    Names,
+    Texts,
+    between,
+)
 
-from onefold.manifest.model import Model, Name, Names, Texts
 
-
-def _text_encoding(name: str) -> str:
+def text_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except LookupError:
@@ -53,7 +58,7 @@ def _date_layout(layout: str) -> str:
     return layout
 
 
-Encoding = Annotated[str, AfterValidator(_text_encoding)]
+Encoding = Annotated[str, After(text_encoding)]
 
 
 class Connector(Model):
@@ -64,31 +69,30 @@ class Connector(Model):
     name: Name | None = None
     resource_name: Name | None = None
 
-    regex: Annotated[str, AfterValidator(_pattern)] | None = None
-    sub_path: Annotated[str, AfterValidator(_folder_pattern)] = "."
+    regex: Annotated[str, After(_pattern)] | None = None
+    sub_path: Annotated[str, After(_folder_pattern)] = "."
     rotated: bool = False
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"] | None = None
-    delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
-    quote: Annotated[str, AfterValidator(_mark)] | None = None
-    escape: Annotated[str, AfterValidator(_mark)] | None = None
+    delimiter: Annotated[str, After(_one_character)] | None = None
+    quote: Annotated[str, After(_mark)] | None = None
+    escape: Annotated[str, After(_mark)] | None = None
     columns: Names = ()
     null_values: Texts = ()
     encoding: Encoding | None = None
     sheet: Name | None = None
-    skip_rows: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    skip_footer: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    skip_rows: Annotated[int, between(0, 2**31 - 1)] = 0
+    skip_footer: Annotated[int, between(0, 10_000)] | None = None
     short_rows: bool = False
     records: str | None = None
     decimal: Literal[".", ","] | None = None
-    date_format: Annotated[str, AfterValidator(_date_layout)] | None = None
+    date_format: Annotated[str, After(_date_layout)] | None = None
 
     table_name: Name | None = None
     schema_name: Name | None = None
     cursor: Name | None = None
     row_security: bool = False
 
-    @model_validator(mode="after")
-    def _has_keys_that_fit(self) -> Self:
+    def check(self) -> None:
         if self.regex is not None and self.cursor:
             raise ValueError("'cursor' is for a table; a file that has grown needs none")
         if self.table_name and self.rotated:
@@ -96,7 +100,6 @@ class Connector(Model):
         marks = [mark for mark in (self.delimiter, self.quote, self.escape) if mark]
         if self.delimiter and marks.count(self.delimiter) > 1:
             raise ValueError("'quote' and 'escape' must differ from 'delimiter'")
-        return self
 
 
 class ResourceConnector(Model):

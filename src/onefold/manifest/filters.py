@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
-
-from pydantic import BeforeValidator, model_validator
+from typing import Annotated, Any, ClassVar, Literal
 
 from onefold.manifest.document import Located, plain
-from onefold.manifest.model import Model, Name, listed
+from onefold.manifest.model import Model
+from onefold.manifest.values import (
+    LISTED,
+    Before,
+    Name,
+)
 
 _LOGICAL = ("AND", "OR", "NOT", "IF_THEN")
 _PYTHON_NAMES = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}
@@ -31,10 +34,10 @@ class Filter(Model):
 
     spellings: ClassVar = {"cmp_operator": "operator", "foo": "operator", "unary_op": "operator"}
 
-    operator: Annotated[Operator, BeforeValidator(_operator)]
+    operator: Annotated[Operator, Before(_operator)]
     field: Name | None = None
-    value: Annotated[tuple[Any, ...], BeforeValidator(lambda value: listed(plain(value)))] = ()
-    deps: Annotated[tuple[Filter, ...], BeforeValidator(listed)] = ()
+    value: Annotated[tuple[Any, ...], Before(plain), LISTED] = ()
+    deps: Annotated[tuple[Filter, ...], LISTED] = ()
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -51,8 +54,7 @@ class Filter(Model):
             del given["unary_op"]  # GraFlo writes one comparison both ways
         return data.like(given) if isinstance(data, Located) else given
 
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
+    def check(self) -> None:
         if self.is_logical:
             wanted = {"NOT": 1, "IF_THEN": 2}.get(self.operator)
             if not self.deps or len(self.deps) != (wanted or len(self.deps)):
@@ -64,7 +66,6 @@ class Filter(Model):
             is_one = len(self.value) == 1 or (self.value and self.operator.endswith("IN"))
             if not (is_plain and is_one):
                 raise ValueError(f"{self.operator} takes a 'value': a text, number or truth value")
-        return self
 
     @property
     def is_logical(self) -> bool:

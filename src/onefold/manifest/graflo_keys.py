@@ -46,7 +46,6 @@ UNSUPPORTED: dict[str, dict[str, Unsupported]] = {
     },
     "Bindings": {
         "connector_templates": Unsupported("share a connector's keys through a YAML anchor"),
-        "conn_proxy": Unsupported("name it for each connector under 'connector_connection'"),
     },
     "Connector": {
         "row_annotations": Unsupported("add those columns to the source"),

@@ -44,7 +44,7 @@ def _weights(manifest: Manifest, weights: tuple[Weight, ...]) -> Iterator[Proper
         vertex = manifest.vertices[weight.name]
         for name, field in weight.properties.items():
             is_converted = field not in vertex.key_fields
-            like = vertex.fields[field] if is_converted else Property.model_construct(name=name)
+            like = vertex.fields[field] if is_converted else Property(name=name)
             yield like.but(name=name, keep=None)
 
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import types
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BeforeValidator
-
 from onefold.manifest import pipeline
 from onefold.manifest.filters import Filter
 from onefold.manifest.graflo_keys import UNSUPPORTED, WITHOUT_EFFECT
 from onefold.manifest.manifest import Manifest
-from onefold.manifest.model import Model
+from onefold.manifest.model import REQUIRED, Model
 from onefold.manifest.schema import Keep, KeepRule, Property, SecondaryIdentity
+from onefold.manifest.values import Before
 
 Schema = dict[str, Any]
 
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}  # a name may look like a number
+_NAMED_BY_PLACE = (SecondaryIdentity, "name")
 _SHORT_FORMS: dict[type[Model], Schema] = {
     Property: _TEXT,
     Filter: {"type": ["array", "object"]},
@@ -26,7 +26,7 @@ _SHORT_FORMS: dict[type[Model], Schema] = {
 
 
 def json_schema() -> Schema:
-    """Pydantic's own schema would lack the other spellings and short forms that models accept."""
+    """With the other spellings and the short forms that the models accept."""
     builder = _Definitions()
     root = builder.model(Manifest)
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "onefold manifest"}
@@ -39,7 +39,7 @@ class _Definitions:
 
     def of(self, hint: Any, notes: tuple[Any, ...] = ()) -> Schema:
         origin, parts = get_origin(hint), get_args(hint)
-        is_lenient = any(isinstance(note, BeforeValidator) for note in notes)
+        is_lenient = any(isinstance(note, Before) for note in notes)
         if origin is Annotated:
             return self.of(parts[0], parts[1:])
         if hint == pipeline.Step:
@@ -68,17 +68,13 @@ class _Definitions:
         return {"$ref": f"#/definitions/{model.__name__}"}
 
     def mapping(self, model: type[Model]) -> Schema:
-        model.model_rebuild()
         keys, required = {}, []
-        for name, spec in model.model_fields.items():
-            key = spec.alias or name
-            keys[key] = self.of(spec.annotation, tuple(spec.metadata))
-            if not spec.is_required():
+        for name, default in model.defaults.items():
+            key = model.aliases.get(name, name)
+            keys[key] = self.of(model.hints()[name])
+            if default is not REQUIRED:
                 keys[key] = {"anyOf": [keys[key], {"type": "null"}]} if keys[key] else {}
-            elif key not in model.spellings.values() and (model, key) != (
-                SecondaryIdentity,
-                "name",
-            ):
+            elif key not in model.spellings.values() and (model, key) != _NAMED_BY_PLACE:
                 required.append(key)
         keys |= {other: keys[key] for other, key in model.spellings.items()}
         keys |= {key: {} for key in WITHOUT_EFFECT.get(model.__name__, ())}
@@ -91,11 +87,9 @@ class _Definitions:
         if model in pipeline.STEP_KINDS.values():
             keys["type"] = {"enum": [k for k, kind in pipeline.STEP_KINDS.items() if kind is model]}
         whole = {"type": "object", "properties": keys, "additionalProperties": False}
-        return (
-            whole
-            | ({"description": model.__doc__} if model.__doc__ else {})
-            | {"required": required}
-        )
+        if model.__doc__:
+            whole["description"] = model.__doc__
+        return whole | {"required": required}
 
     def step(self) -> Schema:
         if "Step" not in self.definitions:

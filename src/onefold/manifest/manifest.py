@@ -5,12 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from pydantic import Field, PrivateAttr
-
 from onefold.manifest.bindings import Bindings
-from onefold.manifest.model import Free, Model
+from onefold.manifest.model import Model
 from onefold.manifest.pipeline import Call, NamedTransform, OnAmbiguous, Resource
 from onefold.manifest.schema import Edge, EdgeConfig, Schema, Vertex
+from onefold.manifest.values import (
+    Free,
+)
 
 
 class IngestionModel(Model):
@@ -24,7 +25,7 @@ class IngestionModel(Model):
         named = next((entry for entry in self.transforms if entry.name == call.use), None)
         if named is None:
             return call
-        unset = [key for key, value in call if value in (None, (), {})]
+        unset = [key for key in Call.defaults if getattr(call, key) in (None, (), {})]
         if call.input or call.input_groups:  # either replaces the other
             unset = [key for key in unset if key not in ("input", "input_groups")]
         return call.but(**{key: getattr(named, key) for key in unset})
@@ -33,15 +34,15 @@ class IngestionModel(Model):
 class Manifest(Model):
     """A graph's schema, how records map onto it, and where they come from."""
 
+    aliases: ClassVar = {"schema_": "schema"}
     spellings: ClassVar = {"graph_schema": "schema"}
 
     metadata: Free = None
-    # Constructed, not validated, so that no validator is built for them alone.
-    schema_: Schema = Field(default_factory=Schema.model_construct, alias="schema")
-    ingestion_model: IngestionModel = Field(default_factory=IngestionModel.model_construct)
-    bindings: Bindings = Field(default_factory=Bindings.model_construct)
+    schema_: Schema = Schema()
+    ingestion_model: IngestionModel = IngestionModel()
+    bindings: Bindings = Bindings()
 
-    _folder: Path = PrivateAttr(default=Path())
+    _folder = Path()
 
     @property
     def folder(self) -> Path:
@@ -49,9 +50,7 @@ class Manifest(Model):
         return self._folder
 
     def in_folder(self, folder: Path) -> Manifest:
-        moved = self.but()
-        moved._folder = folder
-        return moved
+        return self.but(_folder=folder)
 
     @property
     def name(self) -> str | None:

@@ -1,79 +1,177 @@
-"""The base of every YAML model: frozen, strict about keys, and able to report all its faults.
+"""The base of every YAML model, and how a document is read into models.
 
-A model that meets a bad key or value notes the fault and goes on without it, so that the checks
-across models still run and the user hears of everything at once.
+Reading notes each bad key or value and goes on without it, so that the checks across models still
+run and the user hears of everything at once. A validation library would do less than that, and
+take a fifth of a small run to start.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self, TypeVar
-
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    StringConstraints,
-    ValidationError,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    model_validator,
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from functools import cache
+from types import UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
 )
-from pydantic_core import ErrorDetails, PydanticCustomError
 
 from onefold.errors import Fault, ManifestError, nearest, unknown
 from onefold.manifest.document import Located, plain
 from onefold.manifest.graflo_keys import UNSUPPORTED, WITHOUT_EFFECT
+from onefold.manifest.values import After, Before, Free, Unfit, expected, text, truth, whole_number
 
 M = TypeVar("M", bound="Model")
 
-
-def listed(value: Any) -> Any:
-    """One item stands for a list of it."""
-    return value if value is None or isinstance(value, list | tuple) else [value]
-
-
-def _texts(value: Any) -> Any:
-    # An unquoted `null` or `NULL` in such a list means that word.
-    texts = []
-    for item in () if value is None else listed(value):
-        if item is None:
-            texts += ["null", "NULL"]
-        else:
-            texts.append(str(item).lower() if isinstance(item, bool) else item)
-    return texts
+REQUIRED: Any = object()
+"""The default of a field that has none."""
+_SCALARS: dict[Any, Any] = {str: text, bool: truth, int: whole_number, Any: lambda given: given}
 
 
-Name = Annotated[str, StringConstraints(min_length=1)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(listed)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
-Free = Annotated[Any, BeforeValidator(plain)]
-Params = Annotated[dict[str, Any], BeforeValidator(plain)]
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class _Fields:
+    """Makes fields of a class's annotations, as a frozen dataclass does, but compiles nothing."""
+
+    defaults: ClassVar[dict[str, Any]] = {}
+    """Each field, in order. An instance holds only the values that it was given."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        own = [name for name, hint in cls.__annotations__.items() if "ClassVar" not in hint]
+        cls.defaults = cls.defaults | {name: vars(cls).get(name, REQUIRED) for name in own}
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, **values):
+            vars(self).update(values)
+
+        def __setattr__(self, name, value):
+            raise AttributeError(f"a {type(self).__name__} is frozen; 'but' makes a changed copy")
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self.defaults)
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.defaults)
+        return f"{type(self).__name__}({values})"
 
 
-@dataclass
+class Model(_Fields):
+    """Values are checked when they are read from data, not when code passes them."""
+
+    aliases: ClassVar[dict[str, str]] = {}
+    """The fields whose key is another word, each with that key."""
+    spellings: ClassVar[dict[str, str]] = {}
+    """Other spellings of keys, each with the key that it means."""
+
+    description: str | None = None
+    semantics: Free = None
+
+    @classmethod
+    @cache
+    def hints(cls) -> dict[str, Any]:
+        return get_type_hints(cls, include_extras=True)
+
+    @classmethod
+    def from_data(cls, data: Any) -> Self:
+        findings = Findings()
+        model = findings.read(cls, data)
+        findings.refuse_if_any()
+        return model
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """Turn a short form into the mapping that it stands for."""
+        return data
+
+    def check(self) -> None:
+        """Raise a `ValueError` if the values that were read do not go together."""
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were set, even if to their defaults."""
+        return {name: value for name, value in vars(self).items() if name in self.defaults}
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, in order."""
+        given = vars(self)
+        return {n: given[n] for n, usual in self.defaults.items() if given.get(n, usual) != usual}
+
+    def to_data(self) -> Any:
+        """The model as it is written in YAML, without defaults."""
+        return {self.aliases.get(n, n): _written(value) for n, value in self.stated().items()}
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with other values."""
+        return type(self)(**vars(self) | changes)
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, Model):
+        return value.to_data()
+    if isinstance(value, dict):
+        return {str(key): _written(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | Set):
+        return [_written(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+class AsModel(NamedTuple):
+    """What a `Before` gives where the data says which of several models it is."""
+
+    model: type[Model]
+    data: Located
+
+
+class _Spot(NamedTuple):
+    """Where a value was written, and what a message calls it."""
+
+    place: Located
+    key: str | None
+    subject: str
+
+    def item(self) -> _Spot:
+        return self._replace(subject=f"each item of {self.key!r}")
+
+
+class _Noted(Exception):
+    """A value cannot be used, and its faults have been noted."""
+
+
 class Findings:
     """The faults of one document, and where each of its models was written."""
 
-    file: str | None = None
-    faults: list[Fault] = field(default_factory=list)
-    _places: dict[int, tuple[Model, Located]] = field(default_factory=dict)
+    def __init__(self, file: str | None = None) -> None:
+        self.file = file
+        self.faults: list[Fault] = []
+        self._places: dict[int, tuple[Model, Located]] = {}
 
     def read(self, model: type[M], data: Any) -> M:
         """Build a model from what is sound in `data`; raise only if nothing is."""
-        try:
-            return model.model_validate(data, context=self)
-        except ValidationError as error:
-            if not self.faults:
-                self.faults.append(Fault(_wording(error.errors()[0], "the document"), self.file))
+        with suppress(_Noted):
+            built: M = self._value(model, data, _Spot(self._nowhere(), None, "the document"))
+            return built
         raise self._error()
-
-    def locate(self, model: Model, place: Located) -> None:
-        self._places[id(model)] = (model, place)  # holding the model keeps its id taken
 
     def add(self, model: Model, key: str | None, message: str) -> None:
         """Note a fault at one key of a model."""
-        _, place = self._places.get(id(model), (model, Located(self.file, None)))
+        _, place = self._places.get(id(model), (model, self._nowhere()))
         self.faults.append(place.fault(message, key))
 
     def refuse_if_any(self) -> None:
@@ -83,86 +181,126 @@ class Findings:
     def _error(self) -> ManifestError:
         return ManifestError(sorted(dict.fromkeys(self.faults), key=lambda fault: fault.line or 0))
 
+    def _nowhere(self) -> Located:
+        return Located(self.file, None)
 
-class Model(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        validate_by_name=True,
-        serialize_by_alias=True,
-        coerce_numbers_to_str=True,
-        defer_build=True,
-    )
+    def _refusal(self, fault: Fault) -> _Noted:
+        self.faults.append(fault)
+        return _Noted()
 
-    spellings: ClassVar[dict[str, str]] = {}
-    """Other spellings of keys, each with the key that it means."""
+    def _value(self, hint: Any, data: Any, spot: _Spot) -> Any:
+        try:
+            return self._converted(hint, data, spot)
+        except ManifestError as error:
+            self.faults += error.faults
+            raise _Noted from None
+        except ValueError as error:
+            message = f"{spot.subject}{' ' if isinstance(error, Unfit) else ': '}{error}"
+            raise self._refusal(spot.place.fault(message, spot.key)) from None
 
-    description: str | None = None
-    semantics: Free = None
+    def _converted(self, hint: Any, data: Any, spot: _Spot) -> Any:
+        origin, parts = get_origin(hint), get_args(hint)
+        if origin is Annotated:
+            return self._annotated(parts[0], parts[1:], data, spot)
+        if isinstance(data, AsModel):
+            return self._model(*data)
+        if origin in (Union, UnionType):
+            return self._converted(_fitting(parts, data), data, spot)
+        if origin is Literal:
+            if data not in parts:
+                message = unknown(spot.key or "value", str(plain(data)), parts)
+                raise self._refusal(spot.place.fault(message, spot.key))
+            return str(data)
+        if origin is tuple:
+            return self._items(parts[0], data, spot)
+        if origin is dict:
+            if not isinstance(data, Mapping):
+                raise expected("a mapping", data)
+            keys, values = parts
+            item = spot.item()
+            return {self._value(keys, k, item): self._value(values, data[k], item) for k in data}
+        if hint in _SCALARS:
+            return _SCALARS[hint](data)
+        return data if isinstance(data, hint) else self._model(hint, data)
 
-    @classmethod
-    def expand(cls, data: Any) -> Any:
-        """Turn a short form into the mapping that it stands for."""
-        return data
+    def _annotated(self, hint: Any, notes: tuple[Any, ...], data: Any, spot: _Spot) -> Any:
+        for note in notes:
+            if isinstance(note, Before):
+                data = note.step(data)
+        noted = len(self.faults)
+        value = self._converted(hint, data, spot)
+        for note in notes:
+            if isinstance(note, After):
+                if not value and len(self.faults) > noted:
+                    raise _Noted  # no item was sound; to call the list empty would mislead
+                value = note.step(value)
+        return value
 
-    def to_data(self) -> dict[str, Any]:
-        """The model as it is written in YAML, without defaults."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+    def _items(self, hint: Any, data: Any, spot: _Spot) -> tuple[Any, ...]:
+        if not isinstance(data, list | tuple | Set):
+            raise expected("a list", data)
+        items = []
+        for item in data:
+            with suppress(_Noted):
+                items.append(self._value(hint, item, spot.item()))
+        return tuple(items)
 
-    def but(self, **changes: Any) -> Self:
-        """A copy with other values, which are not validated."""
-        return self.model_copy(update=changes)
+    def _model(self, model: type[M], data: Any) -> M:
+        data = model.expand(data)
+        if not isinstance(data, Mapping):
+            raise expected("a mapping", data)
+        place = data.like(data) if isinstance(data, Located) else self._nowhere()
+        written = self._known_keys(model, self._without_graflo_keys(model, data, place), place)
+        values, is_whole = {}, True
+        for name, default in model.defaults.items():
+            key = model.aliases.get(name, name)
+            if key in written:
+                with suppress(_Noted):
+                    spot = _Spot(place, key, repr(key))
+                    values[name] = self._value(model.hints()[name], written[key], spot)
+            if default is REQUIRED and name not in values:
+                is_whole = False
+                if key not in written:
+                    self.faults.append(place.fault(f"{key!r} is missing"))
+        if not is_whole:
+            raise _Noted
+        built = model(**values)
+        try:
+            built.check()
+        except ValueError as error:
+            raise self._refusal(place.fault(str(error))) from None
+        self._places[id(built)] = (built, place)  # holding the model keeps its id taken
+        return built
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _read(cls, data: Any, build: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        data = data if isinstance(data, Model) else cls.expand(data)
-        findings = info.context
-        if not isinstance(data, dict) or not isinstance(findings, Findings):
-            return build(data)
-        place = data.like(data) if isinstance(data, Located) else Located(findings.file, None)
-        sound = cls._known_keys(data, place, findings)
-        removed: set[str] = set()
-        while True:
-            try:
-                model = build(sound)
-            except ValidationError as error:
-                if not _set_aside(error.errors(), sound, removed, place, findings):
-                    raise _noted() from None
-            else:
-                findings.locate(model, place)
-                return model
-
-    @classmethod
     def _without_graflo_keys(
-        cls, data: dict[str, Any], place: Located, findings: Findings
+        self, model: type[Model], data: Mapping[str, Any], place: Located
     ) -> dict[str, Any]:
-        unsupported = UNSUPPORTED.get(cls.__name__, {})
+        unsupported = UNSUPPORTED.get(model.__name__, {})
         for key, entry in unsupported.items():
             if plain(data.get(key)) not in (None, [], {}, entry.default):
-                findings.faults.append(
-                    place.fault(f"{key!r} is not supported; {entry.instead}", key)
-                )
+                self.faults.append(place.fault(f"{key!r} is not supported; {entry.instead}", key))
                 if entry.is_decisive:
-                    raise _noted()
-        dropped = (*unsupported, *WITHOUT_EFFECT.get(cls.__name__, ()))
+                    raise _Noted
+        dropped = (*unsupported, *WITHOUT_EFFECT.get(model.__name__, ()))
         return {key: value for key, value in data.items() if key not in dropped}
 
-    @classmethod
-    def _known_keys(cls, data: dict[str, Any], place: Located, findings: Findings) -> Any:
-        keys = [spec.alias or name for name, spec in cls.model_fields.items()]
+    def _known_keys(
+        self, model: type[Model], data: dict[str, Any], place: Located
+    ) -> dict[str, Any]:
+        """The values by their proper keys. A misspelt key is noted, and read as it was meant."""
+        keys = [model.aliases.get(name, name) for name in model.defaults]
         known: dict[str, Any] = {}
-        for written, value in cls._without_graflo_keys(data, place, findings).items():
-            key = cls.spellings.get(written, written)
+        for written, value in data.items():
+            key = model.spellings.get(written, written)
             if key not in keys:
-                choices = [*keys, *cls.spellings]
-                findings.faults.append(place.fault(unknown("key", str(key), choices), written))
+                choices = [*keys, *model.spellings]
+                self.faults.append(place.fault(unknown("key", str(key), choices), written))
                 meant = nearest(str(key), choices)
                 if meant is None or meant in data:
                     continue
-                key = cls.spellings.get(meant, meant)
+                key = model.spellings.get(meant, meant)
             elif key in known:
-                findings.faults.append(place.fault(f"{written!r} repeats {key!r}", written))
+                self.faults.append(place.fault(f"{written!r} repeats {key!r}", written))
             if value is not None:
                 known[key] = value
             if written in place.lines:
@@ -170,66 +308,9 @@ class Model(BaseModel):
         return known
 
 
-def refusal(fault: Fault, info: ValidationInfo) -> Exception:
-    """What a validator raises for a fault whose place it knows."""
-    if not isinstance(info.context, Findings):
-        return ValueError(fault.message)
-    info.context.faults.append(fault)
-    return _noted()
-
-
-def _noted() -> PydanticCustomError:
-    return PydanticCustomError("noted", "its faults are noted")
-
-
-def _set_aside(
-    errors: list[ErrorDetails],
-    data: dict[str, Any],
-    removed: set[str],
-    place: Located,
-    findings: Findings,
-) -> bool:
-    """Note the errors and take their values out of `data`. False if that cannot mend it."""
-    bad_items: dict[str, set[int]] = {}
-    mendable = True
-    for error in errors:
-        key = str(error["loc"][0]) if error["loc"] else ""
-        if error["type"] != "noted" and key not in removed:
-            findings.faults.append(place.fault(_wording(error, repr(key)), key))
-        item = error["loc"][1] if len(error["loc"]) > 1 else None
-        if isinstance(item, int) and isinstance(data.get(key), list):
-            bad_items.setdefault(key, set()).add(item)
-        elif key in data:
-            del data[key]
-            removed.add(key)
-        elif key not in removed or error["type"] == "missing":
-            mendable = False
-    for key, items in bad_items.items():
-        if key in data:
-            data[key] = [item for index, item in enumerate(data[key]) if index not in items]
-    return mendable
-
-
-_EXPECTED = {
-    "string": "text",
-    "tuple": "a list",
-    "dict": "a mapping",
-    "model": "a mapping",
-    "bool": "true or false",
-    "int": "a whole number",
-}
-
-
-def _wording(error: ErrorDetails, subject: str) -> str:
-    kind, given = error["type"], plain(error["input"])
-    if kind == "missing":
-        return f"{subject} is missing"
-    if kind in ("too_short", "string_too_short"):
-        return f"{subject} cannot be empty"
-    if kind == "literal_error":
-        choices = error["ctx"]["expected"].split("'")[1::2]
-        return unknown(subject.strip("'"), str(given), choices)
-    if expected := _EXPECTED.get(kind.partition("_")[0]):
-        subject = f"each item of {subject}" if len(error["loc"]) > 1 else subject
-        return f"{subject} must be {expected}, not {repr(given)[:60]}"
-    return f"{subject}: {error['msg'].removeprefix('Value error, ')}"
+def _fitting(options: tuple[Any, ...], data: Any) -> Any:
+    """Of a union's types, the one with the shape of the data; else the first."""
+    if isinstance(data, Model | None) and type(data) in options:
+        return type(data) if data is not None else Any
+    shape = dict if isinstance(data, Mapping) else tuple if isinstance(data, list | tuple) else None
+    return next((option for option in options if shape and get_origin(option) is shape), options[0])

@@ -1,24 +1,27 @@
 """Resources and the steps of their pipelines."""
 
+# Models are frozen, so they can share a default.
+# ruff: noqa: RUF012
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    SerializationInfo,
-    ValidationInfo,
-)
-
-from onefold.errors import unknown
+from onefold.errors import ManifestError, unknown
 from onefold.manifest.bindings import Encoding
 from onefold.manifest.document import Located
-from onefold.manifest.model import Model, Name, Names, Params, Texts, listed, refusal
+from onefold.manifest.model import AsModel, Model
 from onefold.manifest.schema import Edge, Property
+from onefold.manifest.values import (
+    LISTED,
+    Before,
+    Name,
+    Names,
+    Params,
+    Texts,
+    expected,
+)
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
 Selector = Name | tuple[Name, ...]
@@ -30,10 +33,11 @@ NO_FIELD = "(none)"
 class _Extraction(Model):
     """What vertex steps and routers share."""
 
+    aliases: ClassVar = {"from_": "from"}
     spellings: ClassVar = {"from_doc": "from"}
 
     role: Name | None = None
-    from_: dict[Name, Name] = Field(default={}, alias="from")
+    from_: dict[Name, Name] = {}
     keep_fields: Names | None = None
     extraction_scope: Literal["full", "mapped_only"] = "full"
 
@@ -50,12 +54,12 @@ class RouterStep(_Extraction):
     """Let a field choose each record's vertex type."""
 
     type_field: Name
-    type_map: dict[str, Name] = Field(default={})
+    type_map: dict[str, Name] = {}
     type_map_only: bool = False
     vertex_types: Names | None = None
-    vertex_from_map: dict[Name, dict[Name, Name]] = Field(default={})
-    lookup_only: bool | tuple[Name, ...] = Field(default=False, union_mode="left_to_right")
-    find: dict[Name, Name] = Field(default={})
+    vertex_from_map: dict[Name, dict[Name, Name]] = {}
+    lookup_only: bool | tuple[Name, ...] = False
+    find: dict[Name, Name] = {}
 
     def routes(self, types: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """For each of the types that it can reach, the values of `type_field` that do."""
@@ -72,7 +76,7 @@ class RouterStep(_Extraction):
     def step_for(self, vertex: str) -> VertexStep:
         """The step that rows routed to one type go through."""
         lookups = self.lookup_only
-        return VertexStep.model_construct(
+        return VertexStep(
             vertex=vertex,
             role=self.role or self.type_field,
             from_=self.vertex_from_map.get(vertex, self.from_),
@@ -88,9 +92,9 @@ class Weight(Model):
 
     name: Name
     fields: Names = ()
-    map: dict[Name, Name] = Field(default={})
+    map: dict[Name, Name] = {}
     keep_vertex_name: bool = True
-    filter: dict[Name, str] = Field(default={})
+    filter: dict[Name, str] = {}
 
     @property
     def properties(self) -> dict[str, str]:
@@ -103,6 +107,7 @@ class Weight(Model):
 class EdgeStep(Model):
     """Join vertices of the same record."""
 
+    aliases: ClassVar = {"source": "from", "target": "to"}
     spellings: ClassVar = {
         "source": "from",
         "target": "to",
@@ -110,13 +115,13 @@ class EdgeStep(Model):
         "target_type_field": "target_role",
     }
 
-    source: Name | None = Field(default=None, alias="from")
-    target: Name | None = Field(default=None, alias="to")
+    source: Name | None = None
+    target: Name | None = None
     source_role: Name | None = None
     target_role: Name | None = None
     relation: Name | None = None
     relation_field: Name | None = None
-    relation_map: dict[str, Name] = Field(default={})
+    relation_map: dict[str, Name] = {}
     relation_map_only: bool = False
     relation_from_key: bool = False
     strict_edge_types: bool = False
@@ -147,12 +152,7 @@ class EdgeStep(Model):
 
     def each(self) -> tuple[EdgeStep, ...]:
         """The step itself, or its links with what the step sets for all of them."""
-        shared = {name: getattr(self, name) for name in self.model_fields_set - {"links"}}
-        links = [
-            link.but(**{k: v for k, v in shared.items() if k not in link.model_fields_set})
-            for link in self.links
-        ]
-        return tuple(links) or (self,)
+        return tuple(self.but(links=()).but(**link.given()) for link in self.links) or (self,)
 
 
 class Dress(Model):
@@ -209,22 +209,34 @@ class NamedTransform(Call):
 class When(Model):
     """Run a step only where a field has one of these values."""
 
+    aliases: ClassVar = {"in_": "in"}
+
     field: Name
-    in_: Annotated[tuple[str, ...], BeforeValidator(listed)] = Field(alias="in")
+    in_: Annotated[tuple[str, ...], LISTED]
 
 
 class TransformStep(Model):
     """Rename fields, or compute some."""
 
-    rename: dict[Name, Name] = Field(default={})
+    rename: dict[Name, Name] = {}
     call: Call | None = None
     when: When | None = None
 
 
-class DescendStep(Model):
-    """Run a pipeline on a nested object, or on each item of a list."""
+class _WithPipeline(Model):
+    """What descend steps and resources share. Each declares `pipeline` as its last field."""
 
     spellings: ClassVar = {"apply": "pipeline"}
+
+    def to_data(self) -> Any:
+        data = super().to_data()
+        if steps := self.given().get("pipeline"):
+            data["pipeline"] = list(map(_with_kind, steps, data["pipeline"]))
+        return data
+
+
+class DescendStep(_WithPipeline):
+    """Run a pipeline on a nested object, or on each item of a list."""
 
     key: Name | None = None
     any_key: bool = False
@@ -250,11 +262,11 @@ _TELLING_KEYS = {
 }
 
 
-def _read_step(data: Any, info: ValidationInfo) -> Step:
+def _of_its_kind(data: Any) -> Step | AsModel:
     if isinstance(data, Step):
         return data
     if not isinstance(data, dict) or not data:
-        raise ValueError(f"a step is a mapping, such as {{vertex: person}}, not {data!r}")
+        raise expected("a step, such as {vertex: person}", data)
     place = data if isinstance(data, Located) else Located(None, None).like(data)
     body = place.like(data)
     kind = body.pop("type", None)
@@ -268,12 +280,12 @@ def _read_step(data: Any, info: ValidationInfo) -> Step:
     if kind not in STEP_KINDS or (kind in body and kind != "vertex"):
         choices = [*STEP_KINDS, "rename", "call"]
         problem = f"{kind!r} takes a mapping" if kind in choices else unknown("step", kind, choices)
-        raise refusal(place.fault(problem), info)
-    return STEP_KINDS[kind].model_validate(body, context=info.context)
+        raise ManifestError([place.fault(problem)])
+    return AsModel(STEP_KINDS[kind], body)
 
 
-def _write_step(step: Step, info: SerializationInfo) -> Any:
-    data = step.model_dump(mode="json", exclude_defaults=info.exclude_defaults)
+def _with_kind(step: Step, data: dict[str, Any]) -> dict[str, Any]:
+    """A step's data as a pipeline lists it."""
     if isinstance(step, VertexStep):
         return {"vertex": step.vertex, **data}
     if isinstance(step, RouterStep):
@@ -281,10 +293,7 @@ def _write_step(step: Step, info: SerializationInfo) -> Any:
     return {next(name for name, kind in STEP_KINDS.items() if isinstance(step, kind)): data}
 
 
-Pipeline = Annotated[
-    tuple[Annotated[Step, PlainValidator(_read_step), PlainSerializer(_write_step)], ...],
-    BeforeValidator(listed),
-]
+Pipeline = Annotated[tuple[Annotated[Step, Before(_of_its_kind)], ...], LISTED]
 
 
 def walk(pipeline: Iterable[Step]) -> Iterator[Step]:
@@ -309,8 +318,10 @@ class EdgeSelector(Model):
 class Condition(Model):
     """A test of one of the source's own fields. In a pattern, `*` stands for any text."""
 
+    aliases: ClassVar = {"in_": "in"}
+
     field: Name
-    in_: Texts = Field(default=(), alias="in")
+    in_: Texts = ()
     not_in: Texts = ()
     like: Texts = ()
     not_like: Texts = ()
@@ -339,22 +350,20 @@ class ExtraWeights(Model):
     vertex_weights: tuple[Weight, ...] = ()
 
 
-class Resource(Model):
+class Resource(_WithPipeline):
     """One kind of record, and the pipeline that maps it."""
-
-    spellings: ClassVar = {"apply": "pipeline"}
 
     name: Name
     infer_edges: bool = True
     infer_edge_only: tuple[EdgeSelector, ...] = ()
     infer_edge_except: tuple[EdgeSelector, ...] = ()
     drop_trivial_input_fields: bool = False
-    types: dict[Name, Literal["int", "float", "str", "bool"]] = Field(default={})
+    types: dict[Name, Literal["int", "float", "str", "bool"]] = {}
     encoding: Encoding | None = None
     primary_key: Names = ()
     sequence: Name | None = None
     deleted_when: Condition | None = None
-    where: Annotated[tuple[Condition, ...], BeforeValidator(listed)] = ()
+    where: Annotated[tuple[Condition, ...], LISTED] = ()
     extra_weights: tuple[ExtraWeights, ...] = ()
     pipeline: Pipeline
 

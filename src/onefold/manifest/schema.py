@@ -6,13 +6,21 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import BeforeValidator, Field, field_validator, model_serializer
-
 from onefold.errors import unknown
 from onefold.manifest.document import plain
 from onefold.manifest.filters import Filter
-from onefold.manifest.model import Free, Model, Name, Names, Texts, listed
+from onefold.manifest.model import Model
 from onefold.manifest.patterns import case_folded
+from onefold.manifest.values import (
+    LISTED,
+    NOT_EMPTY,
+    Before,
+    Free,
+    Name,
+    Names,
+    Texts,
+    between,
+)
 
 GENERAL_PLACEHOLDERS = ("null", "\\n", "n/a", "#n/a")
 FUNNEL_PLACEHOLDERS = (*GENERAL_PLACEHOLDERS, "none", "unknown", "-")
@@ -24,7 +32,7 @@ def _upper(value: Any) -> Any:
 
 PropertyType = Annotated[
     Literal["INT", "UINT", "FLOAT", "DOUBLE", "BOOL", "STRING", "DATETIME", "UUID", "LIST"],
-    BeforeValidator(_upper),
+    Before(_upper),
 ]
 KeepRule = Literal["first", "last", "longest", "min", "max", "most_frequent", "all"]
 
@@ -44,9 +52,8 @@ class Keep(Model):
             raise ValueError(unknown("rule", data, get_args(KeepRule)))
         return {"rule": data}
 
-    @model_serializer(mode="wrap")
-    def _shorten(self, dump: Any) -> Any:
-        return self.rule or dump(self)
+    def to_data(self) -> Any:
+        return self.rule or super().to_data()
 
 
 class Property(Model):
@@ -69,9 +76,8 @@ class Property(Model):
                 data.setdefault("keep", "all")
         return {"name": data} if isinstance(data, str) else data
 
-    @model_serializer(mode="wrap")
-    def _shorten(self, dump: Any) -> Any:
-        data = dump(self)
+    def to_data(self) -> Any:
+        data = super().to_data()
         return self.name if list(data) == ["name"] else data
 
 
@@ -79,10 +85,10 @@ class Branch(Model):
     """One way to identify a record."""
 
     id: Name
-    fields: Annotated[Names, Field(min_length=1)]
+    fields: Annotated[Names, NOT_EMPTY]
     when_all_present: Names = ()
     link: bool = False
-    limit: Annotated[int, Field(ge=1, lt=2**63)] = 1
+    limit: Annotated[int, between(1, 2**63 - 1)] = 1
     ignore: Texts = ()
     genuine: Texts = ()
 
@@ -94,7 +100,7 @@ class Branch(Model):
 class Funnel(Model):
     """Identifiers in order of trust."""
 
-    branches: Annotated[tuple[Branch, ...], Field(min_length=1)]
+    branches: Annotated[tuple[Branch, ...], NOT_EMPTY]
     include_branch_id: bool = True
     digest: Literal["sha256"] = "sha256"
 
@@ -103,7 +109,18 @@ class SecondaryIdentity(Model):
     """Fields that find a vertex, and never fuse two."""
 
     name: Name
-    fields: Annotated[Names, Field(min_length=1)]
+    fields: Annotated[Names, NOT_EMPTY]
+
+
+def _all_named(entries: list[Any]) -> list[Any]:
+    """A secondary identity may be a bare list of fields, or lack a name."""
+    named = []
+    for index, entry in enumerate(entries):
+        entry = {"fields": entry} if isinstance(entry, list) else copy(entry)
+        if isinstance(entry, dict):
+            entry["name"] = entry.get("name") or f"secondary_{index}"
+        named.append(entry)
+    return named
 
 
 class Vertex(Model):
@@ -118,27 +135,18 @@ class Vertex(Model):
     placeholders: Texts | None = None
     stable_ids: bool = False
     assigned: bool = False
-    filters: Annotated[tuple[Filter, ...], BeforeValidator(listed)] = ()
+    filters: Annotated[tuple[Filter, ...], LISTED] = ()
 
     @classmethod
     def expand(cls, data: Any) -> Any:
-        if isinstance(data, dict) and plain(data.get("assigned")) and not data.get("identity"):
-            data = copy(data)
+        if not isinstance(data, dict):
+            return data
+        data = copy(data)
+        if plain(data.get("assigned")) and not data.get("identity"):
             data["identity"] = ["id"]
+        if isinstance(entries := data.get("secondary_identities"), list):
+            data["secondary_identities"] = _all_named(entries)
         return data
-
-    @field_validator("secondary_identities", mode="before")
-    @classmethod
-    def _name_secondaries(cls, entries: Any) -> Any:
-        if not isinstance(entries, list):
-            return entries
-        named = []
-        for index, entry in enumerate(entries):
-            entry = {"fields": entry} if isinstance(entry, list) else entry
-            if isinstance(entry, dict):
-                entry["name"] = entry.get("name") or f"secondary_{index}"
-            named.append(entry)
-        return named
 
     @property
     def mode(self) -> Literal["natural", "hashed", "funnel"]:
@@ -271,8 +279,8 @@ class EdgeConfig(Model):
 
 
 class GraphSchema(Model):
-    vertex_config: VertexConfig = Field(default_factory=VertexConfig.model_construct)
-    edge_config: EdgeConfig = Field(default_factory=EdgeConfig.model_construct)
+    vertex_config: VertexConfig = VertexConfig()
+    edge_config: EdgeConfig = EdgeConfig()
 
 
 class Metadata(Model):
@@ -284,5 +292,5 @@ class Schema(Model):
     spellings: ClassVar = {"core_schema": "graph"}
 
     metadata: Metadata | None = None
-    graph: GraphSchema = Field(default_factory=GraphSchema.model_construct)
+    graph: GraphSchema = GraphSchema()
     db_profile: Free = None

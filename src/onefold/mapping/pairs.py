@@ -14,7 +14,7 @@ from onefold.mapping.fields import ChosenField, Constant, Filled, MappedField
 from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Guard, Slot, typed
 
-_INFERRED = EdgeStep.model_construct()
+_INFERRED = EdgeStep()
 
 
 @dataclass(frozen=True)

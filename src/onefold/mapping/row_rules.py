@@ -74,7 +74,7 @@ class RowRules:
         failures = [(f"{key} IS NULL AND {out} = 'filtered'", NO_TEXT)]
         for name, part in parts.items():
             failures += [_empty("primary_key", name, part)]
-            failures += key_faults(read[name], Property.model_construct(name=name))
+            failures += key_faults(read[name], Property(name=name))
         sequence = NO_VALUE
         if name := resource.sequence or "":
             sequence = Value(layers.let(_SCREEN.passed(texts[name]), name), read[name].kind)

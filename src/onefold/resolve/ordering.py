@@ -80,5 +80,5 @@ def merits(text: str, reading: str) -> list[str]:
 
 def _times(text: str) -> list[str]:
     """The time that a text spells with its day first, and with its month first."""
-    ways = spellings.candidates("DATETIME", Connector.model_construct())
+    ways = spellings.candidates("DATETIME", Connector())
     return [converted(respell(text), "DATETIME") for respell in ways]

@@ -24,7 +24,7 @@ _CROSSWALK = {
 
 def resolutions_of(engine: Engine, snapshot: Snapshot) -> dict[str, Resolution]:
     commit = snapshot.commit
-    fragments = Fragments(engine, Manifest.model_validate(commit.manifest), commit, snapshot.path)
+    fragments = Fragments(engine, Manifest.from_data(commit.manifest), commit, snapshot.path)
     return {
         table.type: stored_resolution(
             fragments, rules_of(fragments, table.type, snapshot.path), snapshot, table

@@ -70,7 +70,7 @@ class Transition:
 
 
 def stored_manifest(commit: Commit) -> Manifest:
-    return Manifest.model_validate(commit.manifest)
+    return Manifest.from_data(commit.manifest)
 
 
 def transition(

@@ -1,18 +1,27 @@
 """The merge file: what the user declares about two manifests."""
 
+# Models are frozen, so they can share a default.
+# ruff: noqa: RUF012
+
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
-
 from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest.document import Located, read_yaml
-from onefold.manifest.model import Findings, Model, Name, Names, Params, listed
+from onefold.manifest.model import Findings, Model
 from onefold.manifest.pipeline import When
 from onefold.manifest.schema import PropertyType
+from onefold.manifest.values import (
+    LISTED,
+    NOT_EMPTY,
+    Before,
+    Name,
+    Names,
+    Params,
+)
 
 SideName = Literal["left", "right"]
 SIDES: tuple[SideName, SideName] = ("left", "right")
@@ -34,14 +43,14 @@ def _source_for_every_member(value: Any) -> Any:
     return value if keyed else {EVERY_MEMBER: value}
 
 
-ByMember = Annotated[dict[str, T], BeforeValidator(_source_for_every_member)]
-FieldByMember = Annotated[dict[str, Name], BeforeValidator(_for_every_member)]
+ByMember = Annotated[dict[str, T], Before(_source_for_every_member)]
+FieldByMember = Annotated[dict[str, Name], Before(_for_every_member)]
 
 
 class _Maps(Model):
-    vertices: dict[Name, Name] = Field(default={})
-    relations: dict[Name, Name] = Field(default={})
-    properties: dict[Name, dict[Name, Name]] = Field(default={})
+    vertices: dict[Name, Name] = {}
+    relations: dict[Name, Name] = {}
+    properties: dict[Name, dict[Name, Name]] = {}
 
 
 class Vocabulary(_Maps):
@@ -56,7 +65,7 @@ class Vocabulary(_Maps):
 class Renames(_Maps):
     """One-to-one renames, all made at once."""
 
-    resources: dict[Name, Name] = Field(default={})
+    resources: dict[Name, Name] = {}
 
 
 class _Sided(Model, Generic[T]):
@@ -68,9 +77,9 @@ class _Sided(Model, Generic[T]):
 
 
 class CanonicalMaps(_Sided[Vocabulary]):
-    left: Vocabulary = Field(default_factory=Vocabulary)
-    right: Vocabulary = Field(default_factory=Vocabulary)
-    both: Vocabulary = Field(default_factory=Vocabulary)
+    left: Vocabulary = Vocabulary()
+    right: Vocabulary = Vocabulary()
+    both: Vocabulary = Vocabulary()
 
     @property
     def scopes(self) -> dict[str, Vocabulary]:
@@ -78,8 +87,8 @@ class CanonicalMaps(_Sided[Vocabulary]):
 
 
 class SideRenames(_Sided[Renames]):
-    left: Renames = Field(default_factory=Renames)
-    right: Renames = Field(default_factory=Renames)
+    left: Renames = Renames()
+    right: Renames = Renames()
 
 
 class Origins(_Sided[Name | None]):
@@ -90,7 +99,7 @@ class Origins(_Sided[Name | None]):
 class Derivation(Model):
     """How one resource computes a key."""
 
-    input: Annotated[Names, Field(min_length=1)]
+    input: Annotated[Names, NOT_EMPTY]
     foo: Name = "normalized_key"
     module: Name | None = None
     params: Params | None = None
@@ -118,8 +127,8 @@ class IdentityEntry(Model):
 
     fields: Names = ()
     name: Name | None = None
-    sources: dict[Name, ByMember[Derivation]] = Field(default={})
-    local_key: dict[Name, ByMember[LocalKey]] = Field(default={})
+    sources: dict[Name, ByMember[Derivation]] = {}
+    local_key: dict[Name, ByMember[LocalKey]] = {}
     sep: str = ":"
 
     @classmethod
@@ -132,27 +141,27 @@ class IdentityEntry(Model):
 
 
 class PropertyEquivalence(_Sided[FieldByMember]):
-    left: FieldByMember = Field(default={})
-    right: FieldByMember = Field(default={})
+    left: FieldByMember = {}
+    right: FieldByMember = {}
     into: Name
 
 
 class Equivalence(_Sided[Names]):
     """Names on the left and on the right that mean one thing."""
 
-    left: Annotated[Names, Field(min_length=1)]
-    right: Annotated[Names, Field(min_length=1)]
+    left: Annotated[Names, NOT_EMPTY]
+    right: Annotated[Names, NOT_EMPTY]
     into: Name | None = None
 
 
 class VertexEquivalence(Equivalence):
     properties: tuple[PropertyEquivalence, ...] = ()
-    identity: Annotated[tuple[IdentityEntry, ...], BeforeValidator(listed)] = ()
-    derive: dict[Name, dict[Name, ByMember[Derivation]]] = Field(default={})
+    identity: Annotated[tuple[IdentityEntry, ...], LISTED] = ()
+    derive: dict[Name, dict[Name, ByMember[Derivation]]] = {}
     digest_field: Name = "id"
-    derive_at: dict[Name, Annotated[tuple[int, ...], BeforeValidator(listed)]] = Field(default={})
+    derive_at: dict[Name, Annotated[tuple[int, ...], LISTED]] = {}
     retire: Literal["demote", "keep"] = "demote"
-    allow: Annotated[tuple[Allowance, ...], BeforeValidator(listed)] = ()
+    allow: Annotated[tuple[Allowance, ...], LISTED] = ()
 
 
 class FieldType(Model):
@@ -165,23 +174,23 @@ class FieldType(Model):
 
 
 class FieldTypes(Model):
-    vertices: dict[Name, dict[Name, FieldType]] = Field(default={})
-    edges: dict[Name, dict[Name, FieldType]] = Field(default={})
+    vertices: dict[Name, dict[Name, FieldType]] = {}
+    edges: dict[Name, dict[Name, FieldType]] = {}
 
 
 class MergeFile(Model):
     op: Literal["merge_manifests"] = "merge_manifests"
     name: Name | None = None
     target_namespace: Name | None = None
-    origins: Origins = Field(default_factory=Origins)
-    canonical_maps: CanonicalMaps = Field(default_factory=CanonicalMaps)
+    origins: Origins = Origins()
+    canonical_maps: CanonicalMaps = CanonicalMaps()
     allow_dangling_entries: bool = False
-    renames: SideRenames = Field(default_factory=SideRenames)
+    renames: SideRenames = SideRenames()
     vertex_equivalences: tuple[VertexEquivalence, ...] = ()
     relation_equivalences: tuple[Equivalence, ...] = ()
     name_conflict: Literal["error", "union_right", "prefix_right"] = "error"
     router_scope: Literal["side", "union"] = "side"
-    field_types: FieldTypes = Field(default_factory=FieldTypes)
+    field_types: FieldTypes = FieldTypes()
 
 
 def merge_file_data(source: MergeFileLike) -> Any:

@@ -1,15 +1,24 @@
 """A mapping file as validated models."""
 
+# Models are frozen, so they can share a default.
+# ruff: noqa: RUF012
+
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator, Field
+from typing import Annotated, Any, ClassVar
 
 from onefold.errors import Fault, ManifestError, nearest
 from onefold.manifest.document import Located, Spelt, read_yaml
-from onefold.manifest.model import Model, Name, Names, listed
+from onefold.manifest.model import Model
+from onefold.manifest.values import (
+    LISTED,
+    NOT_EMPTY,
+    Before,
+    Name,
+    Names,
+    listed,
+)
 
 MAX_INCLUDES = 1000
 
@@ -20,8 +29,8 @@ def _as_ftm_spells_it(value: Any) -> Any:
     return value
 
 
-Literals = Annotated[tuple[str, ...], BeforeValidator(listed)]
-Filter = Annotated[list[Any], BeforeValidator(lambda value: listed(value) or [None])]
+Literals = Annotated[tuple[str, ...], LISTED]
+Filter = Annotated[tuple[Any, ...], Before(lambda value: listed(value) or [None])]
 
 
 class PropertyMapping(Model):
@@ -39,12 +48,14 @@ class PropertyMapping(Model):
 
 
 class EntityMapping(Model):
-    schema_name: Annotated[Name, Field(alias="schema")]
+    aliases: ClassVar = {"schema_name": "schema"}
+
+    schema_name: Name
     key: Names = ()
     keys: Names = ()
-    key_literal: Annotated[str, BeforeValidator(_as_ftm_spells_it)] = ""
+    key_literal: Annotated[str, Before(_as_ftm_spells_it)] = ""
     id_column: Name | None = None
-    properties: dict[str, PropertyMapping] = Field(default_factory=dict)
+    properties: dict[str, PropertyMapping] = {}
 
 
 class TableMapping(Model):
@@ -61,22 +72,22 @@ class Join(Model):
     right: Name
 
 
-Tables = Annotated[tuple[TableMapping, ...], BeforeValidator(listed)]
+Tables = Annotated[tuple[TableMapping, ...], LISTED]
 
 
 class Query(Model):
-    entities: Annotated[dict[str, EntityMapping], Field(min_length=1)]
-    filters: dict[str, Filter] = Field(default_factory=dict)
-    filters_not: dict[str, Filter] = Field(default_factory=dict)
+    entities: Annotated[dict[str, EntityMapping], NOT_EMPTY]
+    filters: dict[str, Filter] = {}
+    filters_not: dict[str, Filter] = {}
     csv_url: Names = ()
     csv_urls: Names = ()
     database: Name | None = None
     table: Tables = ()
     tables: Tables = ()
-    joins: Annotated[tuple[Join, ...], BeforeValidator(listed)] = ()
+    joins: Annotated[tuple[Join, ...], LISTED] = ()
 
 
-Queries = Annotated[tuple[Query, ...], BeforeValidator(listed)]
+Queries = Annotated[tuple[Query, ...], LISTED]
 
 
 class DatasetMapping(Model):

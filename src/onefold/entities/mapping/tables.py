@@ -17,7 +17,7 @@ from onefold.engine.values import Kind, Value
 from onefold.entities.lines import File, binary
 from onefold.entities.mapping.model import Query
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
-from onefold.manifest import Connector
+from onefold.manifest import Connector, text_encoding
 from onefold.passwords import shown_uri
 from onefold.sources import FileSource, Reader, Scan, ScratchCopy, TableSource, load, load_text
 
@@ -55,11 +55,11 @@ def _csv_table(
     engine: Engine, file: File | FileSource, names: Sequence[str], encoding: str | None
 ) -> str:
     try:
-        options = Connector(  # a mapping has no such options, so they are as in ftm
-            format="csv", encoding=encoding, skip_footer=0, short_rows=True, quote='"', escape=""
-        )
-    except ValueError:
-        raise OnefoldError(f"unknown encoding {encoding!r}; try windows-1252 or utf-16") from None
+        options = _CSV.but(encoding=encoding and text_encoding(encoding))
+    except ValueError as error:
+        raise OnefoldError(str(error)) from None
+    # A mapping has no such options, so they are as in ftm.
+    options = options.but(skip_footer=0, short_rows=True, quote='"', escape="")
     source = replace(_as_source(engine, file), options=options, encoding_advice="give --encoding")
     reader = source.open(engine, names)
     found = reader.positions(names)

@@ -12,7 +12,7 @@ from itertools import product
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
 
-from pydantic import TypeAdapter
+import msgspec
 
 from onefold.sources.sheets import parts
 from onefold.sources.sheets.codes import code_template
@@ -77,7 +77,7 @@ def _xlsx_marks(book: ZipFile, sheet: str) -> Marks:
 
 
 def _ods_marks(book: ZipFile, sheet: str) -> Marks:
-    marks, top, length = Marks(), 0, TypeAdapter(timedelta)
+    marks, top = Marks(), 0
     if not parts.has(book, "content.xml", b":formula=", b":time-value=", b":number-rows-spanned="):
         return marks
     for tag, element in parts.parsed(book, "content.xml", "table-row", "table"):
@@ -101,7 +101,7 @@ def _ods_marks(book: ZipFile, sheet: str) -> Marks:
                 if span := said.get("number-rows-spanned"):
                     marks.merged[column].append((row, row + int(span) - 1))
                 if time := said.get("time-value"):
-                    marks.values[column][row] = length.validate_python(time)
+                    marks.values[column][row] = msgspec.convert(time, timedelta)
                 elif "error" in types and shown == "#N/A":
                     marks.values[column][row] = None
                 elif "error" in types:

@@ -62,7 +62,7 @@ class StepPlanner:
         ends = ((s, t) for s in vertices for t in sorted(self.edges[s].keys() & vertices.keys()))
         edges = self.config.but(edges=tuple(edge for end in ends for edge in self.between(*end)))
         return Manifest(
-            schema=Schema(graph=graph_schema(vertices.values(), edges)),
+            schema_=Schema(graph=graph_schema(vertices.values(), edges)),
             ingestion_model=IngestionModel(transforms=tuple(used)),
         )
 

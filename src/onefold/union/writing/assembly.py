@@ -38,7 +38,7 @@ def assemble(draft: MergeDraft) -> Manifest:
         **remarks([left, right]),
     )
     schema = schema.but(**remarks(schemas))
-    whole = Manifest(schema=schema, ingestion_model=ingestion, bindings=bindings)
+    whole = Manifest(schema_=schema, ingestion_model=ingestion, bindings=bindings)
     metadata = next((manifest.metadata for manifest in manifests if manifest.metadata), None)
     return whole.but(metadata=metadata, **remarks(manifests))
 
