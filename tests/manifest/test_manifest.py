@@ -240,3 +240,22 @@ def test_written_yaml_means_the_same_to_readers_of_the_older_version():
     written = dump_yaml(data)
 
     assert yaml.safe_load(written) == parse_yaml(written) == data
+
+
+def test_a_link_overrides_its_step_even_with_a_default_and_after_a_dump():
+    links = "[{to: town, strict_edge_types: no}, {target: town}]"
+    step = f"{{from: member, strict_edge_types: yes, links: {links}}}"
+    loaded = load_manifest(write("m.yaml", TEXT.replace("{from: member, to: town}", step)))
+
+    for manifest in (loaded, load_manifest(parse_yaml(dump_manifest(loaded)))):
+        steps = manifest.resources["members"].pipeline[-1].each()
+        assert [(step.source, step.target, step.strict_edge_types) for step in steps] == [
+            ("member", "town", False),
+            ("member", "town", True),
+        ]
+
+
+def test_bindings_name_the_connection_of_unlisted_connectors():
+    manifest = load_manifest(write("m.yaml", TEXT + "  conn_proxy: shop\n"))
+
+    assert manifest.bindings.connection_of(manifest.bindings.connectors[0]) == "shop"

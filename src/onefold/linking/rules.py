@@ -10,7 +10,7 @@ from onefold.errors import unknown
 from onefold.files import StrPath
 from onefold.manifest import Branch
 from onefold.manifest.document import read_yaml
-from onefold.manifest.model import Findings
+from onefold.manifest.findings import Findings
 from onefold.manifest.schema import Funnel
 
 DEFAULT_RULES = Path(__file__).with_name("rules.yaml")
@@ -40,7 +40,7 @@ def read_rules(path: StrPath) -> list[Branch]:
     branches: list[Branch] = []
     types = property_types() | {NAME_KEY: "name", REFERENTS: "entity"}
     for branch in findings.read(Funnel, read_yaml(path)).branches:
-        links = branch.link or "link" not in branch.given()
+        links = branch.link or findings.written(branch).get("link") is None
         if branch.id in ("id", *(earlier.id for earlier in branches)):
             findings.add(branch, "id", f"the branch name {branch.id!r} is taken")
         for field in branch.fields:

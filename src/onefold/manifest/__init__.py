@@ -1,7 +1,7 @@
 """YAML to validated, frozen models and back.
 
 Besides these names, others may use `changes` to compare two manifests, `json_schema`, and
-`document`, `model` and `values` to read and write YAML files of their own.
+`document`, `findings`, `model` and `values` to read and write YAML files of their own.
 """
 
 from onefold.manifest.bindings import Bindings, Connector, text_encoding

@@ -7,7 +7,6 @@ from typing import Annotated, ClassVar, Literal
 
 from onefold.manifest.model import Model
 from onefold.manifest.values import (
-    After,
     Name,
     Names,
     Texts,
@@ -58,7 +57,7 @@ def _date_layout(layout: str) -> str:
     return layout
 
 
-Encoding = Annotated[str, After(text_encoding)]
+Encoding = Annotated[str, text_encoding]
 
 
 class Connector(Model):
@@ -69,13 +68,13 @@ class Connector(Model):
     name: Name | None = None
     resource_name: Name | None = None
 
-    regex: Annotated[str, After(_pattern)] | None = None
-    sub_path: Annotated[str, After(_folder_pattern)] = "."
+    regex: Annotated[str, _pattern] | None = None
+    sub_path: Annotated[str, _folder_pattern] = "."
     rotated: bool = False
     format: Literal["csv", "tsv", "json", "jsonl", "parquet", "excel"] | None = None
-    delimiter: Annotated[str, After(_one_character)] | None = None
-    quote: Annotated[str, After(_mark)] | None = None
-    escape: Annotated[str, After(_mark)] | None = None
+    delimiter: Annotated[str, _one_character] | None = None
+    quote: Annotated[str, _mark] | None = None
+    escape: Annotated[str, _mark] | None = None
     columns: Names = ()
     null_values: Texts = ()
     encoding: Encoding | None = None
@@ -85,7 +84,7 @@ class Connector(Model):
     short_rows: bool = False
     records: str | None = None
     decimal: Literal[".", ","] | None = None
-    date_format: Annotated[str, After(_date_layout)] | None = None
+    date_format: Annotated[str, _date_layout] | None = None
 
     table_name: Name | None = None
     schema_name: Name | None = None

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 
 from onefold.errors import counted, listing, unknown
 from onefold.manifest.check_schema import check_unique
+from onefold.manifest.findings import Findings
 from onefold.manifest.manifest import Manifest
-from onefold.manifest.model import Findings, Model
+from onefold.manifest.model import Model
 from onefold.manifest.pipeline import (
     Call,
     DescendStep,
@@ -105,8 +106,8 @@ class _PipelineChecker:
             self.declared(entry, [(entry.edge.source, entry.edge.target)], entry.edge.relation)
         for step in steps:
             if isinstance(step, EdgeStep):
-                for written, link in zip(step.links or (step,), step.each(), strict=True):
-                    self.edge(link, written)
+                for link in step.each():
+                    self.edge(link)
         if resource.infer_edge_only and resource.infer_edge_except:
             self.fault(resource, "infer_edge_only", "choose it or 'infer_edge_except', not both")
         for selector in (*resource.infer_edge_only, *resource.infer_edge_except):
@@ -205,47 +206,47 @@ class _PipelineChecker:
             self.fault(at, key, f"no step of this resource makes {name!r}")
         return set()
 
-    def edge(self, step: EdgeStep, at: Model) -> None:
-        sources = self.end_types(at, "from", step.source, step.source_role)
-        targets = self.end_types(at, "to", step.target, step.target_role)
+    def edge(self, step: EdgeStep) -> None:
+        sources = self.end_types(step, "from", step.source, step.source_role)
+        targets = self.end_types(step, "to", step.target, step.target_role)
         self.weights(step.vertex_weights)
         for key in ("match", "match_source", "match_target", "exclude_source", "exclude_target"):
             if (place := getattr(step, key)) and place not in self.places and not self.has_any_key:
-                self.fault(at, key, unknown("descend key or role", place, sorted(self.places)))
+                self.fault(step, key, unknown("descend key or role", place, sorted(self.places)))
         if not sources or not targets:
             return
         pairs = [(source, target) for source in sorted(sources) for target in sorted(targets)]
         wanted = None if step.reads_relation else step.relation
-        if not self.declared(at, pairs, wanted):
+        if not self.declared(step, pairs, wanted):
             return
         pairs = [p for p in pairs if (r := self.relations.get(p)) and (not wanted or wanted in r)]
-        self.end_matches(at, "source_match", step.source_match, {s for s, _ in pairs})
-        self.end_matches(at, "target_match", step.target_match, {t for _, t in pairs})
+        self.end_matches(step, "source_match", step.source_match, {s for s, _ in pairs})
+        self.end_matches(step, "target_match", step.target_match, {t for _, t in pairs})
         if step.emit_inverse:
-            self.inverse(step, at, pairs)
+            self.inverse(step, pairs)
         if step.relation_field:
-            self.relation_field(step, at, pairs)
+            self.relation_field(step, pairs)
         elif not step.relation and not step.relation_from_key:
             for pair in pairs:
                 if len(relations := self.relations[pair]) > 1 and None not in relations:
                     choices = listing(filter(None, relations))
-                    self.fault(at, None, f"set 'relation' to one of {choices}")
+                    self.fault(step, None, f"set 'relation' to one of {choices}")
 
-    def inverse(self, step: EdgeStep, at: Model, pairs: list[tuple[str, str]]) -> None:
+    def inverse(self, step: EdgeStep, pairs: list[tuple[str, str]]) -> None:
         between = ([edge for edge in self.edges.edges if edge.key[:2] == pair] for pair in pairs)
         made = [edge for declared in between for edge in step.among(declared)]
         if not any(any(self.edges.mirrors(edge)) or not edge.directed for edge in made):
             message = "pair its relation with another under 'inverses', and declare that edge too"
-            self.fault(at, "emit_inverse", f"'emit_inverse' has no edge to write; {message}")
+            self.fault(step, "emit_inverse", f"'emit_inverse' has no edge to write; {message}")
 
-    def relation_field(self, step: EdgeStep, at: Model, pairs: list[tuple[str, str]]) -> None:
+    def relation_field(self, step: EdgeStep, pairs: list[tuple[str, str]]) -> None:
         if any(None in self.relations[pair] for pair in pairs):
             return
         for relation in step.relation_map.values():
-            self.declared(at, pairs, relation)
+            self.declared(step, pairs, relation)
         if step.source and step.target and not (step.relation_map_only or step.strict_edge_types):
             self.fault(
-                at,
+                step,
                 "relation_field",
                 f"any relation can come from {step.relation_field!r}; declare an edge from "
                 f"{step.source!r} to {step.target!r} without a relation, "

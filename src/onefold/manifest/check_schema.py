@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from onefold.errors import listing, unknown
+from onefold.manifest.findings import Findings
 from onefold.manifest.manifest import Manifest
-from onefold.manifest.model import Findings, Model
+from onefold.manifest.model import Model
 from onefold.manifest.schema import Property, Vertex
 
 

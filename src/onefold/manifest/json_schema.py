@@ -9,7 +9,7 @@ from onefold.manifest import pipeline
 from onefold.manifest.filters import Filter
 from onefold.manifest.graflo_keys import UNSUPPORTED, WITHOUT_EFFECT
 from onefold.manifest.manifest import Manifest
-from onefold.manifest.model import REQUIRED, Model
+from onefold.manifest.model import Model
 from onefold.manifest.schema import Keep, KeepRule, Property, SecondaryIdentity
 from onefold.manifest.values import Before
 
@@ -69,10 +69,9 @@ class _Definitions:
 
     def mapping(self, model: type[Model]) -> Schema:
         keys, required = {}, []
-        for name, default in model.defaults.items():
-            key = model.aliases.get(name, name)
-            keys[key] = self.of(model.hints()[name])
-            if default is not REQUIRED:
+        for key, field in model.by_key().items():
+            keys[key] = self.of(field.type)
+            if not field.required:
                 keys[key] = {"anyOf": [keys[key], {"type": "null"}]} if keys[key] else {}
             elif key not in model.spellings.values() and (model, key) != _NAMED_BY_PLACE:
                 required.append(key)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
+
+import msgspec
 
 from onefold.manifest.bindings import Bindings
+from onefold.manifest.findings import Findings
 from onefold.manifest.model import Model
 from onefold.manifest.pipeline import Call, NamedTransform, OnAmbiguous, Resource
 from onefold.manifest.schema import Edge, EdgeConfig, Schema, Vertex
@@ -25,7 +28,7 @@ class IngestionModel(Model):
         named = next((entry for entry in self.transforms if entry.name == call.use), None)
         if named is None:
             return call
-        unset = [key for key in Call.defaults if getattr(call, key) in (None, (), {})]
+        unset = [key for key in Call.by_key() if getattr(call, key) in (None, (), {})]
         if call.input or call.input_groups:  # either replaces the other
             unset = [key for key in unset if key not in ("input", "input_groups")]
         return call.but(**{key: getattr(named, key) for key in unset})
@@ -34,15 +37,22 @@ class IngestionModel(Model):
 class Manifest(Model):
     """A graph's schema, how records map onto it, and where they come from."""
 
-    aliases: ClassVar = {"schema_": "schema"}
     spellings: ClassVar = {"graph_schema": "schema"}
 
     metadata: Free = None
-    schema_: Schema = Schema()
+    schema_: Schema = msgspec.field(default=Schema(), name="schema")
     ingestion_model: IngestionModel = IngestionModel()
     bindings: Bindings = Bindings()
 
-    _folder = Path()
+    _folder: Path = Path()
+
+    @classmethod
+    def from_data(cls, data: Any) -> Manifest:
+        """What `to_data` gave, as a store keeps it. `load_manifest` checks more."""
+        findings = Findings()
+        manifest = findings.read(cls, data)
+        findings.refuse_if_any()
+        return manifest
 
     @property
     def folder(self) -> Path:

@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
+import msgspec
+
 from onefold.errors import ManifestError, unknown
 from onefold.manifest.bindings import Encoding
 from onefold.manifest.document import Located
-from onefold.manifest.model import AsModel, Model
+from onefold.manifest.findings import AsModel
+from onefold.manifest.model import Model
 from onefold.manifest.schema import Edge, Property
 from onefold.manifest.values import (
     LISTED,
@@ -20,7 +23,6 @@ from onefold.manifest.values import (
     Names,
     Params,
     Texts,
-    expected,
 )
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
@@ -33,11 +35,10 @@ NO_FIELD = "(none)"
 class _Extraction(Model):
     """What vertex steps and routers share."""
 
-    aliases: ClassVar = {"from_": "from"}
     spellings: ClassVar = {"from_doc": "from"}
 
     role: Name | None = None
-    from_: dict[Name, Name] = {}
+    from_: dict[Name, Name] = msgspec.field(default_factory=dict, name="from")
     keep_fields: Names | None = None
     extraction_scope: Literal["full", "mapped_only"] = "full"
 
@@ -107,7 +108,6 @@ class Weight(Model):
 class EdgeStep(Model):
     """Join vertices of the same record."""
 
-    aliases: ClassVar = {"source": "from", "target": "to"}
     spellings: ClassVar = {
         "source": "from",
         "target": "to",
@@ -115,8 +115,8 @@ class EdgeStep(Model):
         "target_type_field": "target_role",
     }
 
-    source: Name | None = None
-    target: Name | None = None
+    source: Name | None = msgspec.field(default=None, name="from")
+    target: Name | None = msgspec.field(default=None, name="to")
     source_role: Name | None = None
     target_role: Name | None = None
     relation: Name | None = None
@@ -139,6 +139,24 @@ class EdgeStep(Model):
     emit_inverse: bool = False
     links: tuple[EdgeStep, ...] = ()
 
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """What a step sets beside its `links` goes into each link that does not set it."""
+        links = data.get("links") if isinstance(data, Located) else None
+        if not links or not isinstance(links, list) or not all(isinstance(k, dict) for k in links):
+            return data
+        return data.like({"links": [cls._completed(link, data) for link in links]})
+
+    @classmethod
+    def _completed(cls, link: dict[str, Any], step: Located) -> Located:
+        own = {key: value for key, value in link.items() if value is not None}
+        taken = {"links", *(cls.spellings.get(key, key) for key in own)}
+        shared = {key: step[key] for key in step if cls.spellings.get(key, key) not in taken}
+        place = link if isinstance(link, Located) else step
+        completed = place.like(shared | own)
+        completed.lines = step.lines | place.lines
+        return completed
+
     @property
     def reads_relation(self) -> bool:
         """Whether each record says which relation it has."""
@@ -151,8 +169,8 @@ class EdgeStep(Model):
         return [edge for edge in declared if edge.relation == self.relation]
 
     def each(self) -> tuple[EdgeStep, ...]:
-        """The step itself, or its links with what the step sets for all of them."""
-        return tuple(self.but(links=()).but(**link.given()) for link in self.links) or (self,)
+        """The step itself, or its links."""
+        return self.links or (self,)
 
 
 class Dress(Model):
@@ -209,10 +227,8 @@ class NamedTransform(Call):
 class When(Model):
     """Run a step only where a field has one of these values."""
 
-    aliases: ClassVar = {"in_": "in"}
-
     field: Name
-    in_: Annotated[tuple[str, ...], LISTED]
+    in_: Annotated[tuple[str, ...], LISTED] = msgspec.field(name="in")
 
 
 class TransformStep(Model):
@@ -230,7 +246,7 @@ class _WithPipeline(Model):
 
     def to_data(self) -> Any:
         data = super().to_data()
-        if steps := self.given().get("pipeline"):
+        if steps := self.stated().get("pipeline"):
             data["pipeline"] = list(map(_with_kind, steps, data["pipeline"]))
         return data
 
@@ -266,7 +282,7 @@ def _of_its_kind(data: Any) -> Step | AsModel:
     if isinstance(data, Step):
         return data
     if not isinstance(data, dict) or not data:
-        raise expected("a step, such as {vertex: person}", data)
+        raise ValueError(f"a step is a mapping, such as {{vertex: person}}, not {data!r}")
     place = data if isinstance(data, Located) else Located(None, None).like(data)
     body = place.like(data)
     kind = body.pop("type", None)
@@ -318,10 +334,8 @@ class EdgeSelector(Model):
 class Condition(Model):
     """A test of one of the source's own fields. In a pattern, `*` stands for any text."""
 
-    aliases: ClassVar = {"in_": "in"}
-
     field: Name
-    in_: Texts = ()
+    in_: Texts = msgspec.field(default=(), name="in")
     not_in: Texts = ()
     like: Texts = ()
     not_like: Texts = ()

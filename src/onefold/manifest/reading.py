@@ -10,9 +10,9 @@ from onefold.files import StrPath
 from onefold.manifest.check_ingestion import check_ingestion
 from onefold.manifest.check_schema import check_schema
 from onefold.manifest.document import dump_yaml, read_yaml
+from onefold.manifest.findings import Findings
 from onefold.manifest.implied import with_implied_properties
 from onefold.manifest.manifest import Manifest
-from onefold.manifest.model import Findings
 
 ManifestLike = Manifest | StrPath | Mapping[str, Any]
 

@@ -18,7 +18,8 @@ from onefold.manifest import (
     Vertex,
     VertexStep,
 )
-from onefold.manifest.model import Findings, Model
+from onefold.manifest.findings import Findings
+from onefold.manifest.model import Model
 from onefold.manifest.pipeline import EdgeSelector, OnAmbiguous, Weight, When
 from onefold.manifest.schema import EdgeConfig
 from onefold.mapping.pairs import Pair

@@ -11,7 +11,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from onefold.errors import Fault, ManifestError
 from onefold.files import StrPath
 from onefold.manifest.document import Located, read_yaml
-from onefold.manifest.model import Findings, Model
+from onefold.manifest.findings import Findings
+from onefold.manifest.model import Model
 from onefold.manifest.pipeline import When
 from onefold.manifest.schema import PropertyType
 from onefold.manifest.values import (

@@ -16,7 +16,7 @@ from onefold.engine import Engine
 from onefold.errors import Fault, OnefoldError, SourceError, unknown
 from onefold.files import StrPath
 from onefold.manifest import Connector, Manifest, ManifestLike, VertexStep, load_manifest
-from onefold.manifest.model import Findings
+from onefold.manifest.findings import Findings
 from onefold.sources import (
     Connections,
     Input,

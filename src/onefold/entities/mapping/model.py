@@ -6,7 +6,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
+
+import msgspec
 
 from onefold.errors import Fault, ManifestError, nearest
 from onefold.manifest.document import Located, Spelt, read_yaml
@@ -48,9 +50,7 @@ class PropertyMapping(Model):
 
 
 class EntityMapping(Model):
-    aliases: ClassVar = {"schema_name": "schema"}
-
-    schema_name: Name
+    schema_name: Name = msgspec.field(name="schema")
     key: Names = ()
     keys: Names = ()
     key_literal: Annotated[str, Before(_as_ftm_spells_it)] = ""

@@ -19,7 +19,7 @@ from onefold.entities.mapping.model import (
 from onefold.entities.mapping.plan import EntityPlan, FilterPlan, PropertyPlan, QueryPlan
 from onefold.errors import Fault, ManifestError, OnefoldError, listing, unknown
 from onefold.manifest.document import Spelt
-from onefold.manifest.model import Findings
+from onefold.manifest.findings import Findings
 
 _PLACEHOLDER = re.compile(r"\{\{([^(){}]*)\}\}")
 

@@ -162,4 +162,4 @@ class LevelWriter:
 def _guard(step: NewStep, values: Collection[str]) -> When | None:
     if not isinstance(step.written, RouterStep):
         return None
-    return When.from_data({"field": step.written.type_field, "in": sorted(values)})
+    return When(field=step.written.type_field, in_=tuple(sorted(values)))
