@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import chain, combinations
 from random import Random
 
 import pytest
@@ -46,7 +47,7 @@ def assert_as_the_oracle(kind, carried, summary, **decisions):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_each_record_is_in_the_oracles_vertex(seed):
+def test_each_record_is_in_the_oracles_vertex(seed, monkeypatch):
     person, records = crowd(draw := Random(seed))
     kind = VertexType(person)
     carried = list(map(kind.carried, records))
@@ -60,9 +61,16 @@ def test_each_record_is_in_the_oracles_vertex(seed):
         for field, count in FIELDS.items()
         for number in range(count)
     }
-    keys = draw.sample(sorted(set(map(own_key, carried)) - {None}), 10)
-    pairs = list(zip(keys[::2], keys[1::2], strict=True))
-    decisions = {"same": pairs[:2], "apart": pairs[2:]}
+    # Groups that share a value are drawn, so that the decisions meet links and refusals.
+    keyed = [each for each in carried if any(each)]
+    sharing = {
+        (own_key(one), own_key(other))
+        for one, other in combinations(keyed, 2)
+        if own_key(one) != own_key(other) and set(chain(*one)) & set(chain(*other))
+    }
+    pairs = draw.sample(sorted(sharing), 8)
+    decisions = {"same": pairs[:6], "apart": pairs[6:]}
+    monkeypatch.setattr("onefold.decisions.refuse_contradictions", lambda *_: None)
     rows = [
         {"verdict": verdict, "type": "person", "left": spelt[left], "right": spelt[right]}
         for verdict, chosen in decisions.items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,9 +13,9 @@ from onefold.engine import Engine
 from onefold.engine.sql import literal, literals, select, with_steps
 from onefold.errors import ChangedError, OnefoldError
 from onefold.explain.pair import why_dropped
-from onefold.explain.selecting import Hit, Selector, StoredGraph
+from onefold.explain.selecting import Hit, Selector, StoredGraph, row_named
 from onefold.resolve import Records, decided, resolutions_of
-from onefold.store import Draft, feed
+from onefold.store import Commit, Draft, LogEntry, feed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,7 +41,10 @@ def judgement(
     type: str | None,
     selectors: tuple[Selector, Selector],
     unchanged_since: int | None,
+    log: Callable[[], Sequence[LogEntry]],
 ) -> Judgement:
+    if unchanged_since is not None:
+        _refuse_moved_rows(draft.commit, log, selectors, unchanged_since)
     hits = StoredGraph(engine, draft).pair(type, *selectors)
     for hit in hits:
         if hit.key is None:
@@ -56,7 +59,8 @@ def judgement(
     sides = [side_of(h, s, verdict == "same") for h, s in zip(hits, selectors, strict=True)]
     held = [_groups(hit, side) for hit, side in zip(hits, sides, strict=True)]
     if verdict == "apart" and hits[0].key == hits[1].key:
-        sides = _partable(sides, shares_key=bool(held[0][0] & held[1][0]))
+        shares_key = hits[0].own_key == hits[1].own_key or bool(held[0][0] & held[1][0])
+        sides = _partable(sides, shares_key)
     return Judgement(verdict, name, sides, {name: held[0][1] | held[1][1]})
 
 
@@ -87,6 +91,16 @@ def _partable(sides: list[str], shares_key: bool) -> list[str]:
             "'onefold explain' shows"
         )
     return sides[::-1]
+
+
+def _refuse_moved_rows(
+    commit: Commit, log: Callable[[], Sequence[LogEntry]], selectors: Sequence[Selector], since: int
+) -> None:
+    """A row's number may name another record now, although its vertex looks the same."""
+    if any(isinstance(s, str) and row_named(commit.origins, s, may_be_id=True) for s in selectors):
+        commands = {entry.command.split()[0] for entry in log() if entry.number > since}
+        if commands - {"decide", "undo"}:
+            raise ChangedError("records have been loaded since, and rows may have moved")
 
 
 def _refuse_changed(

@@ -12,6 +12,7 @@ from onefold.engine.sql import literal, parquet, select, union_all, with_steps
 from onefold.errors import OnefoldError
 from onefold.history import seal
 from onefold.resolve import Resolution, components, decided
+from onefold.revision import Revision
 from onefold.store import Commit, Draft, StoredTable, tiers
 
 _MOST_NAMED = 10
@@ -87,38 +88,45 @@ def unopposed(resolution: Resolution, pairs: str) -> str:
     return with_steps(steps, query)
 
 
-def refuse_contradictions(engine: Engine, draft: Draft, after: Commit, only_same: bool) -> None:
-    """`after` has new decisions. If they are `only_same`, they may not break a link either."""
-    for table in after.tables:
+def refuse_contradictions(
+    engine: Engine, draft: Draft, revision: Revision, only_same: bool
+) -> None:
+    """Refuse new decisions that overrule a `same`, or if they are `only_same`, split a vertex.
+
+    A `same` can split one only by bringing it together with something that is `apart` from it.
+    """
+    for table in revision.after.tables:
         stored = draft.commit.table(table.key)
-        if stored is None:
+        if stored is None or table.is_edge:
             continue
         if table.counts.get("overruled", 0) > stored.counts.get("overruled", 0):
-            _refuse(engine, draft, after, _around_overruled(draft, table))
-        if only_same and table.counts.get("kept_apart", 0) > stored.counts.get("kept_apart", 0):
-            causes = [
-                f"SELECT _held, _value FROM {tiers.relation_of(draft, each, 'refusals')}"
-                " WHERE _against < 0"
-                for each in (table, stored)
-            ]
-            _refuse(engine, draft, after, f"SELECT _held FROM ({' EXCEPT '.join(causes)})")
+            overruled = f"SELECT number FROM {tiers.relation_of(draft, table, 'overruled')}"
+            steps = {"holding": _holding(draft, table)}
+            vertices = f"SELECT _key FROM holding WHERE number IN ({overruled})"
+            _refuse(engine, draft, table, with_steps(steps, vertices))
+        if only_same and table.type in revision.moves:
+            split = f"SELECT old_key FROM {revision.moves[table.type]} WHERE fate = 'split'"
+            if "holds" in stored.tiers and engine.rows(f"{split} LIMIT 1"):
+                _refuse(engine, draft, stored, split)
 
 
-def _around_overruled(draft: Draft, table: StoredTable) -> str:
-    """The numbers of the overruled decisions, and of all that hold the same groups."""
-    holds, overruled = (tiers.relation_of(draft, table, name) for name in ("holds", "overruled"))
-    groups = f"SELECT _own_key FROM {holds} WHERE number IN (SELECT number FROM {overruled})"
-    query = f"SELECT number FROM {holds} WHERE _own_key IN (SELECT _own_key FROM groups)"
-    return with_steps({"groups": groups}, query)
+def _holding(draft: Draft, table: StoredTable) -> str:
+    """Each decision's `number` with the `_key` of each vertex that it holds."""
+    holds, joins = (tiers.relation_of(draft, table, name) for name in ("holds", "joins"))
+    query = "SELECT number, coalesce(_key, _own_key) AS _key"
+    return f"{query}\nFROM {holds} AS holds LEFT JOIN {joins} AS joins USING (_own_key)"
 
 
-def _refuse(engine: Engine, draft: Draft, after: Commit, numbers: str) -> None:
-    assert after.decisions
-    found = engine.rows(
-        f"SELECT number, verdict FROM {parquet([draft.path(after.decisions)])}"
-        f" WHERE number IN ({numbers}) AND number <= {draft.commit.decided}"
-        f" ORDER BY verdict, number LIMIT {_MOST_NAMED}"
-    )
+def _refuse(engine: Engine, draft: Draft, table: StoredTable, vertices: str) -> None:
+    """Name the earlier decisions about some of a table's vertices."""
+    found = []
+    if draft.commit.decisions:
+        steps = {"holding": _holding(draft, table), "vertices": vertices}
+        query = f"""
+            SELECT number, verdict FROM {parquet([draft.path(draft.commit.decisions)])}
+            WHERE number IN (SELECT number FROM holding WHERE _key IN (SELECT * FROM vertices))
+            ORDER BY verdict, number LIMIT {_MOST_NAMED}"""
+        found = engine.rows(with_steps(steps, query))
     if not found:
         raise OnefoldError("these decisions contradict each other: 'same' joins what is 'apart'")
     named = ", ".join(f"{number} ({verdict})" for number, verdict in found)

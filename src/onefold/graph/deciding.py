@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from onefold.graph.summary import Summary
     from onefold.revision import Revision
     from onefold.sources import Input
-    from onefold.store import Commit, Draft, Snapshot
+    from onefold.store import Commit, Draft, LogEntry, Snapshot
 
 
 class Decided(NamedTuple):
@@ -40,6 +40,9 @@ class Deciding(ABC):
     @abstractmethod
     def _commit(self, draft: Draft, revision: Revision) -> Summary: ...
 
+    @abstractmethod
+    def log(self) -> list[LogEntry]: ...
+
     def decide(
         self,
         verdict: Literal["same", "apart"],
@@ -54,14 +57,16 @@ class Deciding(ABC):
     ) -> Decided:
         """Record that two vertices are one, or that two vertices or records are not.
 
-        With `unchanged_since`, a commit's number, it raises `ChangedError` if either has changed.
+        With `unchanged_since`, a commit's number, it raises `ChangedError` if either has changed,
+        or if one is named by its row and records have been loaded since.
         """
         from onefold.decisions.judging import judgement
 
         if verdict not in ("same", "apart"):
             raise OnefoldError(unknown("verdict", str(verdict), ("same", "apart")))
         with self._correcting() as (engine, draft):
-            judged = judgement(engine, draft, verdict, type, (first, second), unchanged_since)
+            sides = first, second
+            judged = judgement(engine, draft, verdict, type, sides, unchanged_since, self.log)
             given = judged.query(note, who)
             return self._add(engine, draft, given, verdict == "same", judged.keys)
 
@@ -127,7 +132,7 @@ class Deciding(ABC):
             return Decided([], draft.commit.number, summarise(draft.commit))
         base = recorded(engine, draft, draft.commit, new)
         revision = _revised(engine, draft, base, f"decide {_named(numbers)}", keys)
-        refuse_contradictions(engine, draft, revision.after, only_same)
+        refuse_contradictions(engine, draft, revision, only_same)
         return Decided(numbers, revision.after.number, self._commit(draft, revision))
 
 

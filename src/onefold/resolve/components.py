@@ -32,6 +32,17 @@ def components(engine: Engine, edges: str) -> str:
     return result
 
 
+def combined(clusters: str | None, further: str) -> str:
+    """Each `node` and its `cluster`, where a query of that form joins earlier clusters further."""
+    if not clusters:
+        return further
+    query = f"""
+        SELECT coalesce(earlier.node, further.node) AS node,
+          coalesce(further.cluster, earlier.cluster) AS cluster
+        FROM {clusters} AS earlier FULL JOIN further ON further.node = earlier.cluster"""
+    return with_steps({"further": further}, query)
+
+
 def _least_neighbours(edges: str, salt: int) -> str:
     """Each node points to the least of itself and its neighbours, in this round's order."""
     return with_steps(

@@ -17,9 +17,8 @@ from collections.abc import Sequence
 
 from onefold.engine import Engine
 from onefold.engine.layers import Layers
-from onefold.engine.sql import all_of, column, literal, select, union_all, with_steps
+from onefold.engine.sql import all_of, column, literal, union_all, with_steps
 from onefold.resolve import keys
-from onefold.resolve.components import components
 from onefold.resolve.records import Records
 
 SIDES = ("left", "right")
@@ -97,7 +96,24 @@ def _fitting(records: Records, anchors: str, kind: str, fields: Sequence[str]) -
     ]
 
 
-def takeouts(records: Records, decisions: str, fits: str) -> str:
+def taken_out(records: Records, decisions: str, fits: str) -> tuple[Records, str, str]:
+    """The records once `apart` has taken some out, their `anchored`, and what was taken out.
+
+    One that falls to its next identifier may meet there another that it is apart from.
+    """
+    engine, undecided, rounds = records.engine, records, []
+    if not engine.count(f"{decisions} WHERE {MAY_TAKE_OUT}"):
+        return records, fits, "SELECT CAST(0 AS BIGINT) AS number, '' AS _value WHERE FALSE"
+    while True:
+        table = engine.table("takeouts", _takeouts(records, decisions, fits))
+        rounds.append(f"SELECT * FROM {table}")
+        if not engine.count(table):
+            return records, fits, union_all(rounds)
+        records = with_takeouts(undecided, decisions, f"({union_all(rounds)})")
+        fits = anchored(records, decisions)
+
+
+def _takeouts(records: Records, decisions: str, fits: str) -> str:
     """Each decision's `number` with each `_value` that no longer counts for its left record.
 
     That is for an `apart` whose sides are in one group: the values that both of them carry.
@@ -123,7 +139,7 @@ def takeouts(records: Records, decisions: str, fits: str) -> str:
 
 
 def with_takeouts(records: Records, decisions: str, values: str) -> Records:
-    """The records, without the values that `takeouts` took from some of them."""
+    """The records, without the `values` that were `taken_out` of some of them."""
     concerned = f"(SELECT * FROM {decisions} WHERE number IN (SELECT number FROM {values}))"
     query = f"""
         SELECT _seq, list(_value) AS _unshared, min(left(sha256(left_values), 12)) AS _mark
@@ -149,33 +165,3 @@ def held_nodes(engine: Engine, fits: str, decisions: str, nodes: str) -> str:
         SELECT number, verdict, side, node FROM counted JOIN {decisions} USING (number)
         WHERE is_own OR rivals = 1"""
     return engine.table("decided", with_steps(steps, query))
-
-
-def node_pairs(held: str, verdict: str) -> str:
-    """Each decision with a verdict and both sides awake: `number`, `one` node and the `other`."""
-    columns = {"number": "here.number", "one": "here.node", "other": "there.node"}
-    return (
-        f"SELECT {select(columns)}\n"
-        f"FROM {held} AS here JOIN {held} AS there ON there.number = here.number\n"
-        f"WHERE here.verdict = '{verdict}' AND here.side = 'left' AND there.side = 'right'"
-    )
-
-
-def same_clusters(engine: Engine, same: str, apart: str | None) -> tuple[str, str]:
-    """A table of the `node` and `cluster` that `same` joins, and a query for those overruled.
-
-    Where a chain of `same` leads from one side of an `apart` to the other, none of it joins.
-    """
-    sets = components(engine, f"SELECT one AS a, other AS b FROM {same}")
-    broken = f"SELECT component FROM {sets} WHERE FALSE"
-    if apart:
-        broken = f"""
-            SELECT here.component FROM {apart}
-            JOIN {sets} AS here ON here.node = one
-            JOIN {sets} AS there ON there.node = other AND there.component = here.component
-            WHERE one <> other"""
-    is_broken = "component IN (SELECT component FROM broken)"
-    clusters = f"SELECT node, component AS cluster FROM {sets} WHERE NOT {is_broken}"
-    overruled = f"SELECT DISTINCT number FROM {same} JOIN {sets} ON node = one WHERE {is_broken}"
-    steps = {"broken": broken}
-    return engine.table("clusters", with_steps(steps, clusters)), with_steps(steps, overruled)

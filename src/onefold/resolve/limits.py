@@ -27,7 +27,7 @@ class JoinTest:
     engine: Engine
     limits: Sequence[Limit]
     apart: str | None
-    """A table of each decision's `number`, with `one` cluster and the `other`."""
+    """A table of each decision's `number`, with each `cluster` of each `side`."""
 
     def failures(self, proposals: str) -> str:
         """A table of the proposals that fail, for a query of each `proposal` with each `cluster`.
@@ -79,13 +79,13 @@ class JoinTest:
         )
 
     def _decided_apart(self, proposals: str) -> str:
-        return with_steps(
-            {"proposals": proposals},
-            f"""
-            SELECT here.proposal, {BY_DECISION} AS against, min(number) AS amount
-            FROM {self.apart}
-            JOIN proposals AS here ON here.cluster = one
-            JOIN proposals AS there ON there.cluster = other AND there.proposal = here.proposal
-            WHERE one <> other
-            GROUP BY here.proposal""",
-        )
+        steps = {
+            "proposals": proposals,
+            "opposed": f"""
+                SELECT proposal, number FROM {self.apart} JOIN proposals USING (cluster)
+                GROUP BY proposal, number HAVING min(side) < max(side)""",
+        }
+        query = f"""
+            SELECT proposal, {BY_DECISION} AS against, min(number) AS amount
+            FROM opposed GROUP BY proposal"""
+        return with_steps(steps, query)

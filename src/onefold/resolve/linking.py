@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from onefold.engine import Engine
 from onefold.engine.sql import union_all, with_steps
 from onefold.manifest import Branch
-from onefold.resolve.components import components
+from onefold.resolve.components import combined, components
 from onefold.resolve.limits import JoinTest, Limit
 from onefold.resolve.nodes import value_column
 
@@ -49,7 +49,7 @@ def link_branch(
         allowed.append(_passing(safe_sets, still_refused))
         refusals.append(_refused_values(in_refused, safe, allowed[-1]))
     return Linked(
-        engine.table("clusters", _combined(clusters, union_all(allowed))),
+        engine.table("clusters", combined(clusters, union_all(allowed))),
         engine.table("refusals", union_all(refusals)),
     )
 
@@ -93,14 +93,12 @@ def _limits(engine: Engine, members: str, stars: str, trusted: Sequence[Branch])
 
 
 def _apart_clusters(engine: Engine, apart: str, clusters: str | None) -> str:
-    """The decisions against joins, between the clusters that their nodes are in by now."""
+    """The sides of the decisions against joins, as the clusters that their nodes are in by now."""
     if not clusters:
-        return apart
+        return f"(SELECT number, side, node AS cluster FROM {apart})"
     query = f"""
-        SELECT number, coalesce(here.cluster, one) AS one, coalesce(there.cluster, other) AS other
-        FROM {apart} AS decided
-        LEFT JOIN {clusters} AS here ON here.node = decided.one
-        LEFT JOIN {clusters} AS there ON there.node = decided.other"""
+        SELECT DISTINCT number, side, coalesce(cluster, node) AS cluster
+        FROM {apart} LEFT JOIN {clusters} USING (node)"""
     return engine.table("apart", with_steps({}, query))
 
 
@@ -163,14 +161,3 @@ def _refused_values(stars: str, safe: str, saved: str) -> str:
         FROM {stars} WHERE value NOT IN (SELECT value FROM linking)
         GROUP BY value, refused_set, against, amount"""
     return with_steps(steps, query)
-
-
-def _combined(clusters: str | None, allowed: str) -> str:
-    """The earlier clusters, joined further."""
-    if not clusters:
-        return allowed
-    query = f"""
-        SELECT coalesce(earlier.node, allowed.node) AS node,
-          coalesce(allowed.cluster, earlier.cluster) AS cluster
-        FROM {clusters} AS earlier FULL JOIN allowed ON allowed.node = earlier.cluster"""
-    return with_steps({"allowed": allowed}, query)

@@ -1,4 +1,4 @@
-"""From fragments and rules to a `Resolution`: decisions first, then each linking branch."""
+"""From fragments and rules to a `Resolution`: keys, then each linking branch, then `same`."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from onefold.resolve.linking import link_branch
 from onefold.resolve.nodes import nodes, spelt_values, value_column
 from onefold.resolve.records import Records
 from onefold.resolve.resolution import Resolution
+from onefold.resolve.verdicts import Verdicts
 from onefold.store import Snapshot, StoredTable, Tier, tiers
 
 _NO_ROWS = {
@@ -63,10 +64,8 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
     if rules.decisions:
         fits = decided.anchored(records, rules.decisions)
         keep("holds", f"SELECT DISTINCT number, side, _own_key FROM {fits}")
-        taken = keep("takeouts", decided.takeouts(records, rules.decisions, fits))
-        if files["takeouts"].rows:
-            records = decided.with_takeouts(records, rules.decisions, taken)
-            fits = decided.anchored(records, rules.decisions)
+        records, fits, taken = decided.taken_out(records, rules.decisions, fits)
+        keep("takeouts", taken)
 
     linking = _linking_branches(records)
     counts: dict[str, Any] = {}
@@ -75,17 +74,19 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
         with engine.temporary():
             table = engine.table("nodes", query)
             counts["keyed"] = _keyed_by_branch(engine, table)
-            clusters = apart = None
+            verdicts = Verdicts(engine)
             if fits and rules.decisions:
-                clusters, apart, overruled = _decided(engine, fits, rules.decisions, table)
-                keep("overruled", overruled)
-            refusals = {}
-            for number in linking:
-                branches = rules.vertex.branches[: number + 1]
-                linked = link_branch(engine, table, branches, clusters, apart)
-                clusters = linked.clusters
-                if linked.refusals and engine.count(linked.refusals):
-                    refusals[number] = linked.refusals
+                verdicts = Verdicts.among(engine, fits, rules.decisions, table)
+            clusters, refusals = _linked(records, table, linking, verdicts.sides_apart())
+            if verdicts.same:
+                linked = clusters
+                clusters, overruled = verdicts.joined(verdicts.same, linked)
+                if verdicts.apart:
+                    keep("overruled", overruled)
+                for number, refused in refusals.items():
+                    clusters, refusals[number] = verdicts.settled(
+                        table, number, refused, linked, clusters
+                    )
             keep("joins", _joins(records, table, clusters) if clusters else _no_rows("joins"))
             keep(
                 "refusals",
@@ -118,13 +119,17 @@ def _linking_branches(records: Records) -> list[int]:
     ]
 
 
-def _decided(engine: Engine, fits: str, decisions: str, nodes: str) -> tuple[str, str | None, str]:
-    """The clusters that `same` makes, the nodes that `apart` parts, and the overruled."""
-    held = decided.held_nodes(engine, fits, decisions, nodes)
-    same, apart = (engine.table(v, decided.node_pairs(held, v)) for v in ("same", "apart"))
-    awake = apart if engine.count(apart) else None
-    clusters, overruled = decided.same_clusters(engine, same, awake)
-    return clusters, awake, overruled
+def _linked(
+    records: Records, nodes: str, linking: Sequence[int], apart: str | None
+) -> tuple[str | None, dict[int, str]]:
+    """The clusters that the linking branches make, and the refusals of each that has any."""
+    engine, clusters, refusals = records.engine, None, {}
+    for number in linking:
+        linked = link_branch(engine, nodes, records.vertex.branches[: number + 1], clusters, apart)
+        clusters = linked.clusters
+        if linked.refusals and engine.count(linked.refusals):
+            refusals[number] = linked.refusals
+    return clusters, refusals
 
 
 def _joins(records: Records, nodes: str, clusters: str) -> str:

@@ -13,10 +13,9 @@ from onefold.graph.graph import Graph
 from onefold.web.api import Text, api_router
 from onefold.web.failures import failure
 from onefold.web.rendering import as_json
-from onefold.web.reviewing import QueueKind, last_change_of_records
+from onefold.web.reviewing import QueueKind
 from onefold.web.site import CurrentSite
 
-_ROWS_MOVED = "records have been loaded since, and rows may have moved"
 CommitNumber = Annotated[
     int, Field(ge=0, lt=2**63, description="The commit that was looked at; 409 if outdated.")
 ]
@@ -92,8 +91,6 @@ def take_out(site: CurrentSite, request: Request, given: TakingOut) -> Response:
     """Record that a record is apart from the rest of its vertex."""
     graph = site.graph
     try:
-        if last_change_of_records(graph) > given.commit:
-            raise ChangedError(_ROWS_MOVED)
         decided = graph.decide(
             "apart",
             given.type,
@@ -103,10 +100,6 @@ def take_out(site: CurrentSite, request: Request, given: TakingOut) -> Response:
             who=given.who or None,
             unchanged_since=given.commit,
         )
-        # An ingest may have held the lock that this decision waited for.
-        if decided.numbers and last_change_of_records(graph) > given.commit:
-            graph.undo(batch=decided.batch)
-            raise ChangedError(_ROWS_MOVED)
     except ChangedError as error:
         return _outdated(request, graph, error, given.type, given.id)
     return as_json({"numbers": decided.numbers, "commit": decided.summary.commit})

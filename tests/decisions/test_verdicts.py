@@ -1,0 +1,161 @@
+"""`same` only joins, `apart` parts its sides, and `undo` restores."""
+
+import os
+from collections import defaultdict
+from itertools import combinations
+from random import Random
+
+import pytest
+
+from onefold import Graph, OnefoldError
+from onefold.errors import ChangedError
+from tests.support.builders import branch, funnel, ingest, manifest, vertex
+
+SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,2").split(",")))
+
+
+def load(*rows, limit=1):
+    """Each row is `mail,phone,name`, and the last two link."""
+    links = [branch("phone", link=True), branch("name", link=True)]
+    person = funnel("person", [branch("mail", limit=limit), *links])
+    people = "\n".join(["mail,phone,name", *rows, ""])
+    ingest(manifest([person], {"people": [vertex("person")]}), people=people)
+
+
+def decide(verdict, first, second):
+    decided = Graph().decide(verdict, "person", f"people.csv:{first}", f"people.csv:{second}")
+    return decided.summary.vertices["person"]
+
+
+def ids():
+    return {record["row"]: record["id"] for record in Graph().records().to_pylist()}
+
+
+def together():
+    rows = defaultdict(list)
+    for row, id in sorted(ids().items()):
+        rows[id].append(row)
+    return list(rows.values())
+
+
+def test_same_keeps_a_link_that_the_joined_vertex_would_not_allow():
+    load("ann@x,1,Ann", "bea@x,,Bea", ",2,Bea")
+    assert together() == [[1], [2, 3]]
+
+    decide("same", 1, 2)
+
+    assert together() == [[1, 2, 3]]
+
+
+def test_same_settles_the_values_that_the_two_contested():
+    load("ann@x,1,Ann", "ann@y,1,Ann", ",1,Ann", ",,Ann", "bea@x,2,", "cy@x,2,", ",2,")
+
+    assert decide("same", 1, 2).contested == 1
+    assert together() == [[1, 2, 3, 4], [5], [6], [7]]
+
+
+def test_apart_takes_a_linked_record_from_both_sides_of_a_same():
+    load("ann@x,1,", "ann@y,,", ",1,")
+    decide("same", 1, 2)
+
+    decide("apart", 3, 2)
+
+    assert together() == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize("sides", [(2, 3), (2, 4)])
+def test_same_is_refused_if_any_records_of_the_two_are_apart(sides):
+    load("ann@x,1,", ",1,", "bea@x,2,", ",2,")
+    decide("apart", *sides)
+
+    with pytest.raises(OnefoldError, match=r"contradicts the decisions 1 \(apart\)"):
+        decide("same", 1, 3)
+
+
+def test_same_is_taken_if_an_apart_only_concerns_a_neighbour():
+    load("ann@x,,", "ann@y,1,", "bea@x,1,")
+    decide("apart", 1, 3)
+
+    decide("same", 1, 2)
+
+    assert together() == [[1, 2], [3]]
+
+
+def test_apart_wins_if_later_links_set_it_against_a_same():
+    rows = ["ann@x,,", "bea@x,,", ",1,", ",2,"]
+    load(*rows)
+    decide("same", 1, 2)
+    decide("apart", 3, 4)
+
+    load(*rows, "ann@x,1,", "bea@x,2,")
+
+    assert together() == [[1, 3, 5], [2, 4, 6]]
+    assert Graph().summary().vertices["person"].overruled == 1
+
+
+def test_a_record_that_was_taken_out_can_be_taken_out_of_its_next_group():
+    load(",1,Ann", ",1,Bea", ",,Ann")
+    decide("apart", 1, 2)
+
+    decide("apart", 1, 3)
+
+    assert together() == [[1], [2], [3]]
+
+
+def test_a_row_that_may_have_moved_since_it_was_seen_is_refused():
+    load("ann@x,1,", "ann@x,2,", "ann@x,3,")
+    seen = Graph().summary().commit
+    load("ann@x,2,", "ann@x,1,", "ann@x,3,")
+
+    with pytest.raises(ChangedError, match="rows may have moved"):
+        Graph().decide("apart", "person", "people.csv:1", "people.csv:3", unchanged_since=seen)
+
+    assert not Graph().decisions()
+
+
+def pairs(ids):
+    return {(a, b) for a, b in combinations(sorted(ids), 2) if ids[a] == ids[b]}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_decision_does_what_it_says_and_undo_restores(seed):
+    draw = Random(seed)
+    rows = [
+        [
+            f"{field}{draw.randrange(14)}" if draw.random() < share else ""
+            for field, share in (("mail", 0.4), ("phone", 0.6), ("name", 1))
+        ]
+        for _ in range(24)
+    ]
+    load(*map(",".join, rows), limit=draw.choice([1, 1, 2]))
+    states = [ids()]
+
+    for verdict in draw.sample(["same", "same", "same", "apart", "apart"], 5):
+        before, had = states[-1], pairs(states[-1])
+        parted = set(combinations(before, 2)) - had
+        a, b = draw.choice(sorted(had if verdict == "apart" and had else parted))
+        refused = {each.value.partition("=")[2] for each in Graph().contested()}
+        try:
+            decide(verdict, a, b)
+        except OnefoldError:
+            assert ids() == before
+            continue
+        states.append(after := ids())
+
+        assert (after[a] == after[b]) == (verdict == "same")
+        gained = [(x, y) for x, y in pairs(after) - had]
+        if verdict == "same":
+            assert had <= pairs(after)
+            # Beside the two vertices, only records that are keyed by a value which they contested.
+            others = {row for pair in gained for row in pair}
+            others -= {row for row in before if before[row] in (before[a], before[b])}
+            assert {next(filter(None, rows[row - 1])) for row in others} <= refused
+        else:
+            # Only a value that was refused can link now, unless a record lost its key.
+            freed = {after[row] for row in after if refused.intersection(rows[row - 1])}
+            assert {after[x] for x, _ in gained} <= freed | {after[a]}
+
+    for number in reversed(Graph().decisions()["number"].to_pylist()):
+        Graph().undo(number)
+        states.pop()
+        assert ids() == states[-1]
