@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -50,15 +51,36 @@ def test_rotated_files_are_discarded_only_as_an_accepted_loss(runs):
     assert (names(loaded.removed), loaded.replaced) == (["people-1.csv"], {2})
 
 
-def test_a_rotated_file_may_come_back_but_another_may_not_take_its_name(runs):
+def test_a_rotated_file_may_come_back(runs):
     runs.load(people(rotated=True))
     Path("people-1.csv").unlink()
     runs.load(people(rotated=True))
-
-    write("people-1.csv", csv(7, 8))
-    assert "rename it to keep both" in runs.refusal(people(rotated=True))
     write("people-1.csv", csv(0, 1))
+
     assert runs.load(people(rotated=True)).rows_read == {}
+
+
+@pytest.mark.parametrize("is_left_empty", [False, True])
+def test_a_folder_that_has_vanished_is_pruned_only_as_an_accepted_loss(runs, is_left_empty):
+    data = people(sub_path="disk/*")
+    for day in range(3):
+        write(f"disk/{day}/people.csv", csv(day, day + 1))
+    runs.load(data)
+    shutil.rmtree("disk/0")
+    assert names(runs.load(data, prune=True).removed) == ["disk/0/people.csv"]
+
+    shutil.rmtree("disk")
+    if is_left_empty:
+        Path("disk").mkdir()
+    assert "2 files with 2 rows, whose whole folder" in runs.refusal(data, prune=True)
+    assert runs.load(data, prune=True, accept_losses=True).origins == ()
+
+
+def test_the_last_file_of_a_folder_that_is_still_there_may_be_pruned(runs):
+    runs.load(people(regex="1.csv$"))
+    Path("people-1.csv").unlink()
+
+    assert runs.load(people(regex="1.csv$"), prune=True).origins == ()
 
 
 def test_an_input_leaves_other_origins_alone_while_their_files_exist(runs):

@@ -50,6 +50,37 @@ def test_rows_that_are_set_aside_count_as_lost(runs):
     assert "now has none" in runs.refusal(data, skip_bad_rows=True)
 
 
+def filtering(*names):
+    return people(resource={"where": [{"field": "name", "like": list(names)}]})
+
+
+def test_a_file_of_which_where_takes_nothing_any_more_is_refused(runs):
+    write("people.csv", csv(0, 200))
+    runs.load(filtering("P*"))
+    assert "had 200 rows that 'where' takes, and now has none" in runs.refusal(filtering("Q*"))
+
+    write("people.csv", csv(0, 200).replace("P", "Q", 150))
+    assert "and now has 50" in runs.refusal(filtering("P*"))
+    assert runs.load(filtering("P19*")).replaced == {1}
+
+
+@pytest.mark.parametrize("is_appended", [False, True])
+@pytest.mark.parametrize(("taken", "is_refused"), [("P*", True), ("P1", False)])
+def test_new_rows_of_which_where_takes_none_are_refused_unless_it_takes_few(
+    runs, is_appended, taken, is_refused
+):
+    write("people-1.csv", csv(0, 100))
+    runs.load(filtering(taken))
+    if is_appended:
+        append("people-1.csv", rows(100, 200).replace("P", "Q"))
+    else:
+        write("people-2.csv", csv(100, 200).replace("P", "Q"))
+
+    notices = runs.load(filtering(taken), accept_losses=True).notices
+
+    assert ("takes none of its 100 new rows" in str(notices)) == is_refused
+
+
 def test_a_column_may_go_together_with_its_property(runs):
     write("people.csv", "account,town\nu1,Hull\n")
     runs.load(people("town"))

@@ -67,6 +67,52 @@ def test_a_log_that_grows_and_is_rotated_gives_each_row_once(runs):
     assert (read, len(accounts), len(set(accounts)), len(runs.ids())) == (1000, 1000, 1000, 5)
 
 
+@pytest.mark.parametrize("rotated", [False, True])
+@pytest.mark.parametrize("end", ["\n", ""], ids=["whole line", "open line"])
+def test_files_that_grew_and_were_compressed_count_once(runs, rotated, end):
+    for n in range(12):
+        write(f"people-{n}.csv", csv(n * 9, n * 9 + 2).strip() + end)
+    runs.load(people(rotated=rotated))
+    for n in range(12):
+        Path(f"people-{n}.csv").unlink()
+        write(f"people-{n}.csv.gz", gzip.compress(csv(n * 9, n * 9 + 3).encode()))
+
+    assert runs.load(people(rotated=rotated)).notices == ()
+    assert runs.equals_a_first_load(people(rotated=rotated))
+
+
+def test_a_rotated_file_that_is_overwritten_is_a_new_one_that_comes_after_it(runs):
+    for day in range(0, 110, 10):
+        write("people.csv", csv(day, day + 10))
+        loaded = runs.load(people(rotated=True))
+
+    assert (loaded.notices, runs.fragments().total()) == ((), 110)
+    assert [origin.id for origin in in_fold_order(loaded.origins, ["people"])] == [*range(1, 12)]
+
+
+def test_a_log_that_repeats_its_rows_in_another_order_is_no_edit(runs):
+    write("people.csv", csv(0, 20))
+    runs.load(people(rotated=True))
+    write("people.csv", csv(0, 0) + "".join(rows(n, n + 1) for n in range(18, 0, -1)))
+    runs.load(people(rotated=True))
+
+    assert runs.fragments().total() == 38
+
+
+def test_a_rotated_file_that_is_edited_replaces_itself_unless_that_loses_rows(runs):
+    data = people(rotated=True)
+    write("people.csv", csv(1, 10))
+    runs.load(data)
+    write("people.csv", csv(0, 10))
+    assert runs.load(data).removed == ()
+    assert runs.equals_a_first_load(data)
+
+    write("people.csv", csv(0, 10).replace("P5", "Five"))
+    assert "lacks 1 of the 10 rows" in runs.refusal(data)
+    runs.load(data, accept_losses=True)
+    assert runs.equals_a_first_load(data)
+
+
 def test_unchanged_files_are_not_opened_for_a_new_one(runs, monkeypatch):
     for day in range(1, 5):
         write(f"people-{day}.csv", csv(day, day + 1))

@@ -20,6 +20,10 @@ class Absences:
     gone: list[Origin] = field(default_factory=list)
     """Those of the `kept` that nobody said would go away."""
 
+    def without(self, numbers: Collection[int]) -> Absences:
+        groups = (self.kept, self.removed, self.gone)
+        return Absences(*([o for o in group if o.id not in numbers] for group in groups))
+
     def notices(self) -> list[str]:
         if not self.gone:
             return []
@@ -49,7 +53,7 @@ def settle(
     taken = {f"{each.resource}:{each.source.name}" for each in present}
     reading_files = {each.resource for each in present if not each.is_frame}
     for old in missed:
-        origin = replace(old, stamp=None, is_rotated=_is_rotated(old, manifest))
+        origin = replace(old, stamp=None)
         is_declared = origin.resource in manifest.resources
         if reading.fresh:
             absences.removed.append(origin)
@@ -71,12 +75,10 @@ def settle(
     return absences
 
 
-def _is_rotated(origin: Origin, manifest: Manifest) -> bool:
-    """What its connector says today or, if it has none any more, what that last said."""
-    if not origin.is_file:
-        return False
-    for connector in manifest.bindings.connectors_of(origin.resource):
+def as_declared(origin: Origin, manifest: Manifest) -> Origin:
+    """Rotated if its connector says so today or, if it has none any more, last said so."""
+    for connector in manifest.bindings.connectors_of(origin.resource) if origin.is_file else ():
         differs = connector.regex is not None and connector.rotated != origin.is_rotated
         if differs and would_find(connector, origin.source, manifest.folder):
-            return connector.rotated
-    return origin.is_rotated
+            return replace(origin, is_rotated=connector.rotated)
+    return origin

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.errors import Fault, SourceError, counted, listing, nearest
+from onefold.loading.edits import Edit
 from onefold.loading.row_keys import keys_of, overruled
 from onefold.loading.sightings import files_of
 from onefold.loading.updates import Update
-from onefold.manifest import Connector
+from onefold.manifest import Connector, Manifest
 from onefold.mapping.plan import Plan
-from onefold.sources import MOST_FAULTS
+from onefold.sources import MOST_FAULTS, is_remote
 from onefold.store import Draft, Origin, Part
 from onefold.store.origins import in_fold_order
 
 _MANY_ROWS = 100
+_SURELY_SOME = 20
+"""Where so many rows are expected, none is no matter of chance."""
 
 
 def refuse_or_note(losses: Sequence[Fault], is_accepted: bool) -> list[str]:
@@ -42,7 +46,7 @@ def shrunken(
         if old is None or not (had := _sound_rows(old)):
             continue
         has, label = _sound_rows(new), update.source.label
-        if not has or (had >= _MANY_ROWS and 2 * has < had):
+        if _is_mostly_lost(had, has):
             now = f"{has:,}" if has else "none"
             yield Fault(f"had {counted(had, 'row')}, and now has {now}", label)
         elif update.is_replaced or old is not update.old:
@@ -104,17 +108,78 @@ def out_of_order(
         )
 
 
-def recycled_names(updates: Sequence[Update]) -> Iterator[Fault]:
-    """Files that would replace a rotated one, which was seen to be gone, by taking its name."""
+def filtered_out(
+    updates: Sequence[Update], stored: Sequence[Origin], folder: Path
+) -> Iterator[Fault]:
+    """Sources of which the resource's `where` now leaves far less than it used to."""
     for update in updates:
-        old = update.old
-        if not (old and old.is_rotated and old.stamp is None and old.content.rows):
+        old, new, label = update.old, update.new, update.source.label
+        if update.rows_read is None or not new.content.filtered:
             continue
-        if not update.has_grown and update.new.digest != old.digest:
+        if old and old.content.rows and not update.has_grown:
+            had, has = _passing_rows(old), _passing_rows(new)
+            # A new `where` is meant to change the count, but hardly to leave nothing.
+            is_lost = _is_mostly_lost(had, has) if old.mapping == new.mapping else had and not has
+            if is_lost and not _is_mostly_lost(_sound_rows(old), _sound_rows(new)):
+                now = f"{has:,}" if has else "none"
+                yield Fault(
+                    f"had {counted(had, 'row')} that 'where' takes, and now has {now}", label
+                )
+            continue
+        filtered = new.content.filtered - (old.content.filtered if old else 0)
+        if filtered < _MANY_ROWS or filtered < update.rows_read:
+            continue
+        earlier = [old] if old else stored
+        if new.is_file:
+            earlier = files_of(update.source.options, stored, folder)
+        if _expected_to_pass(filtered, earlier) >= _SURELY_SOME:
+            message = f"'where' takes none of its {filtered:,} new rows, unlike those before them"
+            yield Fault(message, label)
+
+
+def overwritten(edits: Sequence[Edit]) -> Iterator[Fault]:
+    """Rotated files that were edited, so that rows would go which no file has any more."""
+    for edit in edits:
+        if edit.lost_rows:
             yield Fault(
-                "has the name of a file that was rotated away, and would replace its "
-                f"{counted(old.content.rows, 'row')}; rename it to keep both",
-                update.source.label,
+                f"is rotated, but seems edited: it lacks {edit.lost_rows:,} of the "
+                f"{counted(edit.old.content.rows, 'row')} that it had; if it is a new file, "
+                "rename it to keep both",
+                edit.update.source.label,
+            )
+
+
+def vanished_folders(
+    removed: Sequence[Origin],
+    stored: Sequence[Origin],
+    updates: Sequence[Update],
+    manifest: Manifest,
+) -> Iterator[Fault]:
+    """Folders that held most of a connector's rows and are empty, as when a disk is not mounted."""
+    numbers = {origin.id for origin in removed if not origin.is_rotated}
+    if numbers.isdisjoint(origin.id for origin in stored):
+        return
+    in_use = {_folder(update.new) for update in updates}
+
+    @cache
+    def has_vanished(folder: str) -> bool:
+        if folder in in_use:
+            return False
+        return is_remote(folder) or not any((manifest.folder / folder).glob("*"))
+
+    connectors = [
+        c for c in manifest.bindings.connectors_of(stored[0].resource) if c.regex is not None
+    ]
+    seen: set[str] = set()
+    for connector in [*connectors, Connector()]:  # the last stands for `--input`
+        files = files_of(connector, stored, manifest.folder)
+        lost = [o for o in files if o.id in numbers and has_vanished(_folder(o))]
+        rows, folders = sum(o.content.rows for o in lost), {_folder(o) for o in lost} - seen
+        if folders and 2 * rows > sum(origin.content.rows for origin in files):
+            seen |= folders
+            yield Fault(
+                f"this would discard {counted(len(lost), 'file')} with {counted(rows, 'row')}, "
+                f"whose whole folder is empty or missing: {listing(sorted(folders), 5)}"
             )
 
 
@@ -123,6 +188,26 @@ def irreplaceable(removed: Sequence[Origin]) -> Iterator[Fault]:
     if names := [origin.name for origin in removed if origin.is_rotated and origin.content.rows]:
         files = counted(len(names), "rotated file")
         yield Fault(f"this would discard {files} that the run cannot read: {listing(names, 5)}")
+
+
+def _folder(origin: Origin) -> str:
+    return origin.source.rpartition("/")[0]
+
+
+def _is_mostly_lost(had: int, has: int) -> bool:
+    return 2 * has < had if had >= _MANY_ROWS else bool(had and not has)
+
+
+def _passing_rows(origin: Origin) -> int:
+    """Of a table that is stored in several versions, this is an estimate."""
+    content = origin.content
+    return _sound_rows(origin) * (content.rows - content.filtered) // max(1, content.rows)
+
+
+def _expected_to_pass(rows: int, earlier: Sequence[Origin]) -> float:
+    """How many rows `where` would take at the least share that it took of an earlier source."""
+    telling = [origin.content for origin in earlier if origin.content.rows >= _MANY_ROWS]
+    return rows * min((1 - each.filtered / each.rows for each in telling), default=0)
 
 
 def _sound_rows(origin: Origin) -> int:

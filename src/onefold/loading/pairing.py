@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
 
 from onefold.loading.sightings import Sighting
 from onefold.sources import Source
 from onefold.store import Origin
-
-_MOST_TRIES = 100
-"""Each try at a file that was both appended to and renamed reads the start of that file."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ def pair(sightings: Sequence[Sighting], stored: Sequence[Origin]) -> list[Pairin
     """Pair one resource's sources with its origins, each at most once, surest evidence first."""
     pairings: dict[Sighting, Pairing] = {}
     free = {origin.source: origin for origin in stored}
-    for rule in (_unchanged, _renamed, _appended, _appended_and_renamed, _rewritten):
+    for rule in (_unchanged, _renamed, _appended, _continued, _rewritten):
         unpaired = [sighting for sighting in sightings if sighting not in pairings]
         for pairing in rule(unpaired, dict(free)) if unpaired else ():
             if pairing.sighting not in pairings and pairing.old and pairing.old.source in free:
@@ -59,22 +55,33 @@ def _renamed(sightings: Sequence[Sighting], free: Mapping[str, Origin]) -> Itera
 
 
 def _appended(sightings: Sequence[Sighting], free: Mapping[str, Origin]) -> Iterator[Pairing]:
-    return _with_tails(_namesakes(sightings, free))
+    for sighting, old in _namesakes(sightings, free):
+        if tail := _tail(sighting, old):
+            yield Pairing(sighting, old, tail=tail)
 
 
-def _appended_and_renamed(
-    sightings: Sequence[Sighting], free: Mapping[str, Origin]
-) -> Iterator[Pairing]:
-    # An origin loses its stamp in the first run that misses it, so these were here last time.
-    just_lost = [origin for origin in free.values() if origin.is_file and origin.stamp]
-    # A file whose own origin is still free was most likely just edited, unless it was rotated.
-    files = [s for s in _files(sightings) if s.source.options.rotated or s.source.name not in free]
-    strangers = ((s, old) for s, old in product(files, just_lost) if s.source.name != old.source)
-    return _with_tails(islice(strangers, _MOST_TRIES))
+def _continued(sightings: Sequence[Sighting], free: Mapping[str, Origin]) -> Iterator[Pairing]:
+    """A file that begins with all of an origin has grown, whatever its name and its packing."""
+    lost: dict[tuple[int, str | None], list[Origin]] = defaultdict(list)
+    for origin in free.values():
+        if origin.size and origin.content.rows:
+            lost[origin.size, origin.digest].append(origin)
+    sizes = {size for size, _ in lost}
+    for sighting in _files(sightings) if lost else ():
+        namesake = free.get(sighting.source.name)
+        if namesake and not namesake.is_rotated:  # it was most likely just edited
+            continue
+        shorter = [size for size in sizes if sighting.size is None or size < sighting.size]
+        for start in sorted(sighting.source.digests_at(shorter).items(), reverse=True):
+            for old in lost.get(start, ()):
+                yield Pairing(sighting, old, tail=_tail(sighting, old))
 
 
 def _rewritten(sightings: Sequence[Sighting], free: Mapping[str, Origin]) -> Iterator[Pairing]:
-    return (Pairing(sighting, old) for sighting, old in _namesakes(sightings, free))
+    """The name of a rotated file may be used again; only the rows tell that from an edit."""
+    for sighting, old in _namesakes(sightings, free):
+        if not (old.is_rotated and old.content.rows):
+            yield Pairing(sighting, old)
 
 
 def _namesakes(
@@ -87,9 +94,7 @@ def _files(sightings: Sequence[Sighting]) -> list[Sighting]:
     return [sighting for sighting in sightings if sighting.stamp and not sighting.is_frame]
 
 
-def _with_tails(candidates: Iterable[tuple[Sighting, Origin]]) -> Iterator[Pairing]:
-    for sighting, old in candidates:
-        if not (old.size and old.digest and old.content.rows):
-            continue
-        if tail := sighting.source.appended(old.size, old.digest):
-            yield Pairing(sighting, old, tail=tail)
+def _tail(sighting: Sighting, old: Origin) -> Source | None:
+    if not (old.size and old.digest and old.content.rows):
+        return None
+    return sighting.source.appended(old.size, old.digest)

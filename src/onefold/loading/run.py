@@ -7,12 +7,13 @@ import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onefold.engine import Engine
 from onefold.errors import Fault
 from onefold.loading import guards
-from onefold.loading.absence import Absences, is_left_alone, settle
+from onefold.loading.absence import Absences, as_declared, is_left_alone, settle
+from onefold.loading.edits import Edit, edits
 from onefold.loading.loaded import Loaded
 from onefold.loading.named_fields import check_named_fields
 from onefold.loading.pairing import Pairing, pair
@@ -38,6 +39,7 @@ class _ResourceRun:
     updates: list[Update] = field(default_factory=list)
     mapped: list[Mapped] = field(default_factory=list)
     absent: list[Origin] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
 
     @property
     def parts(self) -> list[Part]:
@@ -52,8 +54,9 @@ def load(
     engine: Engine, manifest: Manifest, reading: Reading, draft: Draft, progress: Progress
 ) -> Loaded:
     """Read what is new or changed since `draft.commit`. Only new files of the draft are written."""
+    origins = [as_declared(origin, manifest) for origin in draft.commit.origins]
     stored: dict[str, list[Origin]] = defaultdict(list)
-    for origin in draft.commit.origins:
+    for origin in origins:
         stored[origin.resource].append(origin)
     runs = {
         name: _ResourceRun(plan_resource(manifest, resource), stored[name])
@@ -66,18 +69,21 @@ def load(
 
     pairings = [pairing for run in runs.values() for pairing in run.pairings]
     paired = {pairing.old.id for pairing in pairings if pairing.old}
-    missed = [origin for origin in draft.commit.origins if origin.id not in paired]
+    missed = [origin for origin in origins if origin.id not in paired]
     absences = settle(missed, [pairing.sighting for pairing in pairings], manifest, reading)
     for name, run in runs.items():
         run.absent = [origin for origin in absences.kept if origin.resource == name]
 
     mapper = Mapper(engine, manifest, functions, draft.new_file, reading.skip_bad_rows)
     _read_changes(runs.values(), mapper, draft, _stale(draft, reading), progress)
+    for run in runs.values():
+        _follow_edits(engine, draft, run, missed)
+    absences = absences.without({edit.old.id for run in runs.values() for edit in run.edits})
 
     losses = list(guards.irreplaceable(absences.removed))
     if not (reading.fresh and _holds_other_schema(draft.commit, manifest)):
         for run in runs.values():
-            losses += _losses(engine, manifest, reading, draft, run)
+            losses += _losses(engine, manifest, reading, draft, run, absences.removed)
     notices = guards.refuse_or_note(losses, reading.accept_losses)
     for run in runs.values():
         notices += _notices(run)
@@ -108,6 +114,17 @@ def _read_changes(
         run.updates += agenda.unchanged
 
 
+def _follow_edits(
+    engine: Engine, draft: Draft, run: _ResourceRun, missed: Sequence[Origin]
+) -> None:
+    """An edited file replaces its origin after all."""
+    run.edits = list(edits(engine, draft, missed, run.updates, run.parts))
+    edited = {edit.update.new.id: edit.old for edit in run.edits}
+    run.updates = [replace(u, old=edited.get(u.new.id, u.old)) for u in run.updates]
+    replaced = {origin.id for origin in edited.values()}
+    run.absent = [origin for origin in run.absent if origin.id not in replaced]
+
+
 def _stale(draft: Draft, reading: Reading) -> set[int]:
     """The origins whose stored fragments cannot be used."""
     if reading.fresh:
@@ -121,11 +138,18 @@ def _holds_other_schema(commit: Commit, manifest: Manifest) -> bool:
 
 
 def _losses(
-    engine: Engine, manifest: Manifest, reading: Reading, draft: Draft, run: _ResourceRun
+    engine: Engine,
+    manifest: Manifest,
+    reading: Reading,
+    draft: Draft,
+    run: _ResourceRun,
+    removed: Sequence[Origin],
 ) -> Iterator[Fault]:
     plan, updates, stored = run.plan, run.updates, run.stored
     yield from guards.shrunken(updates, stored, plan, run.header)
-    yield from guards.recycled_names(updates)
+    yield from guards.overwritten(run.edits)
+    yield from guards.filtered_out(updates, stored, manifest.folder)
+    yield from guards.vanished_folders(removed, stored, updates, manifest)
     yield from guards.without_key_columns(updates, stored, plan, run.header, manifest.folder)
     if plan.resource.primary_key and not plan.resource.sequence and not reading.fresh:
         yield from guards.out_of_order(engine, draft, updates, run.absent, run.parts)

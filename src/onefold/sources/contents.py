@@ -8,7 +8,7 @@ import io
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -93,6 +93,17 @@ class File(Source):
         with self.binary() as file:
             return str(hashlib.file_digest(file, self._new_digest).hexdigest())
 
+    def digests_at(self, sizes: Collection[int]) -> dict[int, str]:
+        digests, digest, read = {}, self._new_digest(), 0
+        with self.binary() as file:
+            for size in sorted(sizes):
+                while read < size and (block := file.read(min(BLOCK, size - read))):
+                    digest.update(block)
+                    read += len(block)
+                if read == size:
+                    digests[size] = digest.hexdigest()
+        return digests
+
     def size(self) -> int | None:
         return None if self.is_packed else self.path.stat().st_size
 
@@ -106,11 +117,9 @@ class File(Source):
         has_lines = self.format in ("csv", "tsv", "jsonl") and not self.options.skip_footer
         if not has_lines or not self.is_utf8_file or not 0 < size < self.path.stat().st_size:
             return None
-        earlier, block = self._new_digest(), b""
         with self.binary() as file:
-            for at in range(0, size, BLOCK):
-                earlier.update(block := file.read(min(BLOCK, size - at)))
-        has_grown = earlier.hexdigest() == digest and block.endswith(b"\n")
+            file.seek(size - 1)
+            has_grown = file.read(1) == b"\n" and self.digests_at([size]).get(size) == digest
         return replace(self, start=size) if has_grown else None
 
     @contextmanager

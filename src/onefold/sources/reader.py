@@ -64,6 +64,10 @@ class Source(ABC):
         """A digest of the content, if it has one. Compressing a file does not change it."""
         return None
 
+    def digests_at(self, sizes: Collection[int]) -> dict[int, str]:
+        """The `digest` that it had at each of some sizes, if it has only grown since."""
+        return {}
+
     def size(self) -> int | None:
         """The bytes that `digest` covers, if the source could be `appended` to."""
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -88,10 +89,15 @@ def in_fold_order(origins: Iterable[Origin], resource_names: Iterable[str]) -> l
     return sorted(origins, key=order)
 
 
-def path_order(path: str) -> tuple[list[str | int], str]:
-    """A sort key that puts `day-9` before `day-10`, and leaves a packed file in its place."""
-    pieces = re.split(r"([0-9]+)", _PACKED.sub("", path))
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path
+def path_order(path: str) -> tuple[list[str | int], float, str]:
+    """A sort key that puts `day-9` before `day-10`, and leaves a packed file in its place.
+
+    `log~7`, a rotated file whose name was used again, comes just before `log`.
+    """
+    name, _, number = path.rpartition("~")
+    name, age = (name, int(number)) if name and number.isdecimal() else (path, math.inf)
+    pieces = re.split(r"([0-9]+)", _PACKED.sub("", name))
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], age, path
 
 
 def origins_named(origins: Sequence[Origin], name: str) -> list[Origin]:
