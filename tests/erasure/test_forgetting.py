@@ -21,6 +21,7 @@ from tests.support.builders import (
     natural,
     values,
     vertex,
+    write_lines,
 )
 from tests.support.command import onefold, write
 from tests.support.forks import forked, stepping
@@ -113,6 +114,106 @@ def test_another_spelling_is_kept_out_only_once_the_recipe_changes():
         r="email,n\nMira@x.org,1\nb.o@x.org,3\n",
     )
     assert set(values("n")) == {"b.o@x.org"}
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_a_recipe_that_changes_the_digits_lets_nobody_back_in(is_frame):
+    def load(rows, *steps, **options):
+        data = manifest([natural("person", "phone", "n")], {"r": [*steps, vertex("person")]})
+        inputs = {"r": rows if is_frame else write_lines("r.jsonl", rows)}
+        return Graph().ingest(data, inputs, **options)
+
+    rows = [{"phone": "020 7946 0001", "n": "mira"}, {"phone": "020 7946 0002", "n": "bo"}]
+    load(rows)
+    Graph().forget("person", {"phone": "020 7946 0001"})
+    with_code = call("normalized_phone", "phone", country_code="44")
+
+    assert load(rows[::-1], with_code, rekey=True).kept_out == 1
+    load([rows[1], {"phone": "+44 20 7946 0001", "n": "mira again"}], with_code)
+    assert values("n") == {"442079460002": "bo"}
+    assert "mira" not in stored_text()
+
+
+def test_a_step_that_reads_another_column_does_not_take_its_people_for_the_forgotten():
+    def by(column):
+        return manifest([natural("person", "email")], {"r": [vertex("person", {"email": column})]})
+
+    ingest(by("buyer"), r="buyer,seller\nmira@x.org,bo@x.org\n")
+    Graph().forget("person", MIRA)
+    ingest(by("seller"), {"rekey": True})
+
+    assert list(values("email")) == ["bo@x.org"]
+
+
+def members(rows, **options):
+    person = funnel("person", ["account", branch("email", link=True), "phone"], "n", **options)
+    crm = {"primary_key": ["no"], "deleted_when": {"field": "op", "in": ["D"]}}
+    data = manifest([person], {"r": crm | {"pipeline": [vertex("person")]}})
+    return ingest(data, r="no,op,account,email,phone,n\n" + rows)
+
+
+@pytest.mark.parametrize("way", ["email", "row", "id", "stable id"])
+def test_someone_who_was_deleted_can_be_forgotten(way):
+    rows = "1,,,mira@x.org,7,Mira\n2,,bo,,7,Bo\n3,,,mira@y.org,,M\n"
+    load = partial(members, stable_ids=way == "stable id")
+    load(rows)
+    graph = Graph()
+    id = graph.get("person", MIRA).id
+    graph.decide("apart", "person", MIRA, {"account": "bo"}, note="mira is his sister")
+    load(rows := rows + "1,,mira1,mira@x.org,7,Mira\n")
+    load(rows := rows + "1,,mira1,mira@y.org,7,Mira\n3,D,,,,\n1,D,,,,\n")
+
+    graph.forget("person", {"email": MIRA, "row": "r.csv:4"}.get(way, id))
+
+    assert "mira" not in stored_text()
+    assert id not in stored_text()
+    load(rows + "4,,mira1,,,Mira\n5,,cy,,7,Cy\n")
+    assert sorted(values("n").values()) == ["Bo", "Cy"]
+
+
+def test_a_deleted_record_goes_with_the_vertex_that_has_its_identifier():
+    rows = "1,,mira1,mira@x.org,,Mira\n1,,mira1,mira@y.org,,Mira\n1,D,,,,\n2,,,mira@x.org,,M\n"
+    members(rows)
+    Graph().forget("person", MIRA)
+
+    assert "mira" not in stored_text()
+
+
+def test_a_deleted_record_of_someone_else_with_that_identifier_keeps_them_not_out():
+    rows = "1,,bo,,7,Bo\n1,D,,,,\n2,,mira1,mira@x.org,7,Mira\n"
+    members(rows)
+    Graph().forget("person", MIRA)
+    members(rows + "1,,bo,,8,Bo\n")
+
+    assert list(values("n").values()) == ["Bo"]
+
+
+def test_an_earlier_value_that_may_mean_someone_else_is_refused():
+    rows = "1,,,mira@x.org,,Mira\n1,,,cy@x.org,,Cy\n2,,a,,7,A\n3,,b,,7,B\n2,D,,,,\n3,D,,,,\n"
+    members(rows)
+    several = onefold("forget", "phone=7", exit_code=1).output
+    living = onefold("forget", "email=mira@x.org", exit_code=1).output
+    assert "account=a; account=b" in several
+    assert "now person email=cy@x.org" in living
+
+    onefold("forget", living.split()[-1])
+
+    assert "mira" not in stored_text()
+    members(rows + "1,,,cy@x.org,,Cyril\n")
+    assert list(values("n").values()) == ["Cyril"]
+
+
+def test_someone_who_is_only_looked_up_can_be_forgotten():
+    described = manifest(
+        [natural("person", "email"), natural("item", "sku")],
+        {"r": [vertex("person", lookup_only=True), vertex("item")]},
+        [edge("person", "has", "item")],
+    )
+    ingest(described, r="email,sku\nmira@x.org,1\nmira@x.org,2\nbo@x.org,3\n")
+    Graph().forget("person", MIRA)
+
+    assert "mira" not in stored_text()
+    assert "bo@x.org" in stored_text()
 
 
 def test_an_identifier_keeps_out_after_it_has_ceased_to_be_the_key():

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literal, parquet, select, union_all, with_steps
-from onefold.erasure.digests import versions
+from onefold.erasure.versions import versions
 from onefold.resolve import Fragments, Records, decided, keys, rules_of
 from onefold.store import Commit, Draft, tiers
 from onefold.store.seals import seal, stored_row_key

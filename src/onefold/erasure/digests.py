@@ -9,14 +9,7 @@ from collections.abc import Sequence
 
 from onefold.engine.sql import column, literal, with_steps
 from onefold.resolve import Records, keys
-from onefold.store import Part
 from onefold.store.seals import sealed
-
-
-def versions(records: Records, parts: Sequence[Part], match: Sequence[str] = ()) -> str:
-    """A table like `Records.keyed`, with the superseded rows too."""
-    stored = records.fragments.stored(parts, dict.fromkeys([*records.vertex.fields, *match]))
-    return records.engine.table("versions", records.keying(stored, parts, match))
 
 
 def _of_type(records: Records, kind: str, *texts: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from onefold.engine.sql import column, literal, literals, parquet, union_all, with_steps
 from onefold.erasure import digests
+from onefold.erasure.versions import versions
 from onefold.resolve import Fragments, Records
 from onefold.store import Draft, End, Part, tiers
 from onefold.store.seals import erased_seals, stored_row_key
@@ -50,7 +51,7 @@ def _marks(
     records: Records, end: End, parts: Sequence[Part], spelt: list[list[str]], seals: str
 ) -> list[str]:
     """Queries for each fragment's place with each `seal` that it might be known by."""
-    fragments, rows = records.fragments, digests.versions(records, parts, end.match)
+    fragments, rows = records.fragments, versions(records, parts, end.match)
     carried = records.carried(rows, [_PLACE], enumerate(records.identifiers()))
     marks = [f"SELECT {_PLACE}, {digests.of_identifier(records)} AS seal FROM ({carried})"]
     if end.use == "write":
@@ -64,7 +65,7 @@ def _marks(
         if not fields or not set(fields) <= records.vertex.fields.keys():
             continue
         is_keyed = set(fields) <= {*records.vertex.key_fields, *end.match}
-        keyed = rows if is_keyed else digests.versions(records, parts, fields)
+        keyed = rows if is_keyed else versions(records, parts, fields)
         carried = records.carried(keyed, [_PLACE], [(0, records.secondary(fields))])
         carried = (
             f"SELECT * FROM ({carried}) JOIN {digests.recipes(records, fields)} USING (_origin)"

@@ -13,14 +13,21 @@ from onefold.store import Commit, Draft, tiers
 
 
 def without_history(
-    engine: Engine, draft: Draft, commit: Commit, ids: Sequence[tuple[str, str]]
+    engine: Engine, draft: Draft, commit: Commit, ids: Sequence[tuple[str, str]], own_ids: str
 ) -> Commit:
-    """Without the rows that lead to some vertices, each given by its type and id."""
-    if not (commit.retired and ids):
+    """Without the rows that lead to some vertices, each given by its type and id.
+
+    `own_ids` has the `type` and `id` that the erased records' keys make. Those that ended go too.
+    """
+    if not commit.retired:
         return commit
     rows = engine.table("retired", f"SELECT * FROM {tiers.appended(draft, commit.retired)}")
-    ended = f"SELECT type, {seal(commit, 'id')} AS seal"
-    ended += f" FROM {engine.constants('forgotten_ids', list(ids), 'type', 'id')}"
+    named = engine.constants("forgotten_ids", [("", ""), *ids], "type", "id")
+    ended = f"""
+        SELECT type, {seal(commit, "id")} AS seal FROM {named}
+        UNION
+        SELECT type, old_seal FROM {rows} JOIN ({own_ids}) USING (type)
+        WHERE new_seal IS NULL AND key_seal = {seal(commit, "id")}"""
     while engine.count(ended := engine.table("ended", ended)):
         is_theirs = f"""EXISTS (SELECT 1 FROM {ended} AS ended
             WHERE ended.type = retired.type AND seal = coalesce(new_seal, old_seal))"""

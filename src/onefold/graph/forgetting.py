@@ -26,15 +26,12 @@ class Forgetting(ABC):
 
     def forget(self, type: str | None, /, *selectors: Selector, dry_run: bool = False) -> Summary:
         """Erase the vertex that each selector names, in one commit, and keep its records out."""
-        from onefold.erasure import forgotten
-        from onefold.explain.selecting import StoredGraph
+        from onefold.erasure import forgotten, requested
 
         if not selectors:
             raise OnefoldError("name a vertex to forget")
         with self._correcting() as (engine, draft):
-            graph = StoredGraph(engine, draft)
-            hits = [graph.only(graph.require(type, each), each) for each in selectors]
-            revision = forgotten(engine, draft, hits)
+            revision = forgotten(engine, draft, requested(engine, draft, type, selectors))
             if dry_run:
                 return replace(summarise(revision.after, revision), is_dry_run=True)
             return self._commit(draft, revision)

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from onefold.engine import Engine
 from onefold.engine.choosing import local_engine
-from onefold.erasure import kept_out, without_traces, woken
+from onefold.erasure import kept_out, relearnt, without_traces, woken
 from onefold.errors import OnefoldError, StoreError, listing
 from onefold.loading import Loaded, Progress, Reading, load
 from onefold.manifest import Manifest
 from onefold.manifest.changes import rekey_reason
+from onefold.mapping.user_functions import UserFunctions
 from onefold.resolve import Fragments, rules_of, stored_resolution, suspect_message, suspects
 from onefold.revision import CommitProposal, Revision, checks, revise, stored_manifest
 from onefold.store import Commit, Draft
@@ -42,7 +43,10 @@ def ingested(
     with local_engine(engine, draft.scratch) as local:
         if base.erased and parts:
             fragments = Fragments(local, manifest, read, draft.path)
-            parts, count = kept_out(fragments, draft, base.erased)
+            functions = UserFunctions(reading.allow_modules, manifest.folder)
+            erased = relearnt(fragments, draft, base.erased, old, loaded, functions)
+            parts, count = kept_out(fragments, draft, erased)
+            base = replace(base, erased=erased)
         if parts:
             fragments = Fragments(local, manifest, replace(read, parts=parts), draft.path)
             base = woken(fragments, draft, base)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from onefold.errors import Fault
 from onefold.mapping.plan import Plan
+from onefold.sources import Source
 from onefold.store import Origin, Part
 
 
@@ -28,6 +29,8 @@ class Loaded:
     """For each mapping that `origins` use, how it fills each type's properties."""
     plans: Mapping[str, Plan]
     rows_read: Mapping[int, int]
+    sources: Mapping[int, Source]
+    """Those of the `replaced` origins."""
     bad_rows: tuple[Fault, ...]
     notices: tuple[str, ...]
     mode: int | None

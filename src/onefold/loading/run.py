@@ -190,6 +190,7 @@ def _gathered(
         recipes={origin.mapping: recipes[origin.mapping] for origin in origins},
         plans={name: run.plan for name, run in runs.items()},
         rows_read=rows_read,
+        sources={update.new.id: update.source for update in updates if update.is_replaced},
         bad_rows=tuple(fault for each in mapped for fault in each.bad_rows),
         notices=(*notices, *absences.notices()),
         mode=_common_bits(u.source.mode() for u in updates if u.new.id in rows_read),

@@ -1,0 +1,106 @@
+"""The rows that the file of erasures gains for some records."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from onefold.engine import Engine
+from onefold.engine.sql import literal, parquet, union_all, with_steps
+from onefold.erasure import digests
+from onefold.erasure.versions import all_parts, versions, with_record_keys
+from onefold.resolve import Records
+from onefold.store import Draft, tiers
+from onefold.store.seals import sealed
+
+
+@dataclass(frozen=True)
+class Sealing:
+    records: Records
+    gone: str
+    """A table of the records, as `versions` gives them."""
+    carriers: Callable[[Sequence[str]], str]
+    """For a secondary identity or (), each `_value` in use, and whether its carrier `is_gone`."""
+
+    def queries(self) -> list[str]:
+        records, vertex = self.records, self.records.vertex
+        own = [
+            f"SELECT {digests.of_content(records)} AS seal FROM {self.gone}",
+            with_steps(self._values(()), f"SELECT {digests.of_identifier(records)} FROM sole"),
+        ]
+        if records.fragments.row_keys(records.parts()):
+            own.append(self._of_primary_keys())
+        found: dict[tuple[str, ...], str] = {(): union_all(own)}
+        spelt = [branch.fields for branch in vertex.branches] or [vertex.primary_fields]
+        spelt += [part.shape.source.match for part in all_parts(records)]
+        for fields in dict.fromkeys(tuple(each) for each in spelt if each):
+            found[fields] = self._of_spellings(fields)
+        return [
+            f"SELECT seal, {literal(vertex.name)} AS type, {literal(json.dumps(fields))} AS fields"
+            f" FROM ({query})"
+            for fields, query in found.items()
+        ]
+
+    def _values(self, match: Sequence[str]) -> dict[str, str]:
+        """Steps for each `_value` that `others` carry, and each that is `sole` to these records."""
+        records = self.records
+        identifiers = [records.secondary(match)] if match else records.identifiers()
+        is_gone = f"_seq IN (SELECT _seq FROM {self.gone})"
+        theirs = versions(records, all_parts(records), match, is_gone)
+        return {
+            "carried": records.carried(theirs, [], enumerate(identifiers)),
+            "in_use": self.carriers(match),
+            "had": "SELECT _value FROM carried UNION SELECT _value FROM in_use WHERE is_gone",
+            "others": "SELECT _value FROM in_use WHERE NOT is_gone",
+            "sole": "SELECT _value FROM had ANTI JOIN others USING (_value)",
+        }
+
+    def _of_spellings(self, fields: Sequence[str]) -> str:
+        ways = f"SELECT DISTINCT _resource, recipe FROM {digests.recipes(self.records, fields)}"
+        steps = self._values(fields) | {
+            "spellings": digests.spellings(self.records, fields, f"SELECT * FROM sole, ({ways})"),
+            "alike": f"SELECT {digests.LOOSE} AS tidied FROM others",
+        }
+        query = f"""
+            SELECT exact AS seal FROM spellings
+            UNION
+            SELECT unnest([loose, unchanged]) FROM spellings
+            ANTI JOIN alike ON tidied = {digests.LOOSE}"""
+        return with_steps(steps, query)
+
+    def _of_primary_keys(self) -> str:
+        """A key keeps a record out only if no version of its row makes another record.
+
+        An order may change hands, and so may a desk.
+        """
+        records, fragments = self.records, self.records.fragments
+        staying = [f"SELECT _origin, _row FROM written ANTI JOIN {self.gone} USING (_seq)"]
+        for name in fragments.manifest.vertices:
+            if name != records.vertex.name:
+                stored = fragments.stored(fragments.of_vertex(name, "write"), ())
+                staying.append(f"SELECT _origin, _row FROM ({stored})")
+        steps = {
+            "theirs": with_record_keys(records, self.gone),
+            "keyed_rows": "SELECT * FROM theirs WHERE _record_key IS NOT NULL",
+            "written": fragments.stored(records.parts(), ()),
+            "staying": union_all(staying),
+            "others": f"""
+                SELECT _resource, _record_key FROM staying
+                JOIN ({fragments.primary_keys()}) USING (_origin, _row)
+                JOIN {fragments.numbering} USING (_origin)""",
+        }
+        query = f"""
+            SELECT {sealed(fragments.commit, "row", "_resource", "_record_key")} FROM keyed_rows
+            UNION ALL
+            SELECT {digests.of_primary_key(records)}
+            FROM keyed_rows ANTI JOIN others USING (_resource, _record_key)"""
+        return with_steps(steps, query)
+
+
+def with_seals(engine: Engine, draft: Draft, erased: str | None, queries: Sequence[str]) -> str:
+    """A file of erasures, with the rows of an earlier one and of some queries."""
+    earlier = [f"SELECT * FROM {parquet([draft.path(erased)])}"] if erased else []
+    query = "SELECT DISTINCT * FROM seals WHERE seal IS NOT NULL ORDER BY seal"
+    steps = {"seals": union_all([*earlier, *queries])}
+    return tiers.written(engine, draft, with_steps(steps, query)).file
