@@ -213,3 +213,14 @@ def test_a_deleted_record_is_followed_by_each_of_its_identifiers():
 
     id = digest("mail", mail="a")
     assert mapped(Graph(), 1) == {id: {id, digest("phone", phone="x")}}
+
+
+def test_an_id_that_outlived_a_split_and_then_ended_leads_to_the_part_that_left():
+    people = {"pipeline": [vertex("person")], "primary_key": ["no"]}
+    declared = manifest([funnel("person", FUNNELS[0])], {"people": people})
+    for rows in ("1,a,\n2,a,", "1,a,\n2,b,", "1,c,\n2,b,", "2,b,"):
+        ingest(declared, people=f"no,mail,phone\n{rows}\n")
+
+    id, heir = digest("mail", mail="a"), digest("mail", mail="b")
+    assert Graph().get("person", id).id == heir
+    assert Graph().lookup("person", [{"_id": id}])["_id"].to_pylist() == [heir]

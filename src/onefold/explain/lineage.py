@@ -34,17 +34,8 @@ def last_heirs(engine: Engine, snapshot: Snapshot, type: str, ids: str) -> str:
 
     Such an heir may have ended since.
     """
-    retired = _retired(snapshot, type)
-    steps = {
-        "retired": retired,
-        "asked": ids,
-        "sealed": f"SELECT id, {history.seal(snapshot.commit, 'id')} AS seal FROM asked",
-    }
-    # An id may come back and retire again. Whoever holds it now means its last vertex.
-    starts = """
-        SELECT type, id AS start, seal, id, max(commit) - 1 AS since
-        FROM sealed JOIN retired ON old_seal = seal GROUP BY type, id, seal"""
-    return history.todays_heirs(engine, retired, with_steps(steps, starts))
+    sealed = f"SELECT id, {history.seal(snapshot.commit, 'id')} AS seal FROM asked"
+    return history.last_heirs(engine, _retired(snapshot, type), with_steps({"asked": ids}, sealed))
 
 
 def former_ids(

@@ -81,6 +81,32 @@ def todays_heirs(engine: Engine, retired: str, starts: str) -> str:
         )
 
 
+def last_heirs(engine: Engine, retired: str, ids: str) -> str:
+    """A table of each `id` of a query, as `start`, with each `id` that it came to.
+
+    `ids` has each one's `seal` too. An id may retire several times, as when it outlives a split,
+    and whoever holds it means its last vertex. Only if that left no heir do the earlier ones count.
+    """
+    steps, found = {"retired": retired}, []
+    asked = f"SELECT id AS start, seal, {2**62} AS latest FROM ({ids}) AS given"
+    while True:
+        starts = """
+            SELECT type, start, seal, start AS id, max(commit) - 1 AS since
+            FROM asked JOIN retired ON old_seal = seal AND commit <= latest
+            GROUP BY type, start, seal"""
+        starts = engine.table("starts", with_steps(steps | {"asked": asked}, starts))
+        if found and not engine.count(starts):
+            return engine.table("last_heirs", union_all(found))
+        reached = todays_heirs(engine, retired, f"SELECT * FROM {starts}")
+        found.append(f"SELECT start, id FROM {reached}")
+        asked = f"""
+            SELECT start, seal, since AS latest FROM {starts}
+            WHERE start NOT IN (
+              SELECT start FROM {reached}
+              ANTI JOIN retired ON old_seal = seal AND commit > since
+            )"""
+
+
 def id_map(engine: Engine, snapshot: Snapshot, since: int | None = None) -> str:
     """`type`, `old_id` and today's `new_id` of each id that moved or ended after a commit.
 

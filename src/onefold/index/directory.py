@@ -90,25 +90,17 @@ class Directory:
         return ids
 
     def heirs(self, seal: int) -> set[int] | None:
-        """The ids that a retired one passed to last, as `history.todays_heirs` has it.
+        """The ids that a retired one passed to.
 
-        None for a store of format 1, which has no seals.
+        None if they, or it, retired again, and for a store of format 1, which has no seals.
         """
         if self._retired is None:
             return None
         rows = self._passings(seal)
-        last = max((commit for commit, _, _ in rows), default=0)
-        frontier, seen, heirs = {(seal, 0, last - 1)}, set(), set()
-        while frontier:
-            seen.add(step := frontier.pop())
-            seal, id, since = step
-            later = [row for row in self._passings(seal) if row[0] > since and row[1]]
-            if not later:
-                heirs.add(id)
-                continue
-            first = min(commit for commit, _, _ in later)
-            frontier |= {(to, heir, commit) for commit, to, heir in later if commit == first} - seen
-        return heirs - {0}
+        commits = {commit for commit, _, _ in rows}
+        if len(commits) > 1 or any(self._passings(to) for _, to, _ in rows if to):
+            return None
+        return {heir for _, _, heir in rows if heir}
 
     def _passings(self, seal: int) -> list[tuple[int, int, int]]:
         """Each commit at which an id retired, with an heir's seal and id."""
