@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,7 +14,6 @@ from onefold.explain.spelling import WayIn, spellings, ways_in
 from onefold.explain.stored import MOST_NARROWED, Relations
 from onefold.manifest import Manifest, Vertex
 from onefold.mapping.headers import absent
-from onefold.resolve import Resolution
 from onefold.sources import Input, as_source, load_text
 
 if TYPE_CHECKING:
@@ -81,72 +79,73 @@ def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
 
 def looked_up(graph: Relations, type: str, rows: GivenRows) -> pa.Table:
     """For each row, what the first probe that finds anything finds."""
-    layers = Layers(f"SELECT rowid AS _place, * FROM {rows.table}")
-    tried = probes(graph.manifest, graph.vertex(type), layers, rows.columns)
-    values = {f"probe_{turn}": value for turn, value in enumerate(tried)}
-    ways = dict(zip(values, tried.values(), strict=True))
-    spelt = graph.engine.table("spelt", layers.query({"_place": "_place"} | values))
-    table, resolution = graph.tables[type], _around(graph, type, spelt, ways)
-    found = [
-        _hits(graph, resolution, f"SELECT _place, {name} AS _value FROM {spelt}", way)
-        for name, way in ways.items()
-    ]
-    steps = {
-        "hits": union_all(
-            f"SELECT *, {turn} AS turn FROM {hits}" for turn, hits in enumerate(found)
-        ),
-        "first_hits": """
-            SELECT * FROM hits QUALIFY turn = min(turn) OVER (PARTITION BY _place)""",
-        "asked": f"SELECT _place FROM {spelt}",
-    }
+    engine, table = graph.engine, graph.tables[type]
+    is_few = engine.count(rows.table) <= MOST_NARROWED
+    layers = Layers("SELECT * FROM unanswered")
+    given = f"SELECT rowid AS _place, * FROM {rows.table}"
+    unanswered, found = given, []
+    for value, way in probes(graph.manifest, graph.vertex(type), layers, rows.columns).items():
+        steps = {
+            "unanswered": unanswered,
+            "spelt": layers.query({"_place": "_place", "_value": value}),
+        }
+        query = "SELECT * FROM spelt WHERE _value IS NOT NULL"
+        asked = engine.table("asked", with_steps(steps, query))
+        if found and not engine.count(asked):
+            continue
+        leads = (
+            _value_leads(graph, type, asked, way, is_few) if way else _id_leads(graph, type, asked)
+        )
+        found.append(f"SELECT * FROM {_hits(graph, asked, leads, way.name if way else '_id')}")
+        engine.drop(asked)
+        steps = {"all_rows": given, "hits": union_all(found)}
+        unanswered = with_steps(steps, "SELECT * FROM all_rows ANTI JOIN hits USING (_place)")
     columns = {name: name for name in (*OWN_COLUMNS, *map(column, table.columns))}
+    steps = {"places": f"SELECT rowid AS _place FROM {rows.table}", "hits": union_all(found)}
     query = f"""
         SELECT {select(columns | {"_matches": "coalesce(_matches, 0)"})}
-        FROM asked LEFT JOIN first_hits USING (_place) LEFT JOIN {graph.rows(table)} USING (_id)
+        FROM places LEFT JOIN hits USING (_place) LEFT JOIN {graph.rows(table)} USING (_id)
         ORDER BY _place"""
-    answers = graph.engine.arrow(with_steps(steps, query))
-    return answers.rename_columns([*OWN_COLUMNS, *table.columns])
+    return engine.arrow(with_steps(steps, query)).rename_columns([*OWN_COLUMNS, *table.columns])
 
 
-def _around(
-    graph: Relations, type: str, spelt: str, ways: Mapping[str, WayIn | None]
-) -> Resolution:
-    values: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for name, way in ways.items():
-        query = f"SELECT DISTINCT {name} FROM {spelt} WHERE {name} IS NOT NULL"
-        if way:  # one more than can be narrowed to is as good as all
-            rows = graph.engine.rows(f"{query} LIMIT {MOST_NARROWED + 1}")
-            values[way.match] += [value for (value,) in rows]
-    return graph.around(type, values)
-
-
-def _hits(graph: Relations, resolution: Resolution, asked: str, way: WayIn | None) -> str:
+def _hits(graph: Relations, asked: str, leads: str, matched_by: str) -> str:
     """A table of each `_place` whose `_value` leads to any vertex."""
-    steps = {"asked": asked}
-    if way:
-        steps["identifiers"] = resolution.identifiers(way.match)
-        steps["leads"] = resolution.with_ids(
-            "SELECT _value, _key FROM identifiers SEMI JOIN asked USING (_value)"
-        )
-    else:
-        steps["leads"] = _id_leads(graph, resolution.vertex.name, asked)
-    steps["answers"] = """
-        SELECT _value, count(DISTINCT _id) AS _matches,
-          CASE WHEN min(_id) = max(_id) THEN min(_id) END AS _id
+    answers = """
+        SELECT _value, count(*) AS _matches, CASE WHEN count(*) = 1 THEN min(_id) END AS _id
         FROM leads GROUP BY _value"""
     query = f"""
-        SELECT _place, _id, {literal(way.name if way else "_id")} AS _matched_by, _matches
-        FROM asked JOIN answers USING (_value)"""
-    return graph.engine.table("hits", with_steps(steps, query))
+        SELECT _place, _id, {literal(matched_by)} AS _matched_by, _matches
+        FROM {asked} JOIN answers USING (_value)"""
+    return graph.engine.table("hits", with_steps({"leads": leads, "answers": answers}, query))
+
+
+def _value_leads(graph: Relations, type: str, asked: str, way: WayIn, is_few: bool) -> str:
+    """Each `_value` with the `_id` of each vertex that carries it."""
+    if is_few:
+        values = [value for (value,) in graph.engine.rows(f"SELECT DISTINCT _value FROM {asked}")]
+        resolution = graph.around(type, {way.match: values})
+    else:
+        resolution = graph.of_type(type)
+    records = resolution.records
+    steps = {
+        "statements": resolution.statements(way.match),
+        "carried": records.carried("statements", ["_key"], [(0, way.carried(records))]),
+    }
+    query = f"SELECT DISTINCT _value, _key FROM carried SEMI JOIN {asked} USING (_value)"
+    return resolution.with_ids(with_steps(steps, query))
 
 
 def _id_leads(graph: Relations, type: str, asked: str) -> str:
     """Each `_value` with the `_id` of the vertex that has it, or else of each living heir."""
-    steps = {"asked": asked, "living": f"SELECT _id FROM {graph.rows(graph.tables[type])}"}
-    gone = "SELECT DISTINCT _value AS id FROM asked ANTI JOIN living ON _id = _value"
+    steps = {
+        "asked": f"SELECT DISTINCT _value FROM {asked}",
+        "living": f"SELECT _id FROM {graph.rows(graph.tables[type])}",
+    }
+    gone = "SELECT _value AS id FROM asked ANTI JOIN living ON _id = _value"
     heirs = last_heirs(graph.engine, graph.snapshot, type, with_steps(steps, gone))
     query = f"""
         SELECT _value, _id FROM asked JOIN living ON _id = _value
         UNION ALL
-        SELECT start, _id FROM {heirs} JOIN living ON _id = id"""
+        SELECT DISTINCT start, _id FROM {heirs} JOIN living ON _id = id"""
     return with_steps(steps, query)
