@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tests.spark.servers import ENVIRONMENT
+from tests.support.servers import free_port
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -17,12 +18,24 @@ def small_queries_run_on_spark_too(monkeypatch):
     monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 0)
 
 
+@pytest.fixture
+def only_scans_run_on_spark(monkeypatch):
+    """As by default, on so little data."""
+    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 2**20)
+
+
 @pytest.fixture(scope="session")
 def spark():
-    """A user's session, with settings under which onefold's queries would go wrong."""
+    """A user's session, with settings under which onefold's queries would go wrong.
+
+    It is a Spark Connect server too, which saves starting another.
+    """
     from pyspark.sql import SparkSession
 
     settings = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": free_port(),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ansi.enabled": "false",

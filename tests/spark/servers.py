@@ -62,19 +62,6 @@ def running(folder, port, program, *args):
 
 
 @contextmanager
-def connect_server(folder):
-    port = free_port()
-    with running(
-        *(folder, port, "spark-submit", "--master", "local[2]"),
-        *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
-        *("-c", "spark.ui.enabled=false"),
-        *("-c", "spark.connect.grpc.binding.address=127.0.0.1"),
-        *("-c", f"spark.connect.grpc.binding.port={port}", "spark-internal"),
-    ):
-        yield f"sc://127.0.0.1:{port}"
-
-
-@contextmanager
 def cluster(folder):
     """Yields a master's URL and its two workers."""
     with ExitStack() as stack:

@@ -37,15 +37,14 @@ def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
 
 
-def test_small_steps_cost_no_job(spark, monkeypatch):
-    monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 150)
-    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 2**20)
+def test_small_steps_cost_no_job(spark, monkeypatch, only_scans_run_on_spark):
+    monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 300)
     spark.sparkContext.setJobGroup("small", "")
     ingest_on_both(spark, graphs.people())
-    assert 0 < len(spark.sparkContext.statusTracker().getJobIdsForGroup("small")) < 15
+    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("small")) == 1  # the scan
 
 
-def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch):
+def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch, only_scans_run_on_spark):
     monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 100)
     lines = "9,looks like a row\n" * 10
     write("notes.csv", f'id,text\n1,"{lines}"\n2,plain\n')
@@ -53,8 +52,7 @@ def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch):
     assert len(Graph(ODD_STORE).vertices("note")) == 2
 
 
-def test_each_engine_carries_on_from_the_other(spark, monkeypatch):
-    monkeypatch.setattr("onefold.engine.spark.engine.DRIVER_BYTES", 2**20)
+def test_each_engine_carries_on_from_the_other(spark):
     manifest = graphs.people(link=False)
     Graph("mixed").ingest(manifest)
     Graph("mixed", engine=spark).drop("people:people1.csv")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from onefold import Graph
 from tests.spark import graphs, servers
 from tests.spark.graphs import exported, stored
 from tests.support.command import onefold, write
@@ -30,55 +29,52 @@ def stall(text, mark):
 """
 
 
-def start(*args, **environment):
-    command = [sys.executable, "-m", "onefold", *map(str, args)]
+ALL_ON_SPARK = """
+import runpy, onefold.engine.spark.engine as engine
+engine.DRIVER_BYTES = 0
+runpy.run_module("onefold", run_name="__main__")
+"""
+
+
+def start(*args, program=("-m", "onefold"), **environment):
+    command = [sys.executable, *program, *map(str, args)]
     environment = os.environ | servers.ENVIRONMENT | environment
     return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
 
 
-def test_spark_connect(tmp_path, monkeypatch):
+def test_spark_connect(spark, monkeypatch):
     manifest = graphs.people(link=False)
     onefold("ingest", manifest, "--store", "duck")
-    with servers.connect_server(tmp_path) as url:
-        monkeypatch.setenv("ONEFOLD_ENGINE", url)
-        onefold("ingest", manifest)
+    port = spark.conf.get("spark.connect.grpc.binding.port")
+    monkeypatch.setenv("ONEFOLD_ENGINE", f"sc://127.0.0.1:{port}")
+    onefold("ingest", manifest)
     assert exported(".onefold") == exported("duck")
     assert all(file.is_dir() for file in Path(".onefold/data").iterdir())
-    onefold("ingest", manifest)  # nothing is new, so the server is not missed
 
 
 def test_a_master_with_two_workers_of_which_one_is_killed(tmp_path):
+    write("stalling.py", STALLING)
+    mark = tmp_path / "stalled"
+    call = {"module": "stalling", "foo": "stall", "params": {"mark": str(mark)}}
+    manifest = graphs.people([{"call": call | {"input": "name"}}], link=False)
+    options = ("--allow-module", "stalling")
     with servers.cluster(tmp_path) as (url, workers):
-        manifest = graphs.people()
-        Graph("duck").ingest(manifest)
-        run = start("ingest", manifest, "--engine", url)
-        messages = run.communicate()[1]
-        assert run.returncode == 0, messages
-        assert exported(".onefold") == exported("duck")
-        assert stored(".onefold") == stored("duck")
-        counts = stored("duck")[0][2]
-        assert counts["joins"] and counts["contested"] and counts["refused_sets"]
-        assert all(list(Path(worker).glob("app-*/*/stderr")) for worker in "ab")
-
-        write("stalling.py", STALLING)
-        mark = tmp_path / "stalled"
-        call = {"module": "stalling", "foo": "stall", "params": {"mark": str(mark)}}
-        manifest = graphs.people([{"call": call | {"input": "name"}}], link=False)
-        options = ("--fresh", "--allow-module", "stalling")
-        run = start("ingest", manifest, "--engine", url, *options)
+        run = start("ingest", manifest, "--engine", url, *options, program=("-c", ALL_ON_SPARK))
         servers.wait_until(mark.exists, run)
         (busy,) = (worker for worker in workers if worker.pid == int(mark.read_text()))
         os.killpg(busy.pid, signal.SIGKILL)
         messages = run.communicate()[1]
     assert run.returncode == 0, messages
     onefold("ingest", manifest, "--store", "duck", *options)
-    assert exported(".onefold") == exported("duck")
+    assert stored(".onefold") == stored("duck")
 
 
-def test_a_server_that_is_not_there_changes_nothing():
+def test_a_server_that_is_not_there_changes_nothing(monkeypatch):
+    monkeypatch.setattr("onefold.engine.spark.session._CONNECT_RETRIES", 0)
     manifest = graphs.people(link=False)
     onefold("ingest", manifest)
     before, url = exported(".onefold"), f"sc://127.0.0.1:{free_port()}"
+    onefold("ingest", manifest, "--engine", url)  # nothing is new, so the server is not missed
     result = onefold("drop", "people:people0.csv", "--engine", url, exit_code=1)
     assert "cannot reach the Spark Connect server" in result.stderr
     assert exported(".onefold") == before

@@ -36,7 +36,7 @@ from onefold.files import pieces
 SMALL_INPUT = 8 * 2**20
 """A query gets a partition for so many bytes that it reads, and below that is not compiled."""
 DRIVER_BYTES = 2**20
-"""A step between reading the sources and writing the store costs no job if it reads so little."""
+"""Once the sources are read, a query that reads so little runs on the driver, and costs no job."""
 
 _PARTITIONS = "spark.sql.shuffle.partitions"
 _BROADCAST_ROWS = 100_000
@@ -141,7 +141,7 @@ class SparkEngine(Engine):
                 file.unlink()
 
     def write(self, sql: str, path: Path, compact: bool = False) -> int:
-        if path.is_relative_to(self.scratch) and self._is_small(sql):
+        if self._is_small(sql):
             return super().write(sql, path)
         with explained():
             return self._write(self._frame(sql), self.columns(sql), path, str)
