@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from onefold import Graph
+from onefold.engine.portions import grouped_table
 from onefold.explain import handle, stored
 from tests.support.builders import ingest, items
 
@@ -63,6 +64,14 @@ def test_an_idle_one_blocks_no_erasure_and_lets_go_of_its_files(graph, monkeypat
         time.sleep(0.02)
     assert not mapped()
     assert [graph.get("item", "1"), graph.get("item", id=1)] == [None, None]
+
+
+def test_it_clears_the_folders_that_a_large_question_leaves(graph):
+    with graph._handle.stored() as (stored_graph, _):
+        engine = stored_graph.engine
+        grouped_table(engine, "many", "SELECT 1 AS n", ["n"], engine.room // 50, "FROM portion")
+        assert any(path.is_dir() for path in engine.scratch.iterdir())
+    assert not list(engine.scratch.iterdir())
 
 
 def test_a_damaged_or_deleted_index_is_rebuilt(graph):

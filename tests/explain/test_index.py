@@ -10,7 +10,7 @@ from onefold import AmbiguousError, Graph, OnefoldError
 from onefold.explain import handle, stored
 from onefold.explain.spelling import ways_in
 from onefold.manifest import load_manifest
-from tests.support.builders import branch, funnel, ingest, manifest, natural, typed, vertex
+from tests.support.builders import branch, call, funnel, ingest, manifest, natural, typed, vertex
 from tests.support.worlds import people, staff
 
 STORES = Path(__file__).parents[1] / "stores"
@@ -124,6 +124,16 @@ def test_typed_properties_are_as_an_export_has_them(agree):
     found, _ = agree(getting("item", {"id": "e\u0301 "}), looking_up("item", [row, {"id": "x"}]))
 
     assert found.properties["more"] == {"a": [None]}
+
+
+def test_a_placeholder_in_an_optional_field_names_nothing(agree):
+    person = funnel("person", [branch("name", "born", when_all_present=["name"])])
+    ingest(
+        manifest([person], {"r": [call("normalized_key", "name"), vertex("person")]}),
+        r="name\nAda\n",
+    )
+
+    assert agree(getting("person", {"name": "ADA", "born": "N/A"})) == [None]
 
 
 def test_a_store_of_format_1(agree):

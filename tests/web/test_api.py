@@ -5,7 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
+from onefold import Graph
 from onefold.store import StoreFolder, folder
+from tests.support.builders import ingest, items, typed
 from tests.support.command import onefold
 from tests.web.shop import MARKUP, ORDER, PEOPLE, Client, load, serving
 
@@ -59,6 +61,13 @@ def test_a_batch_is_answered_in_order(shop):
     ids = [each["vertex"] and each["vertex"]["id"] for each in answers]
     assert ids == [None, None, shop.id("mira"), shop.id("wen")]
     assert shop.ask("/api/lookup/person", []).json == []
+
+
+def test_a_batch_spells_infinity_as_an_export_does(tmp_path):
+    ingest(items(typed("size", "DOUBLE")), items=[{"id": "a", "size": float("inf")}])
+    with serving(graph := Graph()) as server:
+        [answer] = Client(server, graph, tmp_path).ask("/api/lookup/item", [{"id": "a"}]).json
+    assert answer["vertex"]["properties"] == {"id": "a", "size": "inf"}
 
 
 def test_explain_search_and_neighbours(shop):

@@ -6,6 +6,7 @@ It holds no lock between them, and lets go of a commit's files once the catalog 
 from __future__ import annotations
 
 import os
+import shutil
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -146,7 +147,9 @@ def _forget(engine: Engine) -> None:
     for (name,) in engine.rows("SELECT view_name FROM duckdb_views() WHERE NOT internal"):
         engine.rows(f"DROP VIEW {identifier(name)}")
     for path in engine.scratch.iterdir():
-        if not path.name.startswith("duckdb"):  # its own, for what spills
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif not path.name.startswith("duckdb"):  # its own, for what spills
             path.unlink()
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from onefold import history
 from onefold.engine.layers import Layers
-from onefold.engine.sql import NO_TEXT, column
+from onefold.engine.sql import NO_TEXT, case, column
 from onefold.explain.lookup import OWN_COLUMNS, GivenRows, probes
 from onefold.explain.selecting import row_named
 from onefold.explain.spelling import WayIn, asked_text, spellings, ways_in
@@ -20,6 +20,7 @@ from onefold.explain.statements import Statements
 from onefold.explain.stored import Relations, json_columns
 from onefold.found import Found
 from onefold.index import Directory, numbers
+from onefold.resolve.keys import is_complete
 from onefold.store import Snapshot
 
 
@@ -133,11 +134,11 @@ class QuickAnswers:
 
     def _value_numbers(self, way: WayIn, texts: Sequence[str]) -> Iterator[int]:
         """Most texts come as they are stored, and cleaning one takes longer than finding it."""
-
         is_clean = all(text.isascii() and text == text.strip() for text in texts)
 
         def number(texts: Mapping[str, str]) -> str:
-            return self._number(way.value(texts), way)
+            value = case([(is_complete(way.fields, texts), way.value(texts))])
+            return self._number(value, way)
 
         def as_given(_: Layers, given: list[str]) -> list[str]:
             return [number(dict(zip(way.fields, given, strict=True)))]

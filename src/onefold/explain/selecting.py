@@ -176,7 +176,8 @@ class StoredGraph(Relations):
                 resolution = self.around(vertex.name, {way.match: [value]})
             else:
                 resolution = self.of_type(vertex.name)
-            if hits := _hits(resolution, _fits(resolution, way, value, texts), most):
+            fits = _fits(resolution, way, value, texts)
+            if (way or _has_record(resolution, fits)) and (hits := _hits(resolution, fits, most)):
                 return hits
         return []
 
@@ -236,6 +237,14 @@ def _fits(
         else:
             tests.append(f"{column(name)} = {literal(text)}")
     return all_of(tests)
+
+
+def _has_record(resolution: Resolution, condition: str) -> bool:
+    """It reads only the condition's fields, and so tells of a miss far sooner than `_hits`."""
+    records = resolution.records
+    steps = {"keyed": records.keyed(records.parts("write", "find"))}
+    query = f"SELECT 1 FROM keyed WHERE {condition} LIMIT 1"
+    return bool(resolution.engine.rows(with_steps(steps, query)))
 
 
 def _hits(resolution: Resolution, condition: str, most: int, is_by_row: bool = False) -> list[Hit]:

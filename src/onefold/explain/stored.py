@@ -15,7 +15,7 @@ from onefold.found import Found
 from onefold.manifest import Manifest, Vertex
 from onefold.resolve import Fragments, Resolution, Rules, rules_of, stored_resolution
 from onefold.store import Snapshot, StoredTable, tiers
-from onefold.targets.text import json_of
+from onefold.targets.text import json_of, strict_json
 
 if TYPE_CHECKING:
     from onefold.index import Narrowing
@@ -120,7 +120,7 @@ class Relations:
 def json_columns(table: StoredTable) -> dict[str, str]:
     """For the index: the JSON of each property that Arrow would not give as an export has it."""
     return {
-        column(name, "json"): json_of(column(name), type)
+        column(name, "json"): _exported(name, type)
         for name, type in table.columns.items()
         if type not in _PLAIN_TYPES and not table.is_edge
     }
@@ -128,7 +128,11 @@ def json_columns(table: StoredTable) -> dict[str, str]:
 
 def json_cells(types: Mapping[str, str]) -> str:
     """The rest of a select list: each property as JSON text."""
-    return "".join(f", {json_of(column(name), type)}" for name, type in types.items())
+    return "".join(f", {_exported(name, type)}" for name, type in types.items())
+
+
+def _exported(name: str, type: str) -> str:
+    return json_of(strict_json(column(name), type), type)
 
 
 def properties(names: Collection[str], cells: Sequence[str | None]) -> dict[str, Any]:

@@ -7,10 +7,11 @@ Every command imports this package, so the formats and the databases load only w
 from onefold.targets.delivery import Deliverable
 from onefold.targets.store_delivery import StoreDelivery
 from onefold.targets.stored import view_of
-from onefold.targets.text import guarded, json_of, strict_json, write_csv_rows
+from onefold.targets.text import FORMULA, guarded, json_of, strict_json, write_csv_rows
 from onefold.targets.view import Elements, GraphView
 
 __all__ = [
+    "FORMULA",
     "Deliverable",
     "Elements",
     "GraphView",

@@ -10,7 +10,8 @@ from onefold.engine.sql import case, literal
 
 _JSON_TOKEN = r'"(?:[^"\\]|\\.)*"|-?[A-Za-z]+|[^"A-Za-z-]+|-'
 _ODD_NUMBER = r"(?i)(^|[:,\[])\s*-?(nan|inf)"
-_FORMULA = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"
+FORMULA = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"
+"""How a text starts that a spreadsheet would run."""
 # Without letters, nothing can name a function, a cell or a program.
 _NUMBER_OR_PHONE = r"[+-]([0-9 ().,/-]*|[0-9.]+[eE][+-]?[0-9]+|[0-9 ()./-]{7,}(x|ext\.? ?)[0-9]+)"
 
@@ -57,7 +58,9 @@ def json_of(value: str, engine_type: str) -> str:
 
 
 def strict_json(value: str, engine_type: str) -> str:
-    """A nested value without the numbers that JSON lacks: NaN is null, and infinity is text."""
+    """A value without the numbers that JSON lacks: if nested, NaN is null and infinity is text."""
+    if item_type(engine_type) != "JSON":
+        return value
     if is_list(engine_type):
         return f"list_transform({value}, lambda nested: {strict_json('nested', 'JSON')})"
     mended_token = """CASE
@@ -101,7 +104,7 @@ def guarded(text: str) -> str:
     """Text that a spreadsheet would run gets an apostrophe before it."""
     is_plain = f"ord({text}) BETWEEN 65 AND 255 OR ord({text}) BETWEEN 46 AND 60"  # a quick way out
     is_formula = (
-        f"regexp_matches({text}, {literal(f'^({_FORMULA})')})"
+        f"regexp_matches({text}, {literal(f'^({FORMULA})')})"
         f" AND NOT regexp_full_match({text}, {literal(_NUMBER_OR_PHONE)})"
     )
     return case([(is_plain, text), (is_formula, f"'''' || {text}")], text)

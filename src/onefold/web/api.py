@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -152,4 +153,4 @@ def _is_plain(value: object) -> bool:
     """Whether a table's cell is surely what an export has; nested values are JSON text in one."""
     if isinstance(value, str):
         return not value.startswith(("{", "["))
-    return isinstance(value, int | float)
+    return isinstance(value, int | float) and math.isfinite(value)

@@ -13,10 +13,10 @@ from onefold.targets.databases.target import Shipment, TableUpdate, Target
 from onefold.targets.view import Elements
 
 
-def wanted_marks(engine: Engine, kind: Elements, rows: str) -> str:
-    """The address and the mark of each addressed row."""
-    address = ", ".join(address_of(kind))
-    return _kept(engine, f"SELECT {address}, {MARK} FROM {marked(kind, rows)}")
+def wanted_marks(engine: Engine, kind: Elements, rows: str, is_whole: bool = False) -> str:
+    """The address and the mark of each addressed row, and if whole, its properties."""
+    columns = "*" if is_whole else f"{', '.join(address_of(kind))}, {MARK}"
+    return _kept(engine, f"SELECT {columns} FROM {marked(kind, rows)}")
 
 
 def held_marks(target: Target, kind: Elements, among: str | None = None) -> str:
@@ -27,17 +27,18 @@ def held_marks(target: Target, kind: Elements, among: str | None = None) -> str:
     return _kept(target.engine, query)
 
 
-def edited_marks(target: Target, update: TableUpdate, rows: str, held: str) -> str | None:
-    """The rows in the database that have the right mark, but whose values someone has changed."""
+def edited_marks(target: Target, update: TableUpdate, wanted: str, held: str) -> str | None:
+    """The rows in the database that have the right mark, but whose values someone has changed.
+
+    The `wanted` rows must be whole.
+    """
     kind = update.kind
     kept = {name: type for name, type in kind.properties.items() if name not in update.new_columns}
-    if not kept:
+    is_held = f"{MARK} IN (SELECT {MARK} FROM {held})"
+    sent = f"(SELECT *, {MARK} AS _held FROM {wanted} WHERE {is_held})"
+    if not kept or not target.engine.count(sent):
         return None
-    sent = f"(SELECT *, {MARK} AS _held FROM {marked(kind, rows)} SEMI JOIN {held} USING ({MARK}))"
-    sent = _kept(target.engine, f"SELECT * FROM {sent}")
-    return (
-        target.edited(replace(kind, properties=kept), sent) if target.engine.count(sent) else None
-    )
+    return target.edited(replace(kind, properties=kept), sent)
 
 
 def tallied(engine: Engine, marks: str) -> Tally:

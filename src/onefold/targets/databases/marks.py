@@ -51,7 +51,7 @@ def marked(kind: Elements, rows: str) -> str:
     properties = {column(name): type for name, type in kind.properties.items()}
     text, layout = _spelled(dict.fromkeys(address_of(kind), "VARCHAR") | properties)
     # The engine's own hash() would miss some changes of two characters.
-    mark = f"xor(CAST('0x' || sha1({text})[:15] AS BIGINT), {layout})"
+    mark = f"xor(CAST(concat('0x', left(sha1({text}), 15)) AS BIGINT), {layout})"
     return f"(SELECT *, {mark} AS {MARK} FROM {rows})"
 
 

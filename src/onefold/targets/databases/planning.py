@@ -137,7 +137,7 @@ def _with_differing_rows(
 ) -> TableUpdate:
     engine, kind = target.engine, update.kind
     rows = addressed(kind, kind.rows)
-    wanted = wanted_marks(engine, kind, rows)
+    wanted = wanted_marks(engine, kind, rows, is_whole=verify)
     tally = tallied(engine, wanted)
     if tally == update.tally and not (resends_all or verify):
         return update
@@ -147,7 +147,7 @@ def _with_differing_rows(
     if resends_all:
         resent = wanted
     elif verify:
-        resent = edited_marks(target, update, rows, held)
+        resent = edited_marks(target, update, wanted, held)
     return with_shipments(engine, replace(update, tally=tally), rows, wanted, held, resent)
 
 

@@ -156,7 +156,8 @@ class PostgresTarget(Target):
             SELECT {", ".join(address_of(kind))}, {MARK}
             FROM {self._table(kind.name)} AS held JOIN {_SENT} ON {_is_sent(kind)}
             WHERE {" OR ".join(differs)}"""
-        batches = json_batches(self.engine, kind, rows, is_whole=True)
+        in_index_order = f"(SELECT * FROM {rows} ORDER BY {kind.ids[0]})"
+        batches = json_batches(self.engine, kind, in_index_order, is_whole=True)
         return self.as_listing(
             kind, (row for batch in batches for row in self._run(query, [batch]))
         )
