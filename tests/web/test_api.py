@@ -7,7 +7,7 @@ import pytest
 
 from onefold import Graph
 from onefold.store import StoreFolder, folder
-from tests.support.builders import ingest, items, typed
+from tests.support.builders import ingest, items
 from tests.support.command import onefold
 from tests.web.shop import MARKUP, ORDER, PEOPLE, Client, load, serving
 
@@ -64,7 +64,7 @@ def test_a_batch_is_answered_in_order(shop):
 
 
 def test_a_batch_spells_infinity_as_an_export_does(tmp_path):
-    ingest(items(typed("size", "DOUBLE")), items=[{"id": "a", "size": float("inf")}])
+    ingest(items("size"), items=[{"id": "a", "size": float("inf")}])
     with serving(graph := Graph()) as server:
         [answer] = Client(server, graph, tmp_path).ask("/api/lookup/item", [{"id": "a"}]).json
     assert answer["vertex"]["properties"] == {"id": "a", "size": "inf"}

@@ -170,7 +170,8 @@ def _shared_values(
             WHERE _value IN (SELECT _value FROM shared)
               OR _set IN (SELECT _set FROM shared_sets)"""
         condition = f"_value IN ({with_steps(steps, between)})"
-        reasons += [r.reason for r in refusals(graph, vertex.name, condition, 2 * _MOST_REASONS)]
+        refused = refusals(graph, vertex.name, condition, 2 * _MOST_REASONS, with_vertices=False)
+        reasons += [each.reason for each in refused]
     return reasons, fields
 
 

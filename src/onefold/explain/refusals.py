@@ -47,7 +47,11 @@ class Refusal:
 
 
 def refusals(
-    graph: Relations, type: str, condition: str = "TRUE", limit: int | None = None
+    graph: Relations,
+    type: str,
+    condition: str = "TRUE",
+    limit: int | None = None,
+    with_vertices: bool = True,
 ) -> list[Refusal]:
     """The largest first. `condition` may test `_branch`, `_value` and `_set`."""
     vertex, table = graph.vertex(type), graph.tables[type]
@@ -64,7 +68,8 @@ def refusals(
         FROM chosen LEFT JOIN numbered USING (_branch, _set)
         ORDER BY _held DESC, number NULLS FIRST, _branch, _value LIMIT {limit or "ALL"}"""
     rows = graph.engine.rows(with_steps(steps, query))
-    sharers = _sharers(graph, type, [value for _, value, *_ in rows]) if rows else {}
+    values = [value for _, value, *_ in rows]
+    sharers = _sharers(graph, type, values) if values and with_vertices else {}
     return [
         Refusal(
             vertex.name,
