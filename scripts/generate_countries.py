@@ -1,26 +1,23 @@
-"""Write the codes that the installed followthemoney package gives for well-known spellings."""
+"""Write the installed rigour package's index of territories (MIT licence) as a table."""
 
 import json
-import re
 from collections import defaultdict
+from importlib.metadata import version
 
-from followthemoney import registry
-from rigour._core import territories_jsonl
+from rigour.territories import lookup
 
 from onefold.entities.mapping.cleaning import COUNTRIES
 
-is_english = re.compile(r"(?i)\b(republic|states?|kingdom|islands?|saint|united|and)\b").search
-spellings = ["-", "?", "--", "n/a", "null", "none", "unknown", "other", "uk", "uae", "england"]
-for territory in map(json.loads, territories_jsonl().splitlines()):
-    spellings += [territory.get(key) for key in ("code", "alpha3", "name", "full_name")]
-    spellings += territory.get("names_strong", [])
-    spellings += filter(is_english, territory.get("names_weak", []))
 
-table = defaultdict(list)
-for text in sorted({text.lower() for text in spellings if text and text.isascii()}):
-    codes = {registry.country.clean_text(one) for one in (text, text.upper(), text.title())}
-    if len(codes) == 1:
-        table[codes.pop() or ""].append(text)
+def by_country(territories):
+    """A JSON object with a line for each country."""
+    texts = defaultdict(list)
+    for text, territory in sorted(territories.items()):
+        texts[territory.ftm_country or ""].append(text)
+    lines = (f'"{code}": {json.dumps(texts[code], ensure_ascii=False)}' for code in sorted(texts))
+    return "{\n" + ",\n".join(lines) + "\n}"
 
-lines = [f"{json.dumps(code)}: {json.dumps(table[code])}" for code in sorted(table)]
-COUNTRIES.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+codes, names = by_country(lookup._get_identifier_map()), by_country(lookup._get_territory_names())
+table = f'{{"rigour": "{version("rigour")}",\n"codes": {codes},\n"names": {names}}}\n'
+COUNTRIES.write_text(table, encoding="utf-8")

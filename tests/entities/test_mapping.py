@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from onefold.cli.main import cli
+from onefold.entities.mapping import cleaning
 from onefold.entities.mapping.cleaning import COUNTRIES, Cleaner, sanitized
 from onefold.entities.mapping.plan import PropertyPlan
 from tests.entities.samples import comparable, parsed
@@ -163,25 +164,59 @@ def test_texts_are_cleaned_as_the_package_does(type):
     assert ours == theirs
 
 
-@pytest.mark.parametrize("format", [None, "%d.%m.%Y", "%m/%d/%Y", "%Y%m%d", "%Y-%m", "%d %b %Y"])
+@pytest.mark.parametrize(
+    ("type", "pieces"),
+    [
+        ("address", ["a", "b", " ", ",", ".", ";", "<BR>", "<BR/>", "ESQ", "\t", "\u00a0", "'"]),
+        (
+            "email",
+            ["a", "a@b", ".org", ".org", "@", ".", "-", "_", "B", "1", "é", "xn--", "x" * 31],
+        ),
+    ],
+)
+def test_a_text_that_passes_for_clean_would_not_change(type, pieces):
+    chance = random.Random(1)
+    texts = ["".join(chance.choices(pieces, k=n % 6)) for n in range(10_000)]
+    ours, theirs = cleaned_both_ways(texts, type)
+    assert ours == theirs and sum(map(bool, ours)) > 100
+
+
+@pytest.mark.parametrize("format", [None, "%d.%m.%Y", "%Y%m%d", "%Y-%m", "%Y-%m-%dT%H:%M:%S%z"])
 def test_dates_are_cleaned_as_the_package_does(format):
     texts = [
-        (format or "%Y-%m-%d").replace("%Y", y).replace("%m", m).replace("%d", d) + rest
+        (format or "%Y-%m-%d")[:8].replace("%Y", y).replace("%m", m).replace("%d", d) + rest
         for y in ("0999", "1000", "1900", "2024", "2999", "3000", "99", "२०२०")
         for m in ("00", "1", "02", "11", "13")
         for d in ("00", "1", "09", "29", "31", "32")
-        for rest in ("", "T23:00:00-05:00", "\n")
+        for rest in ("", "T23:00:00-05:00", "T23:59:59Z", " 01:02:03", "T24:00:00", "\n")
     ]
     ours, theirs = cleaned_both_ways(texts, "date", format)
     assert ours == theirs
 
 
 def test_the_table_of_countries_is_what_the_package_says():
-    known = [text for texts in json.loads(COUNTRIES.read_text()).values() for text in texts]
-    ours, theirs = cleaned_both_ways([*known, *map(str.title, known), "Suomi"], "country")
+    table = json.loads(COUNTRIES.read_text("utf-8"))
+    known = [text for part in ("codes", "names") for row in table[part].values() for text in row]
+    typed = ["Côte d’Ivoire", "Россия", "U.S.A.", " GB_eng", "中国", "Atlantis", "N/A", "-", ""]
+    known += [f"{text.title()}." for text in known[::20]]
+    ours, theirs = cleaned_both_ways([*known, *typed], "country")
     assert ours == theirs, "run scripts/generate_countries.py"
     ours, theirs = cleaned_both_ways(["Germany", "Germmany", "unknown"], "country", fuzzy=True)
     assert ours == theirs
+
+
+def test_a_country_that_only_another_rigour_knows_is_found(monkeypatch):
+    monkeypatch.setattr(cleaning, "_countries", lambda: cleaning._Countries("0", {}, {}))
+    monkeypatch.setattr(cleaning, "_has_all_countries", cleaning._has_all_countries.__wrapped__)
+    assert cleaned_both_ways(["Suomi"], "country")[0] == [("fi",)]
+
+
+def test_years_of_two_digits_are_told_of_once():
+    path = mapping('{birthDate: {column: day, format: "%d.%m.%y"}}')
+    result = onefold("map-csv", path, stdin="ref,day\n1,1.2.55\n2,1.2.70\n")
+    days = [one["properties"]["birthDate"] for one in parsed(result.stdout)]
+    assert days == [["2055-02-01"], ["1970-02-01"]]
+    assert result.stderr == "read 2 dates of p.birthDate with two-digit years as 1969 to 2068\n"
 
 
 def test_filters_not_drops_a_tables_nulls_but_not_its_empty_texts(ftm):

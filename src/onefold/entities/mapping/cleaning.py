@@ -1,7 +1,7 @@
 """Clean texts as the followthemoney package does.
 
-Loading it takes each process half a second, and its first look-up of a country's name a second
-more. So names, dates and well-known countries go straight to the small libraries beneath it.
+Loading it takes each process half a second. So a text that is clean already skips it, and names,
+dates and countries go straight to the small libraries beneath it.
 """
 
 from __future__ import annotations
@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import is_normalized, normalize
 
 import orjson
@@ -25,12 +25,15 @@ Values = tuple[str, ...]
 
 COUNTRIES = Path(__file__).with_name("countries.json")
 _VERBATIM_TYPES = ("string", "text", "html", "number", "checksum", "json")
-_DAY_PARTS = {
-    "%Y": "(?P<year>[12][0-9]{3})",
-    "%m": "(?P<month>[0-9]{2})",
-    "%d": "(?P<day>[0-9]{2})",
-}
 _BYTES_AROUND_TEXT = 170
+
+_is_iso_moment = re.compile(
+    r"[12]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d)?", re.ASCII
+).fullmatch
+_has_address_break = re.compile(r"[;<]|ESQ|, ?[,.]").search
+_is_clean_email = re.compile(
+    r"[\w.+-]{1,64}@(?=.{1,63}$)([a-z0-9]+[.-])*[a-z0-9]+\.[a-z]{2,}", re.ASCII
+).fullmatch
 
 _library = cache(lambda name: require(name, "ftm"))
 
@@ -51,22 +54,40 @@ def _is_plain(text: str) -> bool:
     return text.isprintable() and is_normalized("NFC", text)
 
 
+def _is_clean_name(text: str) -> bool:
+    return text.isprintable() and "  " not in text and text[0] not in " '\"" and text[-1] != " "
+
+
+def _is_clean_address(text: str) -> bool:
+    return _is_clean_name(text) and not _has_address_break(text)
+
+
+# Such texts seldom repeat, so a test is quicker than remembering them.
+_IS_CLEAN: dict[str, Callable[[str], object]] = {
+    "name": _is_clean_name,
+    "address": _is_clean_address,
+    "email": _is_clean_email,
+}
+
+
 class Cleaner(dict[str | None, Values]):
-    """From a property's text to one value or none. Each distinct text is cleaned once."""
+    """From a property's text to one value or none. It remembers each text that it has cleaned."""
 
     def __init__(self, plan: PropertyPlan) -> None:
         super().__init__({None: ()})
         self._plan = plan
-        self._day = _day_pattern(plan.format or "%Y-%m-%d")
         quick = {"name": self._name, "date": self._date, "country": self._country}
         self._clean: Callable[[str], Any] = quick.get(plan.type, self._by_package)
         self.size = 0
         """About how many bytes it remembers."""
 
     def __call__(self, texts: Cells) -> list[Values]:
-        if not self._are_clean(texts):
-            return list(map(self.__getitem__, texts))
-        return [() if text is None else (text,) for text in texts]
+        type = self._plan.type
+        if type in _VERBATIM_TYPES or (type == "identifier" and not self._plan.format):
+            return [() if text is None else (text,) for text in texts]
+        if is_clean := _IS_CLEAN.get(type):
+            return [(text,) if text and is_clean(text) else self[text] for text in texts]
+        return list(map(self.__getitem__, texts))
 
     def __missing__(self, text: str) -> Values:
         try:
@@ -82,53 +103,72 @@ class Cleaner(dict[str | None, Values]):
         self[text] = values = () if value is None else (value,)
         return values
 
-    def _are_clean(self, texts: Cells) -> bool:
-        if self._plan.type == "name":
-            return "" not in texts and _is_clean_name(" ".join(filter(None, texts)))
-        if self._plan.type == "identifier":
-            return not self._plan.format
-        return self._plan.type in _VERBATIM_TYPES
-
     def _name(self, text: str) -> Any:
-        if _is_clean_name(text):
-            return text
         cleaning = _library("normality.cleaning")
         return cleaning.squash_spaces(cleaning.strip_quotes(text)) or None
 
     def _date(self, text: str) -> Any:
-        if self._day and (parts := self._day.fullmatch(text)):
+        if self._plan.format:
+            return _formatted_date(text, self._plan.format)
+        if _is_iso_moment(text):
             with suppress(ValueError):  # there is no such day
-                return date(*map(int, parts.group("year", "month", "day"))).isoformat()
-        dates, format = _library("prefixdate"), self._plan.format
-        return (dates.parse_format(text, format) if format else dates.parse(text)).text
+                return datetime.fromisoformat(text).isoformat()[: len(text)]
+        return _library("prefixdate").parse(text).text
 
     def _country(self, text: str) -> Any:
-        code = _countries().get(text.lower()) if text.isascii() else None
-        if code or (code == "" and not self._plan.fuzzy):
-            return code or None
-        return self._by_package(text)
+        known, lower = _countries(), text.lower()
+        code = known.codes.get(lower.replace("_", "-").strip())
+        if code is None and text.isascii():
+            code = known.names.get(lower)
+        if code is None:
+            name = _library("rigour.territories.util").normalize_territory_name(text)
+            code = known.names.get(name)
+        if code is None and (self._plan.fuzzy or not _has_all_countries()):
+            return self._by_package(text)
+        return code or None
 
     def _by_package(self, text: str) -> Any:
         kind = _library("followthemoney").registry.get(self._plan.type)
         return kind.clean_text(text, self._plan.fuzzy, self._plan.format)
 
 
-def _is_clean_name(text: str) -> bool:
-    """Whether it has only single spaces, between words that start with no quote."""
-    padded = f" {text} "
-    return text.isprintable() and not ("  " in padded or ' "' in padded or " '" in padded)
-
-
-def _day_pattern(format: str) -> re.Pattern[str] | None:
-    """A format of year, month and day in digits, as a pattern. It beats `strptime` tenfold."""
-    if sorted(re.findall("%.?", format)) != sorted(_DAY_PARTS):
+def _formatted_date(text: str, format: str) -> str | None:
+    """As `prefixdate.parse_format`, which also logs a line for each year of two digits."""
+    try:
+        moment = datetime.strptime(text, format)
+    except ValueError:
         return None
-    pieces = re.split("(%.)", format)
-    return re.compile("".join(_DAY_PARTS.get(piece) or re.escape(piece) for piece in pieces))
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC)
+    return moment.isoformat()[: _date_length(format)]
 
 
 @cache
-def _countries() -> dict[str, str]:
-    """The code for each well-known spelling, in lower case. It is empty for no country."""
+def _date_length(format: str) -> int:
+    return int(_library("prefixdate.formats").format_precision(format).value)
+
+
+class _Countries(NamedTuple):
+    """The index that rigour takes over a second to build. An empty code means no country."""
+
+    version: str
+    codes: dict[str, str]
+    names: dict[str, str]
+
+
+@cache
+def _countries() -> _Countries:
     table = orjson.loads(COUNTRIES.read_bytes())
-    return {spelling: code for code, spellings in table.items() for spelling in spellings}
+    codes, names = (
+        {text: code for code, texts in table[part].items() for text in texts}
+        for part in ("codes", "names")
+    )
+    return _Countries(table["rigour"], codes, names)
+
+
+@cache
+def _has_all_countries() -> bool:
+    """Another version of rigour may know more names."""
+    from importlib.metadata import version
+
+    return version("rigour") == _countries().version

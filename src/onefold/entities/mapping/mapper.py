@@ -68,8 +68,7 @@ class RowMapper:
 
     def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], Summary]:
         """The fragments as lines, row by row, and the keys of the watched entities as JSON."""
-        if sum(maker.cleaner.size for maker in self._makers.values()) > REMEMBERED_BYTES:
-            self._makers.clear()
+        self._forget_if_full()
         rows = orjson.loads(rows_as_json)
         self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
         columns = map(sanitized, zip(*rows, strict=True))
@@ -78,6 +77,12 @@ class RowMapper:
         fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
         self._summary.written = len(fragments)
         return (_encode_lines(fragments), b"".join(self._keys)), self._summary
+
+    def _forget_if_full(self) -> None:
+        """The fullest memory is of texts that seldom repeat, such as phone numbers."""
+        sizes = {prop: maker.cleaner.size for prop, maker in self._makers.items()}
+        if sum(sizes.values()) > REMEMBERED_BYTES:
+            del self._makers[max(sizes, key=sizes.__getitem__)]
 
     def _run(
         self, query: QueryPlan, table: dict[str, Cells], rows: int
@@ -168,6 +173,9 @@ class RowMapper:
         if rejects:
             what = f"rejected {{}} of {plan.name}.{prop.name} as no valid {prop.type}"
             self._summary.note("value", what, *rejects, count=len(rejects))
+        if prop.type == "date" and "%y" in (prop.format or "") and any(values):
+            what = f"read {{}} of {plan.name}.{prop.name} with two-digit years as 1969 to 2068"
+            self._summary.note("date", what, count=sum(map(len, values)))
         if prop.type == "entity" and (signer := self._signers.get(dataset)):
             signed = (signer.sign(dict.fromkeys(map(unsigned, row))) for row in values)
             return [tuple(filter(None, row)) for row in signed]
