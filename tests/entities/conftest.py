@@ -46,8 +46,9 @@ def db(request):
 def small_batches(monkeypatch):
     """Send a small input through worker processes, in many batches."""
     monkeypatch.setattr(workers, "WORTH_STARTING", 2)
-    for name in ("lines", "grouping", "store.database"):
+    for name in ("lines", "store.database"):
         monkeypatch.setattr(f"onefold.entities.{name}.CHUNK_BYTES", 1000)
-    monkeypatch.setattr("onefold.entities.grouping._WORTH_NUMPY", 1000)
+    monkeypatch.setattr("onefold.entities.grouping.BATCH_BYTES", 1000)
+    monkeypatch.setattr("onefold.entities.aggregation._WORTH_GROUPING", 1000)
     monkeypatch.setattr("onefold.entities.mapping.tables._BATCH_BYTES", 2000)
     monkeypatch.setattr("onefold.entities.mapping.mapper.REMEMBERED_BYTES", 300)

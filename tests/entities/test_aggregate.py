@@ -3,6 +3,7 @@ import json
 import random
 import subprocess
 import sys
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from unittest.mock import Mock
@@ -18,6 +19,7 @@ from onefold.entities import (
     lattice,
     lines,
     merged_entities,
+    piles,
     schemata,
 )
 from onefold.errors import OnefoldError
@@ -67,10 +69,20 @@ def test_spilling_changes_neither_entities_nor_order_nor_line_numbers(monkeypatc
     in_memory = onefold("aggregate", stdin=text).stdout
     monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", 50_000)
     monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: 100_000)
-    monkeypatch.setattr(aggregation, "interleaved", spilled := Mock(wraps=aggregation.interleaved))
+    spilled = Mock(wraps=aggregation.merged_in_partitions)
+    monkeypatch.setattr(aggregation, "merged_in_partitions", spilled)
     assert onefold("aggregate", stdin=text).stdout == in_memory and spilled.called
     bad = text + as_lines([fragment("e-1", name=[7])])
     assert "line 2001" in onefold("aggregate", stdin=bad, exit_code=1).stderr
+
+
+@pytest.mark.parametrize("command", ["aggregate", "sorted-aggregate", "store aggregate"])
+def test_blank_lines_change_nothing_in_many_batches(small_batches, command):
+    texts = as_lines(random_fragments(3, 300)).splitlines()
+    padded = "\n" * 3000 + "\r\n\n\ufeff ".join(texts) + " \n" * 3000
+    run = partial(onefold, *command.split())
+    assert run(stdin=padded).stdout == run(stdin="\n".join(texts)).stdout != ""
+    assert run(stdin="\n" * 3000).stdout == ""
 
 
 def test_documents_pass_to_a_stream_within_the_limit(monkeypatch):
@@ -86,7 +98,9 @@ def test_documents_pass_to_a_stream_within_the_limit(monkeypatch):
 def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch):
     fragments = random_fragments(7, 1500)
     expected = sorted(aggregated(fragments), key=lambda entity: entity["id"])
-    monkeypatch.setattr(grouping, "hash", lambda text: hash(text) % 50, raising=False)
+    monkeypatch.setattr(aggregation, "_WORTH_GROUPING", 0)
+    monkeypatch.setattr(grouping, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(piles, "hash", lambda text: hash(text) % 50, raising=False)
     assert sorted(aggregated(fragments), key=lambda entity: entity["id"]) == expected
 
 

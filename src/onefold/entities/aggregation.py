@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import orjson
 
 from onefold.entities.batching import unsplit
-from onefold.entities.fragments import Entity, parse_distinct, parse_lines, to_lines
-from onefold.entities.grouping import Pile, id_hashes
+from onefold.entities.fragments import Entity, parse_distinct, parse_lines, to_text
 from onefold.entities.lines import File, Lines, Source, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
-from onefold.entities.partitions import deal, interleaved, merge_partition
-from onefold.entities.shelves import Shelves
+from onefold.entities.partitions import merged_in_partitions
+from onefold.entities.piles import Picks, Pile, Survey, new_pile
 from onefold.entities.summary import Summary
-from onefold.entities.workers import WORTH_STARTING, map_here
+from onefold.entities.workers import map_here
 
-_HELD_SHARE = 0.4  # of the memory limit, for lines before any is spilled
-_DEALT_SHARE = 0.1  # for lines on their way to the disk
-_PARTITION_SHARE = 0.015  # for a partition, if several are to be merged at once
+_HELD_SHARE = 0.4  # of the memory limit, for lines that are merged without partitions
+_BYTES_AROUND_LINE = 100  # to sort it
+_WORTH_GROUPING = 2**22  # bytes; fewer are merged as one batch before NumPy has loaded
 
 
 def aggregate(
@@ -53,8 +53,8 @@ def sorted_aggregate(
 ) -> Summary:
     """Merge adjacent fragments that have one id, and leave signatures as they are."""
     summary, merger = Summary(), Merger(on_conflict, provenance=True)
-    with writing(output) as file, reading(source) as batches, Memory(None).workers() as workers:
-        numbered = (list(zip(*lines, strict=True)) for lines in batches)
+    with writing(output) as file, reading(source) as chunks, Memory(None).workers() as workers:
+        numbered = (list(zip(*chunk.lines(), strict=True)) for chunk in chunks)
         whole = unsplit(numbered, key=lambda line: parse_lines([line[0]], [line[1]])[0]["id"])
         tasks = (Lines([n for n, _ in batch], [text for _, text in batch]) for batch in whole)
         file.writelines(summary.gather(workers.map(partial(_merge_batch, merger), tasks)))
@@ -66,32 +66,30 @@ def aggregated(
 ) -> Iterator[bytes]:
     merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)
     budget = Memory(memory)
-    with (
-        reading(source) as batches,
-        budget.workers(__name__) as workers,
-        Shelves() as partitions,
-    ):
-        pile = Pile()
-        for count, lines in enumerate(batches):
-            if count == WORTH_STARTING:
-                workers.start()  # they load while the rest is read
-            pile.add(lines)
-            if not budget.allows(pile.size / _HELD_SHARE):
-                break
+    with reading(source) as chunks, new_pile() as pile, budget.workers(__name__) as workers:
+        surveys = workers.map(pile.survey, map(pile.add, chunks))
+        held: list[Survey] = []
+        for survey in surveys:
+            held.append(survey)
+            if not budget.allows((pile.size + _BYTES_AROUND_LINE * pile.count) / _HELD_SHARE):
+                surveys = chain(held, surveys)
+                yield from merged_in_partitions(merger, pile, surveys, budget, workers, summary)
+                return
+        if pile.size > _WORTH_GROUPING:
+            from onefold.entities.grouping import whole_entities  # which loads NumPy
+
+            merged = workers.map(partial(_merge_picked, merger, pile), whole_entities(held))
         else:
-            yield from summary.gather(workers.map(partial(_merge_batch, merger), pile.batches()))
-            return
-        room = budget.limit * _DEALT_SHARE
-        deal([(Lines(pile.numbers, pile.texts), pile.hashes)], partitions, room)
-        del pile
-        deal(((lines, id_hashes(lines)) for lines in batches), partitions, room)
-        tasks = (list(partitions.blocks(partition)) for partition in partitions)
-        spread = workers.map if budget.allows(partitions.largest / _PARTITION_SHARE) else map_here
-        yield from interleaved(summary.gather(spread(partial(merge_partition, merger), tasks)))
+            merged = map_here(partial(_merge_batch, merger), [pile.lines()])
+        yield from summary.gather(merged)
+
+
+def _merge_picked(merger: Merger, pile: Pile, picks: Picks) -> tuple[bytes, Summary]:
+    return _merge_batch(merger, pile.pick(picks))
 
 
 def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
     summary, parse = Summary(), parse_distinct if merger.scattered else parse_lines
     entities = merger.merge(parse(*lines), summary)
     summary.read = len(lines.texts)
-    return b"".join(to_lines(entities)), summary
+    return to_text(entities), summary

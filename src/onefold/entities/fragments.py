@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from operator import itemgetter
 from typing import Annotated, Any, Protocol
 
@@ -26,6 +26,7 @@ _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _decode_plain = msgspec.json.Decoder(
     dict[str, str | _Int64 | bool | list[str] | dict[str, list[str]] | None]
 ).decode
+encode_lines = msgspec.json.Encoder().encode_lines
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -159,10 +160,9 @@ def to_json(content: Entity, entity_id: object, option: int = 0) -> bytes:
         ) from None
 
 
-def to_lines(entities: Sequence[Entity]) -> list[bytes]:
-    """Each entity as a line of JSON, with its line end."""
-    option = orjson.OPT_APPEND_NEWLINE
+def to_text(entities: Sequence[Entity]) -> bytes:
+    """A line of JSON for each entity."""
     try:
-        return list(map(orjson.dumps, entities, repeat(None), repeat(option)))
-    except orjson.JSONEncodeError:
-        return [to_json(entity, entity["id"], option) for entity in entities]
+        return encode_lines(entities)
+    except RecursionError:
+        return b"".join(to_json(entity, entity["id"]) + b"\n" for entity in entities)

@@ -25,37 +25,51 @@ Source = File | EntityLike | Iterable[File] | Iterable[EntityLike]
 
 
 class Lines(NamedTuple):
-    """Lines that are not blank, each with its number in the whole input."""
+    """Lines without their ends, each with its number in the whole input."""
 
     numbers: Sequence[int]
     texts: Sequence[bytes]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # One text goes to a worker faster than many.
-        return _split, (self.numbers, b"\n".join(self.texts))
+
+class Chunk(NamedTuple):
+    """Whole lines in one text, which is quicker to read and to send. Each ends in a line feed."""
+
+    numbers: range
+    text: bytes
+
+    def split(self) -> list[bytes]:
+        return self.text.split(b"\n")[:-1]
+
+    def lines(self) -> Lines:
+        return filled(Lines(self.numbers, self.split()))
 
 
-def _split(numbers: Sequence[int], text: bytes) -> Lines:
-    return Lines(numbers, text.split(b"\n"))
+def filled(lines: Lines) -> Lines:
+    """Without blank lines, padding and byte-order marks."""
+    if min(lines.texts, default=b"") >= b"{" and max(lines.texts) < b"|":
+        return lines
+    texts = [text.removeprefix(codecs.BOM_UTF8).strip() for text in lines.texts]
+    return Lines(list(compress(lines.numbers, texts)), list(filter(None, texts)))
 
 
 @contextmanager
-def reading(source: Source) -> Iterator[Iterator[Lines]]:
-    """Yield a source's lines in batches. A `LineError` in the block gets its file and line."""
+def reading(source: Source) -> Iterator[Iterator[Chunk]]:
+    """Yield a source's chunks. A `LineError` in the block gets its file and line."""
     starts: list[tuple[int, str | None]] = []
 
-    def batches() -> Iterator[Lines]:
+    def chunks() -> Iterator[Chunk]:
         count = 0
-        for name, chunks in _inputs(source):
+        for name, texts in _inputs(source):
             starts.append((count, name))
-            for texts in chunks:
-                numbers = range(count + 1, count + 1 + len(texts))
-                count += len(texts)
-                if (lines := _filled(Lines(numbers, texts))).texts:
-                    yield lines
+            for text in texts:
+                first, count = count + 1, count + text.count(b"\n")
+                last_line_start = text.rfind(b"\n", 0, -1) + 1  # no other can be that long
+                if len(text) - 1 - last_line_start > MAX_LINE_BYTES:
+                    raise LineError(count, "the line is longer than the limit of 200 MiB")
+                yield Chunk(range(first, count + 1), text)
 
     try:
-        yield batches()
+        yield chunks()
     except LineError as error:
         start, name = next(place for place in reversed(starts) if place[0] < error.number)
         line = error.number - start
@@ -81,32 +95,24 @@ def _is_file(item: object) -> bool:
     return isinstance(item, str | os.PathLike) or hasattr(item, "read")
 
 
-def _inputs(source: Source) -> Iterator[tuple[str | None, Iterator[list[bytes]]]]:
+def _inputs(source: Source) -> Iterator[tuple[str | None, Iterator[bytes]]]:
     is_lone = _is_file(source) or isinstance(source, Mapping) or hasattr(source, "to_dict")
     items: Iterator[Any] = iter([source] if is_lone else cast("Iterable[Any]", source))
     for item in items:
         if not _is_file(item):
-            texts = (
-                to_json(entity, entity.get("id")) for entity in map(as_dict, chain([item], items))
-            )
-            yield None, batched(texts, 1000)
+            entities = map(as_dict, chain([item], items))
+            texts = (to_json(entity, entity.get("id")) for entity in entities)
+            yield None, (b"\n".join([*batch, b""]) for batch in batched(texts, 1000))
         elif isinstance(item, str | os.PathLike):
             with Path(item).open("rb") as file:
-                yield str(item), _chunks(file)
+                yield str(item), _texts(file)
         else:
-            yield str(getattr(item, "name", "<input>")), _chunks(binary(item))
+            yield str(getattr(item, "name", "<input>")), _texts(binary(item))
 
 
-def _chunks(file: IO[bytes]) -> Iterator[list[bytes]]:
-    while chunk := file.read(CHUNK_BYTES):
-        chunk += file.readline(MAX_LINE_BYTES + 1)
-        yield chunk.splitlines() if b"\r" in chunk else chunk.removesuffix(b"\n").split(b"\n")
-
-
-def _filled(lines: Lines) -> Lines:
-    if len(lines.texts[-1]) > MAX_LINE_BYTES:  # only a batch's last line can be that long
-        raise LineError(lines.numbers[-1], "the line is longer than the limit of 200 MiB")
-    if min(lines.texts) >= b"{" and max(lines.texts) < b"|":
-        return lines
-    filled = [text.removeprefix(codecs.BOM_UTF8).strip() for text in lines.texts]
-    return Lines(list(compress(lines.numbers, filled)), list(filter(None, filled)))
+def _texts(file: IO[bytes]) -> Iterator[bytes]:
+    while text := file.read(CHUNK_BYTES):
+        text += file.readline(MAX_LINE_BYTES + 1)
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield text if text.endswith(b"\n") else text + b"\n"

@@ -9,7 +9,7 @@ from itertools import accumulate, chain
 from operator import itemgetter, ne
 from typing import Any, Literal, get_args
 
-import orjson
+import msgspec
 
 from onefold.entities.fragments import CORE_KEYS, SET_KEYS, Entity, context_keys
 from onefold.entities.ids import all_unsigned, unsigned
@@ -71,10 +71,10 @@ class Merger:
                 groups.setdefault(key, [entity]).append(fragment)
             properties = entity["properties"]
             for name, values in fragment["properties"].items():
-                if name not in properties:
+                if (known := properties.get(name)) is None:
                     properties[name] = values
-                elif properties[name] != values:
-                    properties[name] += values
+                elif known != values:
+                    known += values
             for name in sets:
                 if name in fragment and fragment[name] != entity.get(name):
                     _extend(entity, name, fragment[name])
@@ -108,8 +108,9 @@ class Merger:
         known, strays = schemata(), []
         for entity in entities:
             schema = known[entity["schema"]]
+            plain = schema.plain_properties
             for name, values in entity["properties"].items():
-                if name not in schema.plain_properties:
+                if name not in plain:
                     if name not in schema.references:
                         strays.append((entity, name))
                     elif self.unsign:
@@ -150,8 +151,8 @@ def _union(values: list[Any]) -> list[Any]:
 
 def _spelt(item: object) -> bytes:
     try:
-        return orjson.dumps(item, option=orjson.OPT_SORT_KEYS)
-    except orjson.JSONEncodeError:  # nested too deeply, which writing the entity will report
+        return msgspec.json.encode(item, order="sorted")
+    except RecursionError:  # nested too deeply, which writing the entity will report
         return b""
 
 

@@ -10,18 +10,22 @@ import heapq
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, compress, repeat
 from operator import itemgetter
 
 from onefold.entities.batching import batched
-from onefold.entities.fragments import parse_lines, to_lines
-from onefold.entities.grouping import Pile
-from onefold.entities.lines import Lines
+from onefold.entities.fragments import Entity, parse_lines, to_text
+from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger
+from onefold.entities.piles import Pile, Survey
 from onefold.entities.shelves import Shelves, pack, unpack
 from onefold.entities.summary import Summary
+from onefold.entities.workers import Workers, map_here
 
 PARTITIONS = 1024
+_DEALT_SHARE = 0.1  # of the memory limit, for lines on their way to the disk
+_PARTITION_SHARE = 0.01  # for a partition, if several are to be merged at once
 # A block of each kind from every partition is in memory when they are interleaved.
 _BLOCK_BYTES = 2**13
 _BLOCK_NUMBERS = 200
@@ -30,7 +34,23 @@ Merged = tuple[list[bytes], list[bytes]]
 """In blocks: the number of each entity's first line, and the entities."""
 
 
-def deal(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, room: float) -> None:
+def merged_in_partitions(
+    merger: Merger,
+    pile: Pile,
+    surveys: Iterable[Survey],
+    budget: Memory,
+    workers: Workers,
+    summary: Summary,
+) -> Iterator[bytes]:
+    with Shelves() as partitions:
+        _deal(pile, surveys, partitions, budget.limit * _DEALT_SHARE)
+        pile.close()
+        tasks = (list(partitions.blocks(partition)) for partition in partitions)
+        spread = workers.map if budget.allows(partitions.largest / _PARTITION_SHARE) else map_here
+        yield from _interleaved(summary.gather(spread(partial(_merge_partition, merger), tasks)))
+
+
+def _deal(pile: Pile, surveys: Iterable[Survey], partitions: Shelves, room: float) -> None:
     """Deal lines out by the hashes of their ids, so that an entity lies in one partition."""
     block_bytes = room / PARTITIONS
     numbers = [array("q") for _ in range(PARTITIONS)]
@@ -40,7 +60,9 @@ def deal(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, ro
         partitions.put(partition, pack((numbers[partition].tobytes(), bytes(texts[partition]))))
         del numbers[partition][:], texts[partition][:]
 
-    for lines, hashes in batches:
+    for survey in surveys:
+        lines = pile.chunk(survey.span).lines()
+        hashes = memoryview(survey.hashes).cast("q")
         for number, text, id_hash in zip(*lines, hashes, strict=True):
             partition = id_hash % PARTITIONS
             numbers[partition].append(number)
@@ -52,22 +74,19 @@ def deal(batches: Iterable[tuple[Lines, Iterable[int]]], partitions: Shelves, ro
         shelve(partition)
 
 
-def merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, Summary]:
-    pile, summary = Pile(), Summary()
+def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, Summary]:
+    numbers, fragments, summary = array("q"), list[Entity](), Summary()
     while blocks:
-        numbers, text = unpack(blocks.pop(0))
-        spilled = Lines(array("q", numbers), text.split(b"\n")[:-1])
-        pile.add(spilled)
-    firsts: list[int] = []
-    texts: list[bytes] = []
-    for lines in pile.batches():
-        fragments = parse_lines(*lines)
-        entities = merger.merge(fragments, summary)
-        ids = map(itemgetter("id"), reversed(fragments))
-        first_of = dict(zip(ids, reversed(lines.numbers), strict=True))
-        firsts += [first_of[entity["id"]] for entity in entities]
-        texts += to_lines(entities)
-    return (list(map(pack, batched(firsts, _BLOCK_NUMBERS))), list(_blocks(texts))), summary
+        packed_numbers, text = unpack(blocks.pop(0))
+        own = array("q", packed_numbers)
+        numbers += own
+        fragments += parse_lines(own, text.split(b"\n")[:-1])
+    entities = merger.merge(fragments, summary)
+    ids = map(itemgetter("id"), reversed(fragments))
+    first_of = dict(zip(ids, reversed(numbers), strict=True))
+    firsts = batched((first_of[entity["id"]] for entity in entities), _BLOCK_NUMBERS)
+    lines = to_text(entities).splitlines(keepends=True)
+    return (list(map(pack, firsts)), list(_blocks(lines))), summary
 
 
 def _blocks(texts: Iterable[bytes]) -> Iterator[bytes]:
@@ -81,7 +100,7 @@ def _blocks(texts: Iterable[bytes]) -> Iterator[bytes]:
     yield bytes(block)
 
 
-def interleaved(partitions: Iterable[Merged]) -> Iterator[bytes]:
+def _interleaved(partitions: Iterable[Merged]) -> Iterator[bytes]:
     """The entities of all partitions, in the order of their first lines."""
     with Shelves() as firsts, Shelves() as texts:
         for partition, (numbers, blocks) in enumerate(partitions):

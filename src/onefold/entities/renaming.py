@@ -10,9 +10,9 @@ from typing import IO
 import orjson
 
 from onefold.entities.aggregation import aggregated
-from onefold.entities.fragments import Entity, to_lines
+from onefold.entities.fragments import Entity, to_json, to_text
 from onefold.entities.lattice import schemata
-from onefold.entities.lines import Lines, reading
+from onefold.entities.lines import Chunk, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import OnConflict
 from onefold.entities.summary import Summary
@@ -32,12 +32,12 @@ def rename(
     """
     summary, joined = Summary(), entities.with_suffix(".joined")
     with (
-        reading(entities) as batches,
+        reading(entities) as chunks,
         changes.open("rb") as changed,
         joined.open("wb") as to_merge,
         Memory(memory).workers(__name__) as workers,
     ):
-        tasks = ((lines, b"".join(islice(changed, len(lines.texts)))) for lines in batches)
+        tasks = ((chunk, b"".join(islice(changed, len(chunk.numbers)))) for chunk in chunks)
         for alone, members in summary.gather(workers.map(_rename_batch, tasks)):
             output.write(alone)
             to_merge.write(members)
@@ -45,19 +45,19 @@ def rename(
     return summary
 
 
-def _rename_batch(task: tuple[Lines, bytes]) -> tuple[tuple[bytes, bytes], Summary]:
-    texts, changes, summary = list(task[0].texts), task[1].splitlines(), Summary()
+def _rename_batch(task: tuple[Chunk, bytes]) -> tuple[tuple[bytes, bytes], Summary]:
+    texts, changes, summary = task[0].split(), task[1].splitlines(), Summary()
     members = []
     for place in compress(range(len(texts)), map(b"{}".__ne__, changes)):
         entity, new_ids = orjson.loads(texts[place]), orjson.loads(changes[place])
         is_member = entity["id"] in new_ids
         _rename(entity, new_ids, summary)
-        texts[place] = b"" if is_member else orjson.dumps(entity)
+        texts[place] = b"" if is_member else to_json(entity, entity["id"])
         if is_member:
             members.append(entity)
     alone = list(filter(None, texts))
     summary.written = len(alone)
-    return (b"\n".join([*alone, b""]), b"".join(to_lines(members))), summary
+    return (b"\n".join([*alone, b""]), to_text(members)), summary
 
 
 def _rename(entity: Entity, new_ids: dict[str, str], summary: Summary) -> None:

@@ -55,6 +55,7 @@ class Workers:
         environment = {
             **_KEEP_HEAP,
             **os.environ,
+            "PYTHONHASHSEED": str(int.from_bytes(os.urandom(4))),  # so that they hash a text alike
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
         for _ in range(next(filter(self._affordable, counts), 0)):

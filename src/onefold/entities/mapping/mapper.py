@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import orjson
 
+from onefold.entities.fragments import encode_lines
 from onefold.entities.ids import Signer, unsigned
 from onefold.entities.lattice import schemata
 from onefold.entities.mapping.cleaning import Cells, Values, sanitized
@@ -26,9 +27,6 @@ KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
 REMEMBERED_BYTES = 30_000_000  # of cleaned texts
 _MENTIONS = "namesMentioned"
 _ROUNDED = re.compile(rf"\n({ROUNDED_NUMBER})\n")
-
-
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class _Fragment(msgspec.Struct, gc=False):
@@ -76,7 +74,7 @@ class RowMapper:
         outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]
         fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
         self._summary.written = len(fragments)
-        return (_encode_lines(fragments), b"".join(self._keys)), self._summary
+        return (encode_lines(fragments), b"".join(self._keys)), self._summary
 
     def _forget_if_full(self) -> None:
         """The fullest memory is of texts that seldom repeat, such as phone numbers."""

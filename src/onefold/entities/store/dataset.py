@@ -8,14 +8,14 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from onefold.entities.fragments import Entity, EntityLike
-from onefold.entities.lines import File, Lines, Source, reading
+from onefold.entities.lines import File, Source, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
 from onefold.entities.shelves import Shelves, pack, unpack
 from onefold.entities.store import rows
 from onefold.entities.store.bulk import BulkWriter
-from onefold.entities.store.database import BATCH_ROWS, Database, DatasetTable, Filters, Stored
+from onefold.entities.store.database import BATCH_ROWS, Database, DatasetTable, Filters, Row, Stored
 from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused, map_here
@@ -69,8 +69,10 @@ class Dataset:
             raise StoreError(f"the origin to replace is empty; the default one is {NO_ORIGIN!r}")
         origin, summary = origin or self.origin, Summary()
         to_rows = partial(rows.lines_to_rows, origin, self._database.holds_nul)
-        with reading(source) as lines, self._memory.workers(rows.__name__) as pool:
-            batches = summary.gather(pool.map(to_rows, _not_empty(lines) if replace else lines))
+        with reading(source) as chunks, self._memory.workers(rows.__name__) as pool:
+            batches = summary.gather(pool.map(to_rows, chunks))
+            if replace:
+                batches = _not_empty(batches)
             replacing = origin if replace else None
             summary.written = self._database.write(self._table, batches, replacing, overwrite=False)
         return summary
@@ -88,9 +90,11 @@ class Dataset:
 
     def export(self, output: File, *, on_conflict: OnConflict = "refuse") -> Summary:
         """Write the merged entities as lines of JSON, in the order of their ids."""
-        summary, to_text = Summary(), partial(rows.to_text, Merger(on_conflict))
+        summary, to_lines = Summary(), partial(rows.to_lines, Merger(on_conflict))
         with writing(output, streaming=True) as file, self._memory.workers(rows.__name__) as pool:
-            file.writelines(summary.gather(pool.map(to_text, self._database.read(self._table, {}))))
+            file.writelines(
+                summary.gather(pool.map(to_lines, self._database.read(self._table, {})))
+            )
         return summary
 
     def entities(
@@ -153,9 +157,9 @@ class Dataset:
             yield from map(unpack, copy.blocks(0))
 
 
-def _not_empty(batches: Iterator[Lines]) -> Iterator[Lines]:
+def _not_empty(batches: Iterator[list[Row]]) -> Iterator[list[Row]]:
     """A command that fails before us in a pipe leaves no input, which must not erase an origin."""
-    first = next(batches, None)
+    first = next(filter(None, batches), None)
     if first is None:
         raise StoreError("the input is empty, so it replaces nothing; use `store delete` for that")
     return chain([first], batches)

@@ -14,9 +14,9 @@ from onefold.entities.fragments import (
     parse_lines,
     parse_plain,
     to_json,
-    to_lines,
+    to_text,
 )
-from onefold.entities.lines import Lines
+from onefold.entities.lines import Chunk
 from onefold.entities.merging import Merger
 from onefold.entities.store.database import Row, Stored
 from onefold.entities.summary import Summary
@@ -35,8 +35,8 @@ def to_row(fragment: Entity, origin: str, name: str | None, holds_nul: bool) -> 
     return entity_id, origin, name or blake2b(content, digest_size=10).hexdigest(), text
 
 
-def lines_to_rows(origin: str, holds_nul: bool, lines: Lines) -> tuple[list[Row], Summary]:
-    rows: list[Row] = []
+def lines_to_rows(origin: str, holds_nul: bool, chunk: Chunk) -> tuple[list[Row], Summary]:
+    lines, rows = chunk.lines(), list[Row]()
     for fragment in parse_lines(*lines):
         try:
             rows.append(to_row(fragment, origin, None, holds_nul))
@@ -83,6 +83,6 @@ def to_entities(
     return merger.merge(fragments, summary), summary
 
 
-def to_text(merger: Merger, rows: list[Stored]) -> tuple[bytes, Summary]:
+def to_lines(merger: Merger, rows: list[Stored]) -> tuple[bytes, Summary]:
     entities, summary = to_entities(merger, False, rows)
-    return b"".join(to_lines(entities)), summary
+    return to_text(entities), summary
