@@ -102,7 +102,7 @@ class Findings:
         if hint is Any or (isinstance(data, Model) and type(data) in (hint, *parts)):
             return data
         if origin in (Union, UnionType):
-            shape = {list: tuple, dict: dict}.get(type(plain(data)), Any)
+            shape = tuple if isinstance(data, list | tuple) else type(plain(data))
             fitting = (option for option in parts if get_origin(option) is shape)
             return self._converted(next(fitting, parts[0]), data, spot)
         if origin is Literal:

@@ -12,7 +12,6 @@ from msgspec.structs import FieldInfo
 from onefold.manifest.values import Free
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(msgspec.field,))
 class _FrozenKeywords(msgspec.StructMeta):
     """Saves each model from repeating these options."""
 
@@ -20,7 +19,12 @@ class _FrozenKeywords(msgspec.StructMeta):
         return super().__new__(cls, *definition, frozen=True, kw_only=True)
 
 
-class Model(msgspec.Struct, metaclass=_FrozenKeywords):
+@dataclass_transform(kw_only_default=True, field_specifiers=(msgspec.field,))
+class _Struct(msgspec.Struct, metaclass=_FrozenKeywords):
+    """Tells type checkers that the fields are keywords."""
+
+
+class Model(_Struct):
     """A frozen struct. `Findings` checks the values that it reads; the constructor checks none."""
 
     spellings: ClassVar[dict[str, str]] = {}

@@ -35,10 +35,10 @@ class PlainForm:
         marks = self.delimiter + self._quote + b"\r\n"
         self._rare_spaces = _RARE_SPACES.replace(self.delimiter, b"")
         self._ordinary = bytes(set(range(256)) - set(marks + self._rare_spaces))
-        quote, ends = re.escape(self._quote), re.escape(self.delimiter) + b"\r\n"
-        quoted = b"%b(?:[^%b]++|%b)*+%b" % (quote, quote, quote * 2, quote)
-        self._grammar = b"(?:(?:%b|[^%b%b]*+)[%b])*+" % (quoted, quote, ends, ends)
-        self._text_as_x = bytes(byte if byte in marks else ord("x") for byte in range(256))
+        # Each pair of quotes starts and ends at the edge of a cell, or beside another pair.
+        quote, text = re.escape(self._quote or b'"'), b"[^%b]" % re.escape(marks)
+        pair = b"(?<!%b)%b[^%b]*+%b(?!%b)" % (text, quote, quote, quote, text)
+        self._standard_quotes = b"(?:[^%b]*+%b)*+[^%b]*+" % (quote, pair, quote)
 
     def count(self, block: bytes, is_ragged: bool, has_quoting: bool) -> Count | None:
         """None if it may not be plain. `Judge` knows the two habits of the file."""
@@ -65,21 +65,12 @@ class PlainForm:
 
     def _unquoted(self, block: bytes, marks: bytes, has_quoting: bool) -> bytes | None:
         """The marks that stand outside quotes, if all quotes stand at the edges of cells."""
-        quote = self._quote
-        parts = marks.replace(quote * 2, b"").split(quote)
-        if len(parts) % 2 == 0 or not self._has_standard_quotes(block):
+        if not re.fullmatch(self._standard_quotes, block):
             return None
+        parts = marks.replace(self._quote * 2, b"").split(self._quote)
         if not has_quoting and self.delimiter in b"".join(parts[1::2]):
             return None
         return b"".join(parts[::2])
-
-    def _has_standard_quotes(self, block: bytes) -> bool:
-        """The grammar is slow, so it is asked only where two quotes stand beside text."""
-        quote, shape = self._quote, block.translate(self._text_as_x)
-        if b"x" + quote + b"x" in shape:
-            return False
-        is_doubled_in_text = b"x" + quote * 2 in shape or quote * 2 + b"x" in shape
-        return not is_doubled_in_text or bool(re.fullmatch(self._grammar, block))
 
     def _has_even_rows(self, unquoted: bytes, is_ragged: bool) -> bool:
         row = self._row + self.line_end
