@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import msgspec
 
 WITHOUT_EFFECT: dict[str, tuple[str, ...]] = {
     "Metadata": ("provenance", "naming"),
@@ -17,8 +17,7 @@ WITHOUT_EFFECT: dict[str, tuple[str, ...]] = {
 """Any value of these gives the same graph here, so they are read and dropped."""
 
 
-@dataclass(frozen=True)
-class Unsupported:
+class Unsupported(msgspec.Struct, frozen=True):
     instead: str
     default: object = None
     """The value that asks for nothing, as an empty one does."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from onefold.errors import unknown
 from onefold.manifest.patterns import regex_fault
@@ -60,9 +61,8 @@ _FITS = {
 }
 
 
-@dataclass(frozen=True)
-class Signature:
-    params: dict[str, str] = field(default_factory=dict)
+class Signature(msgspec.Struct, frozen=True):
+    params: dict[str, str] = msgspec.field(default_factory=dict)
     required: tuple[str, ...] = ()
     inputs: int = 1
     outputs: int = 1

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from onefold.errors import Fault, SourceError, listing
 from onefold.manifest import Connector, Manifest, Resource
@@ -27,10 +29,9 @@ Connections = Mapping[str, str]
 """Database URIs by `conn_proxy` name. The name "" serves tables that have no other."""
 
 
-@dataclass
-class FoundSources:
-    sources: dict[str, Source] = field(default_factory=dict)
-    unmatched: list[tuple[Connector, str]] = field(default_factory=list)
+class FoundSources(msgspec.Struct):
+    sources: dict[str, Source] = msgspec.field(default_factory=dict)
+    unmatched: list[tuple[Connector, str]] = msgspec.field(default_factory=list)
     """Connectors that found no file, each with a message that says what is there instead."""
 
     def add(self, name: str, source: Source) -> None:

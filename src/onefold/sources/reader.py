@@ -7,6 +7,8 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
+
 from onefold.engine import Engine, FileScan
 from onefold.engine.layers import Layers
 from onefold.engine.sql import literals
@@ -27,8 +29,7 @@ class Doubt(Fault):
     """A fault whose message names such an option."""
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(msgspec.Struct, frozen=True):
     """The rows of some sources, in order. The column `_file` is each one's place among them."""
 
     layers: Layers

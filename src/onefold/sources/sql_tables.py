@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import identifier
@@ -15,15 +16,13 @@ from onefold.sources.names import matching
 from onefold.sources.reader import Reader, Source, refusal
 
 
-@dataclass(frozen=True)
-class ForeignKey:
+class ForeignKey(msgspec.Struct, frozen=True):
     columns: tuple[str, ...]
     table: str
     target_columns: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class DeclaredKeys:
+class DeclaredKeys(msgspec.Struct, frozen=True):
     """A table, here and in a foreign key, is a mark that is the same however it was named."""
 
     table: str | None = None
@@ -31,8 +30,7 @@ class DeclaredKeys:
     foreign: tuple[ForeignKey, ...] = ()
 
 
-@dataclass(frozen=True)
-class TableState:
+class TableState(msgspec.Struct, frozen=True):
     rows: int
     cursor: str | None
     """The greatest value of the connector's `cursor`, as text; None if no row has one."""

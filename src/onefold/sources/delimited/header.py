@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
+
+import msgspec
 
 from onefold.sources.contents import File
 from onefold.sources.delimited.parsing import Dialect
@@ -20,8 +21,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
 _RULE = re.compile(r"[ +|,;\t]*(--+[ +|,;\t]*)+\s*")  # as sqlcmd and psql draw below a header
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
     width: int
     """Its cells, with any unnamed ones at the end."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.sources.contents import MAX_LINE
 from onefold.sources.footers import Row
@@ -18,8 +19,7 @@ STRAY = f"text follows a closing quote; {_ADVICE}"
 _FIRST_MASK = 0xD800  # no decoded text holds these characters
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(msgspec.Struct, frozen=True):
     delimiter: str = ","
     quote: str = '"'
     """Empty if no cell is quoted."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Self
+
+import msgspec
 
 from onefold.engine import Engine, FileScan
 from onefold.engine.layers import Layers
@@ -28,8 +29,7 @@ _USUAL_ROW = 2_000_000
 _BUFFER = 32_000_000
 
 
-@dataclass
-class _Tally:
+class _Tally(msgspec.Struct):
     """What the engine is about to read."""
 
     rows: int = 0

@@ -5,8 +5,9 @@ from __future__ import annotations
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
+
+import msgspec
 
 from onefold.sources import footers
 from onefold.sources.contents import File
@@ -29,8 +30,7 @@ class Care(IntEnum):
     PARSES_ALL = 2
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(msgspec.Struct, frozen=True):
     """Some records as plain text."""
 
     text: bytes
