@@ -124,7 +124,8 @@ class Findings:
 
     def _basic(self, kind: Any, data: Any, spot: _Spot) -> Any:
         if kind is str and isinstance(data, str | int | float) and not isinstance(data, bool):
-            return str(data)  # as it was spelt, even if that looks like a number
+            # As it was spelt, even if that looks like a number. Half a surrogate pair fails.
+            return str(data).encode().decode()
         given = plain(data) if isinstance(data, str) else data
         if kind is bool:
             given = _OLDER_TRUTHS.get(str(given).lower(), given)

@@ -9,7 +9,7 @@ import re
 import shutil
 import stat
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -63,35 +63,34 @@ class File(Source):
 
     @cached_property
     def is_packed(self) -> bool:
-        return self.path.suffix.lower() in packing.OPENERS
+        return _suffix(self.path.name) in packing.OPENERS
 
     @cached_property
     def format(self) -> str:
-        with self._unpacking():
-            name = packing.unpacked_name(self.path) if self.is_packed else self.path.name
-        if found := self.options.format or FORMATS.get(PurePath(name).suffix.lower()):
+        name = self.path.name
+        if self.is_packed:
+            with self._unpacking():
+                name = packing.unpacked_name(self.path)
+        if found := self.options.format or FORMATS.get(_suffix(name)):
             return found
         raise option_needed(self, "its name does not tell its format; set the connector's 'format'")
 
     @cached_property
-    def encoding(self) -> str:
-        with self.binary() as file:
-            if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                return self.options.encoding or "utf-16"
-        return codecs.lookup(self.options.encoding or "utf-8").name.removesuffix("-sig")
-
-    @property
     def is_utf8_file(self) -> bool:
         """Whether the file's own bytes are its text in UTF-8."""
-        return not self.is_packed and self.encoding == "utf-8"
+        with self.binary() as file:
+            return not self.is_packed and self._encoding_of(file) == "utf-8"
 
     def stamp(self) -> str:
         status = self.path.stat()
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
     def digest(self) -> str:
+        digest = self._new_digest()
         with self.binary() as file:
-            return str(hashlib.file_digest(file, self._new_digest).hexdigest())
+            while block := file.read(BLOCK):
+                digest.update(block)
+        return str(digest.hexdigest())
 
     def digests_at(self, sizes: Collection[int]) -> dict[int, str]:
         digests, digest, read = {}, self._new_digest(), 0
@@ -122,12 +121,9 @@ class File(Source):
             has_grown = file.read(1) == b"\n" and self.digests_at([size]).get(size) == digest
         return replace(self, start=size) if has_grown else None
 
-    @contextmanager
-    def binary(self) -> Iterator[Any]:
+    def binary(self) -> AbstractContextManager[Any]:
         """The content, unpacked."""
-        unpack = packing.OPENERS.get(self.path.suffix.lower())
-        with self._unpacking(), unpack(self.path) if unpack else self.path.open("rb") as file:
-            yield file
+        return self._unpacked_stream() if self.is_packed else self.path.open("rb")
 
     def unpacked(self, engine: Engine) -> Path:
         """The file itself or, if it is compressed, a copy that is not."""
@@ -141,13 +137,13 @@ class File(Source):
     def chunks(self, start: int = 0) -> Iterator[bytes]:
         """The text as UTF-8 without a byte-order mark, cut anywhere. Pass it through `decoded`."""
         with self.binary() as file:
-            if self.encoding == "utf-8":
+            if (encoding := self._encoding_of(file)) == "utf-8":
                 if start:
                     file.seek(start)
                 yield file.read(BLOCK).removeprefix(codecs.BOM_UTF8)
                 yield from iter(lambda: file.read(BLOCK), b"")
                 return
-            text = io.TextIOWrapper(file, self.encoding, "onefold.mark", newline="")
+            text = io.TextIOWrapper(file, encoding, "onefold.mark", newline="")
             try:
                 while chunk := text.read(BLOCK):
                     yield chunk.encode(errors="surrogateescape").removeprefix(codecs.BOM_UTF8)
@@ -194,6 +190,12 @@ class File(Source):
         except UnicodeDecodeError as error:
             raise self._undecodable(first_line + block.count(b"\n", 0, error.start)) from None
 
+    def _encoding_of(self, file: Any) -> str:
+        if self.options.encoding:
+            return codecs.lookup(self.options.encoding).name.removesuffix("-sig")
+        is_marked = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return "utf-16" if is_marked else "utf-8"
+
     def _new_digest(self) -> Any:
         """The same bytes in another partition are other rows."""
         return hashlib.sha256(repr(self.partition).encode() if self.partition else b"")
@@ -207,13 +209,22 @@ class File(Source):
         )
 
     @contextmanager
+    def _unpacked_stream(self) -> Iterator[Any]:
+        with self._unpacking(), packing.OPENERS[_suffix(self.path.name)](self.path) as file:
+            yield file
+
+    @contextmanager
     def _unpacking(self) -> Iterator[None]:
         try:
             yield
         except packing.DAMAGE as error:
-            if not self.is_packed or getattr(error, "errno", None):  # the system's, as a full disk
+            if getattr(error, "errno", None):  # the system's, as a full disk
                 raise
             raise refusal(self, f"cannot be unpacked ({error})") from error
+
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()
 
 
 def partition_of(path: str) -> dict[str, str]:

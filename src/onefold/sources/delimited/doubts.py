@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from onefold.errors import Fault, counted
 from onefold.sources import footers
@@ -40,10 +41,17 @@ class Judge:
         """Whether rows lack their last cells by habit."""
         self.has_quoting = file.options.quote is not None or header.dialect.delimiter not in "\t|"
         """Whether cells are known to be quoted. In a dump with tabs or bars a quote may be text."""
-        self._names = footers.as_header(header.names)
-        self._known = set(self._names) if sum(map(bool, self._names)) > 1 else set()
         self._waiting: list[Row] = []
         self._above: Row | None = None
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return footers.as_header(self.header.names)
+
+    @cached_property
+    def _telling_names(self) -> set[str]:
+        """A row whose second cell is one of these may be the header again."""
+        return set(self._names) if sum(map(bool, self._names)) > 1 else set()
 
     def take(self, rows: Iterable[Row]) -> list[Row]:
         """The last few are held back, since they may be a footer or the start of a broken row."""
@@ -81,7 +89,7 @@ class Judge:
         if row.is_empty:
             return False
         is_header = False
-        if len(cells) > 1 and folded(cells[1]) in self._known:
+        if len(cells) > 1 and folded(cells[1]) in self._telling_names:
             names = footers.as_header(cells)
             is_header = names == self._names
             if not is_header and sorted(names) == sorted(self._names):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 import msgspec
@@ -33,15 +34,25 @@ class Header(msgspec.Struct, frozen=True):
     """Whether the lines down to the rows can be skipped without a look at their quotes and ends."""
 
 
+class _Choices(msgspec.Struct, frozen=True):
+    """What the connector or the file's name says of the dialect."""
+
+    format: str
+    delimiter: str | None
+    quote: str | None
+    escape: str | None
+
+
 def find_header(file: File, wanted: Collection[str]) -> Header:
     """The connector's columns, or the earliest row that names most of `wanted`."""
-    options, wanted = file.options, set(map(folded, wanted))
+    options, names = file.options, frozenset(map(folded, wanted))
+    choices = _Choices(file.format, options.delimiter, options.quote, options.escape)
     lines = islice(file.lines(), options.skip_rows, None)
     head = tuple(islice(lines, 2))
-    named, dialect, row = _best(head[:1], file, wanted)
-    if named < max(2, len(wanted)) or row.fault:  # a later row may do better
+    named, dialect, row = _best(head[:1], choices, names)
+    if named < max(2, len(names)) or row.fault:  # a later row may do better
         head = _head(chain(head, lines))
-        _, dialect, row = _best(head, file, wanted)
+        _, dialect, row = _best(head, choices, names)
     if options.columns:
         row = Row(0, 0, list(options.columns))
     elif row.fault:
@@ -53,8 +64,8 @@ def find_header(file: File, wanted: Collection[str]) -> Header:
         line.count(dialect.quote or '"') % 2 == 0 and line == line.rstrip("\r\n") + line_end
         for line in above
     )
-    names, width = tuple(trimmed_header(row.cells)), max(1, len(row.cells))
-    return Header(names, width, dialect, options.skip_rows + len(above), line_end, is_plain)
+    cells, width = tuple(trimmed_header(row.cells)), max(1, len(row.cells))
+    return Header(cells, width, dialect, options.skip_rows + len(above), line_end, is_plain)
 
 
 def first_rows(file: File, dialect: Dialect) -> list[Row]:
@@ -76,10 +87,13 @@ def _filled(head: Sequence[str], dialect: Dialect) -> list[Row]:
     return list(islice(rows, HEADER_ROWS))
 
 
-def _best(head: Sequence[str], file: File, wanted: Collection[str]) -> tuple[int, Dialect, Row]:
+@lru_cache(maxsize=2)  # the files of a resource mostly start with the same line
+def _best(
+    head: tuple[str, ...], options: _Choices, wanted: frozenset[str]
+) -> tuple[int, Dialect, Row]:
     """How many of the wanted names the best header has, its dialect, and the header."""
-    options, text = file.options, "".join(head)
-    usual = "\t" if file.format == "tsv" else ","
+    text = "".join(head)
+    usual = "\t" if options.format == "tsv" else ","
     seen = dict.fromkeys([usual, *(delimiter for delimiter in DELIMITERS if delimiter in text)])
     stated = _SEPARATOR_LINE.fullmatch(head[0]) if head else None
     quote = '"' if options.quote is None else options.quote

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import msgspec
 
@@ -41,13 +42,11 @@ class Dialect(msgspec.Struct, frozen=True):
 
     def _split(self, numbered: Iterator[tuple[int, int, str]]) -> Iterator[Row]:
         delimiter, quote = self.delimiter, self.quote
-        padding, mark = rf"[^\S\r\n{re.escape(delimiter)}]*+", re.escape(quote or '"')
-        opening = re.compile(padding + mark)
-        closing = re.compile(rf"((?:[^{mark}]++|{mark}{mark})*+){mark}{padding}")
         for start, number, line in numbered:
             if not quote or quote not in line:
                 yield Row(start, number, line.rstrip("\r\n").split(delimiter))
                 continue
+            opening, closing = _edges_of_a_quoted_cell(delimiter, quote)
             cells: list[str] = []
             at, fault = 0, None
             while True:
@@ -97,3 +96,11 @@ class Dialect(msgspec.Struct, frozen=True):
         for row in self._split(joined()):
             cells = [cell if cell.isascii() else cell.translate(unmasked) for cell in row.cells]
             yield row._replace(cells=cells)
+
+
+@cache
+def _edges_of_a_quoted_cell(delimiter: str, quote: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Its opening quote; and its text with its closing quote. Both may have padding outside."""
+    padding, mark = rf"[^\S\r\n{re.escape(delimiter)}]*+", re.escape(quote)
+    closing = rf"((?:[^{mark}]++|{mark}{mark})*+){mark}{padding}"
+    return re.compile(padding + mark), re.compile(closing)
