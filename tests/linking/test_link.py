@@ -1,3 +1,5 @@
+import errno
+import io
 import random
 from itertools import combinations
 from pathlib import Path
@@ -5,7 +7,7 @@ from pathlib import Path
 import networkx
 import pytest
 
-from onefold import Graph, OnefoldError
+from onefold import Graph, OnefoldError, link_entities
 from onefold.entities import schemata
 from onefold.entities.lattice import narrowest
 from onefold.linking.manifest import descent
@@ -172,3 +174,30 @@ def test_match_does_not_take_entities_of_one_schema_for_one():
     seats = [fragment(f"seat-{n}", "Directorship", director=[f"p{n}"]) for n in range(60)]
     linked([*seats, fragment("p0", name=["Ida Alder"]), firm("f", "1")], store="s")
     assert onefold("match", "--store", "s").stdout.strip().splitlines()[1:] == []
+
+
+class FullStream(io.BytesIO):
+    def write(self, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_run_that_fails_late_leaves_the_store_as_it_was():
+    fragments = [firm("a", "1"), firm("b", "2"), fragment("p")]
+    with pytest.raises(OSError, match="No space"):
+        link_entities(fragments, FullStream(), store="s")
+    assert not Path("s").exists()
+    link_entities(fragments, "out.ijson", store="s")
+    before = Graph("s").log(), Graph("s").records(), Path("out.ijson").read_text()
+    fragments.append(firm("c", "1"))
+    conflict = write("r.ijson", '["p", "a", "positive"]')
+    with pytest.raises(OnefoldError, match="given as Company and Person"):
+        link_entities(fragments, "out.ijson", store="s", resolver=conflict, write_resolver="w")
+    assert before == (Graph("s").log(), Graph("s").records(), Path("out.ijson").read_text())
+    assert not Graph("s").decisions() and not Path("w").exists()
+
+
+def test_a_store_is_as_private_as_its_input():
+    path = write("in.ijson", as_lines([firm("a", "1")]))
+    path.chmod(0o600)
+    link_entities(path, "out.ijson", store="s")
+    assert Path("s").stat().st_mode & 0o077 == 0

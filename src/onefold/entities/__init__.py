@@ -7,7 +7,7 @@ from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggr
 from onefold.entities.fragments import Entity, FragmentError
 from onefold.entities.ids import unsigned
 from onefold.entities.lattice import EntityProperty, EntitySchema, schemata
-from onefold.entities.lines import File, Source
+from onefold.entities.lines import File, Source, paths_in
 from onefold.entities.mapping.running import map_csv, map_sources
 from onefold.entities.merging import OnConflict
 from onefold.entities.output import writing
@@ -39,6 +39,7 @@ __all__ = [
     "map_csv",
     "map_sources",
     "merged_entities",
+    "paths_in",
     "rename",
     "schemata",
     "sorted_aggregate",

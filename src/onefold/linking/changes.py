@@ -6,13 +6,14 @@ import json
 from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
+from onefold.engine.sql import column
 from onefold.linking.entity_keys import id_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def find_joined(engine: Engine, ids: str, crosswalk: str, resolved: str) -> str:
+def find_joined(engine: Engine, ids: str, records: str, resolved: str) -> str:
     """A table of the entities that join others or take a resolver's id, with the id that `stays`.
 
     That is a canonical id of the resolver if there is one, else the first id of the input.
@@ -20,10 +21,12 @@ def find_joined(engine: Engine, ids: str, crosswalk: str, resolved: str) -> str:
     return engine.table(
         "joined",
         f"""
-        WITH members AS (
-            SELECT position, ids.id, crosswalk.id AS vertex, canonical
+        WITH records AS ({records}),
+        crosswalk AS (SELECT {column("id")} AS key, min(_key) AS vertex FROM records GROUP BY ALL),
+        members AS (
+            SELECT position, ids.id, vertex, canonical
             FROM {ids} AS ids
-            JOIN {crosswalk} AS crosswalk USING (key)
+            JOIN crosswalk USING (key)
             LEFT JOIN {resolved} AS resolved ON resolved.id = ids.id),
         vertices AS (
             SELECT vertex, coalesce(max(canonical), arg_min(id, position)) AS stays

@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.sql import parquet
-from onefold.entities import File, OnConflict, Source, aggregate, rename, writing
+from onefold.entities import File, OnConflict, Source, aggregate, paths_in, rename, writing
 from onefold.errors import counted
-from onefold.files import StrPath
-from onefold.graph.graph import Graph
-from onefold.graph.summary import VertexSummary
+from onefold.explain.refusals import refusals
+from onefold.explain.selecting import StoredGraph
+from onefold.files import StrPath, replacing
 from onefold.linking import changes, resolver_files
 from onefold.linking.clusters import NO_CLUSTERS, Clusters
 from onefold.linking.entity_table import EntityTable
 from onefold.linking.manifest import ENTITIES, REFERENCES, TYPE, funnel, manifest_for
+from onefold.linking.pending import PendingGraph, PendingStore
 from onefold.linking.records import all_records, fillable, linkable_records
 from onefold.linking.resolver_files import PairJudgement
 from onefold.linking.rules import DEFAULT_RULES, read_rules
 from onefold.manifest import Branch
+from onefold.store import StoreFolder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,28 +65,46 @@ def link_entities(
     """
     branches = funnel(read_rules(rules or DEFAULT_RULES))
     judgements = resolver_files.read_resolver(resolver) if resolver else []
-    with tempfile.TemporaryDirectory(prefix="onefold-") as scratch, writing(output) as file:
-        run = _LinkRun(Path(scratch), store, memory)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onefold-")))
+        folder = StoreFolder(store or scratch / "store")
+        pending = PendingStore(folder, stack.enter_context(folder.writing()))
+        resolver_draft = write_resolver and stack.enter_context(replacing(write_resolver))
+        run = _LinkRun(scratch, pending, bool(store), memory)
+        delivery = stack.enter_context(ExitStack())
+        file = delivery.enter_context(writing(output))
+
         with run.lines.open("wb") as lines:
             merged = aggregate(source, lines, on_conflict=on_conflict, memory=memory)
         manifest, decisions = run.prepare(branches, judgements)
-        refusals = run.link(manifest, decisions, accept_losses)
-        joins = run.find_changes(list_joins=bool(write_resolver))
+        run.link(manifest, decisions, accept_losses)
+        refused, joins = run.find_changes(list_joins=bool(write_resolver))
         renamed = rename(run.lines, run.changes, file, on_conflict, memory)
-        if write_resolver:
+        if write_resolver and resolver_draft:
             aparts = changes.unjudged_aparts(run.graph.decisions(), decisions)
-            resolver_files.write_resolver(write_resolver, judgements, joins, aparts)
-    notices = [*merged.notices, *refusals, *renamed.notices]
+            text = resolver_files.resolver_text(write_resolver, judgements, joins, aparts)
+            resolver_draft.write_bytes(text)
+
+        # Whatever can fail comes before the commit. After it, files only take their names.
+        file.flush()
+        if not isinstance(output, str | PathLike):
+            delivery.close()
+        if store:
+            modes = [path.stat().st_mode for path in paths_in(source)]
+            pending.publish(reduce(and_, modes) if modes else None)
+    notices = [*merged.notices, *refused, *renamed.notices]
     return LinkSummary(merged.read, merged.written, renamed.written, notices)
 
 
 class _LinkRun:
     """The steps hand each other files, so that one engine at a time has all the memory."""
 
-    def __init__(self, folder: Path, store: StrPath | None, memory: str | int | None) -> None:
+    def __init__(
+        self, folder: Path, store: PendingStore, is_kept: bool, memory: str | int | None
+    ) -> None:
         self.lines, self.changes = folder / "entities.jsonl", folder / "changes.jsonl"
-        self.graph = Graph(store or folder / "store", memory=memory, engine="duckdb")
-        self._folder, self._memory, self._is_kept = folder, memory, bool(store)
+        self.graph = PendingGraph(store, memory)
+        self._folder, self._store, self._is_kept, self._memory = folder, store, is_kept, memory
 
     def _file(self, name: str) -> Path:
         return self._folder / f"{name}.parquet"
@@ -112,32 +136,32 @@ class _LinkRun:
 
     def link(
         self, manifest: dict[str, object], decisions: pa.Table | None, accept_losses: bool
-    ) -> list[str]:
-        """Load the graph, and tell of the joins that it refused."""
+    ) -> None:
         resources = [ENTITIES, REFERENCES] if self._is_kept else [ENTITIES]
         # With a name of its own, each file takes the place of the last run's.
         inputs = {name: {self._file(name).name: self._file(name)} for name in resources}
-        summary = self.graph.ingest(manifest, inputs, rekey=True, accept_losses=accept_losses)
+        self.graph.ingest(manifest, inputs, rekey=True, accept_losses=accept_losses)
         if decisions:
             self.graph.load_decisions(decisions)
-            summary = self.graph.summary()
-        return self._refusals(summary.vertices[TYPE])
 
-    def _refusals(self, counts: VertexSummary) -> list[str]:
+    def find_changes(self, list_joins: bool) -> tuple[list[str], list[tuple[str, str]]]:
+        """Write `changes`. Tells of the refused joins, and lists those new to the resolver."""
+        ids, clusters = self._relation("ids"), self._relation("clusters")
+        with Engine(self._memory) as engine, self.changes.open("wb") as file:
+            graph = StoredGraph(engine, self._store.draft)
+            joined = changes.find_joined(engine, ids, graph.of_type(TYPE).members(), clusters)
+            lines = changes.changes_by_line(ids, self._relation(REFERENCES), joined, clusters)
+            engine.write_lines(lines, file)
+            joins = engine.rows(changes.unjudged_joins(joined, clusters)) if list_joins else []
+            return self._refusals(graph), joins
+
+    def _refusals(self, graph: StoredGraph) -> list[str]:
+        counts = self.graph.summary().vertices[TYPE]
         if not (counts.contested or counts.refused_sets):
             return []
         kinds = {"shared value": counts.contested, "chain": counts.refused_sets}
+        shown = refusals(graph, TYPE, limit=_REFUSALS_SHOWN, with_vertices=False)
         return [
             "not linked: " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n),
-            *(f"  {one.reason}" for one in self.graph.contested(limit=_REFUSALS_SHOWN)),
+            *(f"  {one.reason}" for one in shown),
         ]
-
-    def find_changes(self, list_joins: bool) -> list[tuple[str, str]]:
-        """Write `changes`. If asked, gives the joins that the resolver does not know."""
-        self.graph.export_records(self._file("records"), "parquet")
-        ids, clusters = self._relation("ids"), self._relation("clusters")
-        with Engine(self._memory) as engine, self.changes.open("wb") as file:
-            joined = changes.find_joined(engine, ids, self._relation("records"), clusters)
-            lines = changes.changes_by_line(ids, self._relation(REFERENCES), joined, clusters)
-            engine.write_lines(lines, file)
-            return engine.rows(changes.unjudged_joins(joined, clusters)) if list_joins else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from onefold.errors import Fault, SourceError
-from onefold.files import StrPath, replacing
+from onefold.files import StrPath
 
 _ADVICE = "A resolver file is what `nk dump-resolver` writes, as JSON Lines or, in a .csv, as CSV."
 
@@ -55,25 +56,24 @@ def read_resolver(path: StrPath) -> list[PairJudgement]:
     return list(latest.values())
 
 
-def write_resolver(
+def resolver_text(
     path: StrPath,
     kept: Sequence[PairJudgement],
     positive: Iterable[tuple[str, str]],
     negative: Iterable[tuple[str, str]],
-) -> None:
-    """Write judgements as they were read, and then new ones on pairs of ids."""
+) -> bytes:
+    """For the file at `path`: judgements as they were read, and then new ones on pairs of ids."""
     signed = (None, "onefold", datetime.now(UTC).replace(tzinfo=None).isoformat())
     rows = [
         *map(msgspec.structs.astuple, kept),
         *((*pair, "positive", *signed) for pair in positive),
         *((*pair, "negative", *signed) for pair in negative),
     ]
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        if _is_csv(path):
-            header = (*PairJudgement.__struct_fields__, "deleted_at")
-            csv.writer(file).writerows([header, *((*row, None) for row in rows)])
-        else:
-            file.write(msgspec.json.Encoder().encode_lines(rows).decode())
+    if not _is_csv(path):
+        return msgspec.json.Encoder().encode_lines(rows)
+    text, header = io.StringIO(), (*PairJudgement.__struct_fields__, "deleted_at")
+    csv.writer(text).writerows([header, *((*row, None) for row in rows)])
+    return text.getvalue().encode()
 
 
 def _is_csv(path: StrPath) -> bool:
