@@ -29,11 +29,33 @@ def ingested(
     progress: Progress | None = None,
 ) -> tuple[Revision, Loaded]:
     """Load and fold. With `rekey`, ids may move for a change of the manifest."""
-    is_same = draft.commit.manifest == manifest.to_data()
-    old = manifest if is_same else stored_manifest(draft.commit)
+    proposal, loaded, count = proposed(engine, draft, manifest, reading, rekey, progress)
+    revision = revise(engine, draft, proposal, progress)
+    revision = replace(without_traces(engine, draft, revision), kept_out=count)
+    if not (rekey or reading.fresh):
+        old = _earlier_manifest(draft.commit, manifest)
+        reasons = dict.fromkeys(_remapped_types(proposal.base, loaded, manifest), REMAPPED)
+        for name, vertex in manifest.vertices.items():
+            if name in old.vertices and old.vertices[name].stable_ids > vertex.stable_ids:
+                reasons[name] = "it no longer has 'stable_ids'"
+        _refuse_rekey({name: why for name, why in reasons.items() if revision.moved.get(name)})
+    return replace(
+        revision, after=replace(revision.after, folder=str(manifest.folder.absolute()))
+    ), loaded
+
+
+def proposed(
+    engine: Engine,
+    draft: Draft,
+    manifest: Manifest,
+    reading: Reading,
+    rekey: bool,
+    progress: Progress | None = None,
+) -> tuple[CommitProposal, Loaded, int]:
+    """Load, and count the forgotten records that are kept out."""
+    old = _earlier_manifest(draft.commit, manifest)
     base = _base(draft.commit, old, manifest, reading)
-    rekey = rekey or reading.fresh
-    if not rekey:
+    if not (rekey or reading.fresh):
         _refuse_rekey(_rekeyed_types(base, old, manifest))
     loaded = load(engine, manifest, reading, draft, progress or (lambda message: None))
     checks.require_key_fields(base, loaded.absent, loaded.plans, old, manifest)
@@ -61,17 +83,11 @@ def ingested(
         afresh=reading.fresh,
         erases=erases,
     )
-    revision = revise(engine, draft, proposal, progress)
-    revision = replace(without_traces(engine, draft, revision), kept_out=count)
-    if not rekey:
-        reasons = dict.fromkeys(_remapped_types(base, loaded, manifest), REMAPPED)
-        for name, vertex in manifest.vertices.items():
-            if name in old.vertices and old.vertices[name].stable_ids > vertex.stable_ids:
-                reasons[name] = "it no longer has 'stable_ids'"
-        _refuse_rekey({name: why for name, why in reasons.items() if revision.moved.get(name)})
-    return replace(
-        revision, after=replace(revision.after, folder=str(manifest.folder.absolute()))
-    ), loaded
+    return proposal, loaded, count
+
+
+def _earlier_manifest(stored: Commit, manifest: Manifest) -> Manifest:
+    return manifest if stored.manifest == manifest.to_data() else stored_manifest(stored)
 
 
 def refuse_suspects(engine: Engine, draft: Draft, manifest: Manifest, commit: Commit) -> None:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from onefold.engine import Engine
-from onefold.graph.ingesting import REMAPPED, ingested, refuse_other_schema
+from onefold.engine.portions import grouped_table
+from onefold.engine.sql import with_steps
+from onefold.graph.ingesting import REMAPPED, proposed, refuse_other_schema
 from onefold.history import FATES
 from onefold.loading import Reading
 from onefold.manifest import Manifest, ManifestLike, Vertex, load_manifest
 from onefold.manifest.changes import Operation, in_order, rekey, rekey_reason, schema_changes
 from onefold.mapping.plan import plan_resource
+from onefold.resolve import Resolution
 from onefold.resolve.keys import readable_key
-from onefold.revision import Revision, stored_manifest
-from onefold.store import Commit, Draft
+from onefold.revision import identified, stored_manifest, transition
+from onefold.store import Draft, StoredTable
 
 _EXAMPLES = 3
 
@@ -74,20 +77,27 @@ def _compare(old: Manifest, new: Manifest) -> MigrationPlan:
 
 
 def measure(engine: Engine, draft: Draft, new: Manifest, reading: Reading) -> MigrationPlan:
-    """Fold the stored data under the new manifest, in a draft that is thrown away."""
+    """Resolve the stored data under the new manifest, in a draft that is thrown away."""
     old = stored_manifest(draft.commit)
     refuse_other_schema(old, new)
     found = _compare(old, new)
     if not any(operation.kind == "REKEY_VERTEX" for operation in found.operations):
         return found
-    revision, _ = ingested(engine, draft, new, reading, rekey=True)
-    was, now = old.vertices, stored_manifest(revision.after).vertices
-    effects = {n: _effect(engine, draft.commit, revision, was[n], now[n]) for n in revision.moves}
+    proposal, _, _ = proposed(engine, draft, new, reading, rekey=True)
+    change, effects = transition(engine, draft, proposal, lambda message: None), {}
+    for name, vertex in new.vertices.items():
+        stored = draft.commit.vertex_table(name)
+        was, now = (side.of_vertex(name, "write") for side in (change.before, change.after))
+        if stored and (old.vertices[name] != vertex or was != now):
+            with engine.expecting(sum(part.cells for part in now)):
+                later, moves, _ = identified(change, name)
+                if moves:
+                    effects[name] = _effect(stored, old.vertices[name], later, moves)
     return replace(found, effects=effects)
 
 
-def _effect(engine: Engine, stored: Commit, revision: Revision, old: Vertex, new: Vertex) -> Effect:
-    name, moves = new.name, revision.moves[new.name]
+def _effect(stored: StoredTable, old: Vertex, later: Resolution, moves: str) -> Effect:
+    engine, new = later.engine, later.vertex
     counts = dict(engine.rows(f"SELECT fate, count(DISTINCT old_id) FROM {moves} GROUP BY fate"))
     examples = []
     for fate in FATES[1:]:
@@ -101,9 +111,15 @@ def _effect(engine: Engine, stored: Commit, revision: Revision, old: Vertex, new
         ):
             heirs = [readable_key(new, key) for key in new_keys if key]
             examples.append(Example(fate, old_id, readable_key(old, old_key), heirs))
-    before, after = (
-        next(t.counts["vertices"] for t in commit.tables if t.key == (name, None, None))
-        for commit in (stored, revision.after)
-    )
+    before, after = stored.counts["vertices"], _vertices(later)
     counts["keep"] = before - sum(counts.values())
     return Effect(before, after, examples=examples, **{fate: counts.get(fate, 0) for fate in FATES})
+
+
+def _vertices(resolution: Resolution) -> int:
+    engine, records = resolution.engine, resolution.records
+    keys = with_steps({"members": resolution.members()}, "SELECT _key FROM members")
+    query = "SELECT count(DISTINCT _key) AS vertices FROM portion"
+    cells = 2 * sum(part.rows for part in records.parts())
+    counted = grouped_table(engine, "counted", keys, ["_key"], cells, query)
+    return int(engine.row(f"SELECT sum(vertices) FROM {counted}")[0])

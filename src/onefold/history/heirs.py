@@ -28,36 +28,57 @@ def heirs(
     """
     engine = later.engine
     old, new = (side.of_vertices(among) if among else side for side in (earlier, later))
-    followed = _by_record(old, new, same_rows)
+    pairs = followed = _by_record(old, new, same_rows)
     bereft = engine.table("bereft", f"SELECT old_key AS _key FROM {followed} WHERE NOT is_followed")
-    found = [f"SELECT old_key, new_key, records FROM {followed} WHERE is_followed"]
     if engine.count(bereft):
         offers = _by_identifier(earlier, later, old.of_vertices(bereft))
-        found.append(f"SELECT old_key, new_key, 0 FROM {offers}")
+        found = [
+            f"SELECT old_key, new_key, records FROM {followed} WHERE is_followed",
+            f"SELECT old_key, new_key, 0 FROM {offers}",
+            f"SELECT _key, NULL, 0 FROM {bereft}",
+        ]
         if among:  # an heir that was not touched is its own heir too
             untouched = f"new_key NOT IN (SELECT _key FROM {among})"
             found.append(f"SELECT new_key, new_key, 1 FROM {offers} WHERE {untouched}")
-    query = """
-        SELECT old_key, new_key, CAST(sum(records) AS BIGINT) AS records
-        FROM portion GROUP BY old_key, new_key"""
-    pairs = _by(["old_key"], later, union_all(found), engine.count(followed), query)
-    inherited = engine.table("inherited", f"SELECT * FROM {pairs} WHERE new_key IS NOT NULL")
-    earlier_keys = f"SELECT old_key, new_key, records FROM {pairs} WHERE new_key IS NULL"
-    earlier_keys += f"\nUNION ALL\nSELECT _key, NULL, 0 FROM {bereft}"
+        query = """
+            SELECT old_key, new_key, CAST(sum(records) AS BIGINT) AS records
+            FROM portion GROUP BY old_key, new_key"""
+        pairs = _by("old_key", later, union_all(found), engine.count(followed), query)
+    inherited = f"SELECT old_key, new_key, records FROM {pairs} WHERE new_key IS NOT NULL"
+    steps = {"inherited": inherited}
     ended = f"""
-        SELECT old_key, CAST(NULL AS VARCHAR) AS new_key, max(records) AS records
-        FROM unfollowed ANTI JOIN {inherited} USING (old_key) GROUP BY old_key"""
-    tables = [inherited, engine.table("ended", with_steps({"unfollowed": earlier_keys}, ended))]
+        SELECT old_key, new_key, records FROM {pairs} ANTI JOIN inherited USING (old_key)
+        WHERE new_key IS NULL"""
+    queries = [inherited, f"SELECT * FROM {engine.table('ended', with_steps(steps, ended))}"]
     if later.vertex.stable_ids:
-        begun = f"""
+        begun = """
             SELECT DISTINCT CAST(NULL AS VARCHAR) AS old_key, _key AS new_key, 0 AS records
-            FROM members ANTI JOIN {inherited} ON new_key = _key WHERE _key IS NOT NULL"""
-        tables.append(engine.table("begun", with_steps({"members": new.members()}, begun)))
-    return engine.table("heirs", union_all(f"SELECT * FROM {table}" for table in tables))
+            FROM members ANTI JOIN inherited ON new_key = _key WHERE _key IS NOT NULL"""
+        begun = engine.table("begun", with_steps(steps | {"members": new.members()}, begun))
+        queries.append(f"SELECT * FROM {begun}")
+    return engine.table("heirs", union_all(queries))
 
 
 def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int]) -> str:
-    """A table of each `old_key` with the `new_key` that some of its `records` have now.
+    """A table of each `old_key` with the `new_key` that some of its `records` have now."""
+    if both_keys := earlier.records.rekeyed(later.records):
+        steps = {"with_old_keys": earlier.with_keys(both_keys)}
+        renamed = "SELECT _key AS old_key, _later_key AS _own_key FROM with_old_keys"
+        steps = {"with_both": later.with_keys(with_steps(steps, renamed))}
+        rows = with_steps(
+            steps, "SELECT old_key, _key AS new_key, TRUE AS is_followed FROM with_both"
+        )
+    else:
+        rows = _followed_records(earlier, later, same_rows)
+    # The records that had no key are left out last: a filter would compute each key twice.
+    query = """
+        SELECT old_key, new_key, is_followed, count(old_key) AS records
+        FROM portion GROUP BY old_key, new_key, is_followed HAVING count(old_key) > 0"""
+    return _by("old_key", later, rows, sum(part.rows for part in earlier.records.parts()), query)
+
+
+def _followed_records(earlier: Resolution, later: Resolution, same_rows: Collection[int]) -> str:
+    """Each record's `old_key` and `new_key`.
 
     A record `is_followed` by its place if its origin's rows are the same, else by its primary
     key. One with neither goes with the group that it would be in today, if there is one.
@@ -78,7 +99,7 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
     ways = [f"{by_place} WHERE {stays}"]
     steps["unkeyed"] = "SELECT * FROM before"
     if old.row_keys(earlier.records.parts()) and new.row_keys(later.records.parts()):
-        steps = {name: sql for name, sql in steps.items() if name != "unkeyed"}
+        del steps["unkeyed"]
         steps |= _by_primary_key(old.primary_keys(), new.primary_keys())
         ways.append("SELECT old_key, new_key, is_followed FROM by_primary_key")
     if changed := [p for p in earlier.records.parts() if not set(p.origins) <= set(same_rows)]:
@@ -100,16 +121,12 @@ def _by_record(earlier: Resolution, later: Resolution, same_rows: Collection[int
             FROM changed JOIN rekeyed USING (_seq) LEFT JOIN groups USING (_own_key)""")
     # A query for each, since several large joins at once may not fit in memory.
     tables = [engine.table("way", with_steps(steps, way)) for way in ways]
-    query = """
-        SELECT old_key, new_key, is_followed, count(*) AS records
-        FROM portion GROUP BY old_key, new_key, is_followed"""
-    rows = union_all(f"SELECT * FROM {table}" for table in tables)
-    return _by(["old_key"], later, rows, engine.count(before), query)
+    return union_all(f"SELECT * FROM {table}" for table in tables)
 
 
-def _by(keys: list[str], later: Resolution, pairs: str, count: int, query: str) -> str:
+def _by(key: str, later: Resolution, pairs: str, count: int, query: str) -> str:
     """A table of what a query makes of so many pairs of keys, a `portion` at a time."""
-    return grouped_table(later.engine, "pairs", pairs, keys, 4 * count, query)
+    return grouped_table(later.engine, "pairs", pairs, [key], 4 * count, query)
 
 
 def _by_primary_key(old_keys: str, new_keys: str) -> dict[str, str]:
@@ -172,30 +189,35 @@ def moves(earlier: Resolution, later: Resolution, pairs: str) -> str:
     `fate` and the `records` that they share. One that fuses is listed even if it keeps its id.
     """
     count = later.engine.count(pairs)
-    rows = f"SELECT * FROM {pairs} WHERE old_key IS NOT NULL"
-    query = """
-        SELECT *, count(new_key) OVER (PARTITION BY old_key) AS heirs,
-          coalesce(new_key, old_key) AS last_key
-        FROM portion"""
-    rows = f"SELECT * FROM {_by(['old_key'], later, rows, count, query)}"
-    query = "SELECT *, count(new_key) OVER (PARTITION BY last_key) AS parents FROM portion"
-    counted = _by(["last_key"], later, rows, count, query)
+    rows = f"SELECT old_key, new_key FROM {pairs} WHERE old_key IS NOT NULL AND new_key IS NOT NULL"
+    several = "SELECT {0}, count(*) AS size FROM portion GROUP BY {0} HAVING count(*) > 1"
+    splits, fusions = (
+        _by(k, later, rows, count, several.format(k)) for k in ("old_key", "new_key")
+    )
+    counted = f"""
+        SELECT old_key, new_key, records, fusions.size IS NOT NULL AS is_fused,
+          CASE WHEN new_key IS NULL THEN 0 ELSE coalesce(splits.size, 1) END AS heirs
+        FROM {pairs} AS pairs
+        LEFT JOIN {splits} AS splits USING (old_key)
+        LEFT JOIN {fusions} AS fusions USING (new_key)
+        WHERE old_key IS NOT NULL"""
     # A vertex that keeps its key keeps its id, unless ids are kept by other rules than before.
-    is_stirred = "old_key IS DISTINCT FROM new_key OR heirs > 1 OR parents > 1"
+    is_stirred = "old_key IS DISTINCT FROM new_key OR heirs > 1 OR is_fused"
     was, now = earlier.vertex, later.vertex
     if was.mode != now.mode or was.stable_ids > now.stable_ids:
         is_stirred = "TRUE"
     steps = {
-        "stirred": f"SELECT * FROM {counted} WHERE {is_stirred}",
+        "counted": counted,
+        "stirred": f"SELECT * FROM counted WHERE {is_stirred}",
         "with_old_ids": earlier.with_ids("SELECT *, old_key AS _key FROM stirred"),
         "renamed": """
-            SELECT _id AS old_id, old_key, new_key, new_key AS _key, records, heirs, parents
+            SELECT _id AS old_id, old_key, new_key, new_key AS _key, records, heirs, is_fused
             FROM with_old_ids""",
         "with_new_ids": later.with_ids("SELECT * FROM renamed"),
         "fated": """
             SELECT old_id, old_key, _id AS new_id, new_key, records, heirs,
               CASE WHEN heirs = 0 THEN 'drop' WHEN heirs > 1 THEN 'split'
-                WHEN parents > 1 THEN 'fuse' WHEN old_id <> _id THEN 'move' ELSE 'keep' END AS fate
+                WHEN is_fused THEN 'fuse' WHEN old_id <> _id THEN 'move' ELSE 'keep' END AS fate
             FROM with_new_ids""",
     }
     query = with_steps(steps, "SELECT * FROM fated WHERE fate <> 'keep'")

@@ -8,13 +8,13 @@ can take out the readable ids. For stable ids, `born` and `key_seal` let an id c
 from __future__ import annotations
 
 from onefold.engine import Engine
-from onefold.engine.sql import literal, select, union_all, with_steps
+from onefold.engine.sql import NO_TEXT, literal, select, union_all, with_steps
 from onefold.resolve import Resolution, keys
 from onefold.store import Commit, Snapshot, tiers
 from onefold.store.seals import seal
 
 
-def _rows(commit: Commit, type: str, number: str, key_id: str, born: str) -> dict[str, str]:
+def _rows(commit: Commit, type: str, number: int) -> dict[str, str]:
     return {
         "type": type,
         "commit": f"CAST({number} AS BIGINT)",
@@ -22,24 +22,22 @@ def _rows(commit: Commit, type: str, number: str, key_id: str, born: str) -> dic
         "new_id": "new_id",
         "old_seal": seal(commit, "old_id"),
         "new_seal": seal(commit, "new_id"),
-        "key_seal": seal(commit, key_id),
-        "born": f"CAST({born} AS BIGINT)",
+        "key_seal": NO_TEXT,
+        "born": "CAST(NULL AS BIGINT)",
     }
 
 
 def retiring(earlier: Resolution, moves: str, commit: Commit) -> str:
     """The rows that a commit adds for one type's `moves`."""
-    vertex, born, ledger = earlier.vertex, "NULL", ""
+    vertex, ledger = earlier.vertex, ""
+    columns = _rows(commit, literal(vertex.name), commit.number)
     if vertex.stable_ids:
         born = "0"
-    if "ids" in earlier.relations:
-        born, ledger = (
-            "coalesce(_born, 0)",
-            f" LEFT JOIN {earlier.relations['ids']} ON _key = old_key",
-        )
-    columns = _rows(
-        commit, literal(vertex.name), str(commit.number), keys.id_of(vertex, "old_key"), born
-    )
+        if "ids" in earlier.relations:
+            born = "coalesce(_born, 0)"
+            ledger = f" LEFT JOIN {earlier.relations['ids']} ON _key = old_key"
+        columns["key_seal"] = seal(commit, keys.id_of(vertex, "old_key"))
+        columns["born"] = f"CAST({born} AS BIGINT)"
     return f"SELECT {select(columns)}\nFROM {moves}{ledger}\nWHERE heirs <> 1 OR old_id <> new_id"
 
 
@@ -48,7 +46,7 @@ def retired_rows(snapshot: Snapshot, sealed_as: Commit | None = None) -> str:
     commit = snapshot.commit
     if commit.retired and commit.format > 1:
         return f"SELECT * FROM {tiers.appended(snapshot, commit.retired)}"
-    columns = _rows(sealed_as or commit, "type", "1", "old_id", "NULL")
+    columns = _rows(sealed_as or commit, "type", 1)
     if commit.retired:
         return f"SELECT {select(columns)}\nFROM {tiers.appended(snapshot, commit.retired)}"
     nothing = "SELECT '' AS type, '' AS old_id, '' AS new_id WHERE FALSE"

@@ -56,7 +56,7 @@ class Screen:
             any_case=vertex.placeholders_of(field) if before_calls else (),
             ignored=vertex.ignored(field) if before_calls else (),
             before_calls=before_calls,
-            takes_lists=before_calls or field in vertex.list_fields,
+            takes_lists=before_calls or bool(vertex.branches and field in vertex.primary_fields),
         )
 
     def passed(self, text: str) -> str:

@@ -113,6 +113,31 @@ class Records:
             joined = f"SELECT * FROM unjoined LEFT JOIN {self.taken_out} USING (_seq)"
             rows = with_steps({"unjoined": rows}, joined)
         layers = Layers(rows)
+        computed = self._computed(layers, parts, match)
+        return layers.query({name: name for name in self.columns(match)} | computed)
+
+    def rekeyed(self, later: Records) -> str | None:
+        """Each record's `_own_key`, and its `_later_key` by other rules, from one scan.
+
+        None unless both have the very same records.
+        """
+        parts, ours, theirs = self.parts(), self.fragments, later.fragments
+        if (
+            any(each.taken_out or each.only for each in (self, later))
+            or parts != later.parts()
+            or ours.row_keys(parts) != theirs.row_keys(parts)
+            or [each.id for each in ours.origins] != [each.id for each in theirs.origins]
+        ):
+            return None
+        fields = dict.fromkeys([*self.vertex.key_fields, *later.vertex.key_fields])
+        layers = Layers(ours.select(parts, fields))
+        was, now = (each._computed(layers, parts)["_own_key"] for each in (self, later))
+        return layers.query({"_own_key": was, "_later_key": now})
+
+    def _computed(
+        self, layers: Layers, parts: Sequence[Part], match: Sequence[str] = ()
+    ) -> dict[str, str]:
+        """The columns of `keyed` that are not the fragments' own."""
         computed: dict[str, str] = {}
         for field in dict.fromkeys([*self.vertex.key_fields, *match]):
             computed |= self._key_columns(layers, field, parts)
@@ -130,8 +155,7 @@ class Records:
         if self.taken_out:
             is_alone = " AND NOT ".join(["_mark IS NOT NULL", *(i.has_value for i in identifiers)])
             own_keys.insert(0, (is_alone, keys.lone_key(self.vertex, identifiers[0].key, "_mark")))
-        computed |= {"_branch": branch, "_own_key": layers.let(case(own_keys), "own key")}
-        return layers.query({name: name for name in self.columns(match)} | computed)
+        return computed | {"_branch": branch, "_own_key": layers.let(case(own_keys), "own key")}
 
     def _key_columns(self, layers: Layers, field: str, parts: Sequence[Part]) -> dict[str, str]:
         """A key field's text, and if it holds lists, their items."""

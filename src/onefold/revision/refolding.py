@@ -40,25 +40,29 @@ def rules_digest(fragments: Fragments, owner: Vertex | Edge) -> str:
     return digest(rules)
 
 
-def refold_vertices(change: Transition, name: str) -> Refolded:
+def identified(change: Transition, name: str) -> tuple[Resolution, str | None, str | None]:
+    """A type's next resolution and, if ids can move, its `moves` and `retiring`."""
     draft, stored = change.draft, change.before.commit.vertex_table(name)
     later = resolve(change.after, rules_of(change.after, name, draft.path), draft.new_file)
-    moves = retiring = None
     earlier = _earlier(change, stored) if stored and _ids_can_move(change, stored, later) else None
     if earlier:
         touched = None
         if not rekey_reason(earlier.vertex, later.vertex):  # which may touch every vertex
             touched = history.touched_keys(earlier, later, change.same_rows())
         later, moves, _ = followed(change, earlier, later, draft.new_file, touched)
-        retiring = history.retiring(earlier, moves, change.after.commit)
-    elif stored and "ids" in stored.tiers and later.vertex.stable_ids:
+        return later, moves, history.retiring(earlier, moves, change.after.commit)
+    if stored and "ids" in stored.tiers and later.vertex.stable_ids:
         kept = f"SELECT * FROM {tiers.relation_of(draft, stored, 'ids')}"
         later = _with_ids(later, kept, draft.new_file())
+    return later, None, None
 
+
+def refold_vertices(change: Transition, name: str) -> Refolded:
+    later, moves, retiring = identified(change, name)
     vertex, parts = later.vertex, later.records.parts("write", "find")
     traits = fold.survey_vertices(later, fold.open_fields(vertex, parts))
     typing = fold.typing_of(vertex, traits)
-    path = draft.new_file()
+    path = change.draft.new_file()
     folded = fold.fold_vertices(later, typing, path)
     evidence = {"traits": traits, **crowding(later, path, with_profiles=False)}
     if not suspects.candidates(vertex, evidence.get("profiles", {})):
