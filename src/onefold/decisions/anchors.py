@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from onefold.engine.sql import case, column, literal, with_steps
-from onefold.explain.selecting import Hit, Selector, names_record
+from onefold.explain.selecting import Hit, Selector
 from onefold.resolve import Resolution, decided, keys, rules_of
 
 ACCEPTED_BY = "onefold match"
@@ -53,7 +53,7 @@ def side_of(hit: Hit, selector: Selector, whole_vertex: bool) -> str:
     """What a user named: the record, the identifier, or else the vertex by its key."""
     resolution = hit.resolution
     named = f"_key = {literal(hit.key)} AND _seq = {hit.seq}"
-    if whole_vertex or (isinstance(selector, str) and not names_record(hit, selector)):
+    if whole_vertex or (isinstance(selector, str) and not hit.is_by_row):
         query = with_steps(
             {"sides": vertex_sides(resolution)},
             f"SELECT side FROM sides WHERE _key = {literal(hit.key)}",

@@ -15,11 +15,12 @@ from onefold.manifest import Connector
 from onefold.mapping.headers import absent
 from onefold.sources import MOST_FAULTS, Input, Scan, as_source, bad_rows_error, load
 from onefold.store import Snapshot
+from onefold.targets import FORMULA
 
 COLUMNS = ("number", "batch", "time", "who", "verdict", "type", "left", "right", "note")
 _NEEDED = ("verdict", "type", "left", "right")
 # Apostrophes before a formula count as part of it, so that one can always be taken off again.
-_FORMULA = r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+_FORMULA = f"'*({FORMULA})"
 
 
 def listed(snapshot: Snapshot) -> str:

@@ -43,11 +43,6 @@ class Hit:
         return self.resolution.vertex.name
 
 
-def names_record(hit: Hit, selector: str) -> bool:
-    """Whether the text that found a hit is `FILE:ROW`, and not an id."""
-    return hit.is_by_row
-
-
 class StoredGraph(Relations):
     """One commit, opened for questions."""
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onefold.engine import Engine
-from onefold.engine.sql import union_all, with_steps
+from onefold.engine.sql import any_of, union_all, with_steps
 from onefold.manifest import Branch
 from onefold.resolve.components import combined, components
 from onefold.resolve.limits import JoinTest, Limit
@@ -30,28 +30,46 @@ def link_branch(
     engine: Engine, nodes: str, branches: Sequence[Branch], clusters: str | None, apart: str | None
 ) -> Linked:
     """Follow the last of `branches`, within the limits of those before it."""
-    number = len(branches) - 1
+    number, trusted = len(branches) - 1, branches[:-1]
     members = _members(engine, nodes, number, clusters)
-    stars = _stars(engine, members, number)
-    if not engine.count(stars):
+    carried = {"carried": _carried(members, number)}
+    shared = """
+        SELECT value, min(cluster) AS hub FROM carried
+        GROUP BY value HAVING min(cluster) < max(cluster)"""
+    shared = engine.table("shared", with_steps(carried, shared))
+    if not engine.count(shared):
         return Linked(clusters)
-    limits = _limits(engine, members, stars, branches[:-1])
-    test = JoinTest(engine, limits, apart and _apart_clusters(engine, apart, clusters))
+    stars = f"SELECT value, hub, cluster FROM carried JOIN {shared} USING (value)"
+    stars = with_steps(carried, stars)
+    sets = _connected(engine, stars)
+    apart = apart and _apart_clusters(engine, apart, clusters)
 
+    # What a whole set may do, each of its values may; so most need no test of their own.
+    doubtful = engine.table("doubtful", _doubtful_sets(members, sets, trusted, apart))
+    allowed, refusals = [_passing(sets, doubtful)], None
+    if engine.count(doubtful):
+        hubs = f"SELECT node FROM {sets} WHERE component IN (SELECT proposal FROM {doubtful})"
+        query = f"SELECT DISTINCT * FROM all_stars WHERE hub IN ({hubs})"
+        stars = engine.table("stars", with_steps({"all_stars": stars}, query))
+        test = JoinTest(engine, _limits(engine, members, stars, trusted), apart)
+        passing, refusals = _tested(stars, test)
+        allowed += passing
+    return Linked(engine.table("clusters", combined(clusters, union_all(allowed))), refusals)
+
+
+def _tested(stars: str, test: JoinTest) -> tuple[list[str], str]:
+    """Queries for each `node` that may join and its `cluster`, and the table of refusals."""
+    engine = test.engine
     contested = test.failures(f"SELECT value AS proposal, cluster FROM {stars}")
     free = f"SELECT * FROM {stars} WHERE value NOT IN (SELECT proposal FROM {contested})"
-    sets, refused = _tested_sets(engine, free, test)
+    sets, refused = _tested_sets(free, test)
     allowed, refusals = [_passing(sets, refused)], [_contested_values(stars, contested)]
     if engine.count(refused):
         in_refused = engine.table("in_refused", _stars_in(free, sets, refused))
-        safe = _safe_stars(in_refused, limits)
-        safe_sets, still_refused = _tested_sets(engine, safe, test)
-        allowed.append(_passing(safe_sets, still_refused))
+        safe = _safe_stars(in_refused, test.limits)
+        allowed.append(_passing(*_tested_sets(safe, test)))
         refusals.append(_refused_values(in_refused, safe, allowed[-1]))
-    return Linked(
-        engine.table("clusters", combined(clusters, union_all(allowed))),
-        engine.table("refusals", union_all(refusals)),
-    )
+    return allowed, engine.table("refusals", union_all(refusals))
 
 
 def _members(engine: Engine, nodes: str, number: int, clusters: str | None) -> str:
@@ -69,17 +87,27 @@ def _carried(members: str, number: int) -> str:
     return f"SELECT cluster, {value} AS value FROM {members} WHERE {value} IS NOT NULL"
 
 
-def _stars(engine: Engine, members: str, number: int) -> str:
-    """A table of each `value` that several clusters share, with its `hub` and each `cluster`."""
-    carried = {"carried": _carried(members, number)}
-    shared = """
-        SELECT value, min(cluster) AS hub FROM carried
-        GROUP BY value HAVING min(cluster) < max(cluster)"""
-    shared = engine.table("shared", with_steps(carried, shared))
-    stars = f"SELECT DISTINCT value, hub, cluster FROM carried JOIN {shared} USING (value)"
-    stars = engine.table("stars", with_steps(carried, stars))
-    engine.drop(shared)
-    return stars
+def _connected(engine: Engine, stars: str) -> str:
+    """A table of each `node` in some stars, and the `component` that they connect it to."""
+    edges = with_steps({"stars": stars}, "SELECT hub AS a, cluster AS b FROM stars")
+    return components(engine, edges)
+
+
+def _doubtful_sets(members: str, sets: str, trusted: Sequence[Branch], apart: str | None) -> str:
+    """Each set, as a `proposal`, that is over a limit or holds a side of an `apart`."""
+    excesses = []
+    for number, branch in enumerate(trusted):
+        value = value_column(number)
+        if branch.limit == 1:  # this takes a third of the time of counting
+            excesses.append(f"min({value}) < max({value})")
+        else:
+            excesses.append(f"count(DISTINCT {value}) > {branch.limit}")
+    query = f"""
+        SELECT component AS proposal FROM {sets} JOIN {members} ON cluster = node
+        GROUP BY component HAVING {any_of(excesses)}"""
+    if apart:
+        query += f"\nUNION ALL\nSELECT component FROM {sets} JOIN {apart} ON cluster = node"
+    return with_steps({}, query)
 
 
 def _limits(engine: Engine, members: str, stars: str, trusted: Sequence[Branch]) -> list[Limit]:
@@ -102,11 +130,9 @@ def _apart_clusters(engine: Engine, apart: str, clusters: str | None) -> str:
     return engine.table("apart", with_steps({}, query))
 
 
-def _tested_sets(engine: Engine, stars: str, test: JoinTest) -> tuple[str, str]:
+def _tested_sets(stars: str, test: JoinTest) -> tuple[str, str]:
     """The sets that stars connect, and the table of those that fail the test."""
-    sets = components(
-        engine, with_steps({"stars": stars}, "SELECT hub AS a, cluster AS b FROM stars")
-    )
+    sets = _connected(test.engine, stars)
     return sets, test.failures(f"SELECT component AS proposal, node AS cluster FROM {sets}")
 
 

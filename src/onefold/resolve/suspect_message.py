@@ -13,7 +13,12 @@ from onefold.manifest import Branch, Vertex
 from onefold.manifest.patterns import exact_pattern
 from onefold.resolve import keys
 from onefold.resolve.resolution import Resolution
-from onefold.resolve.suspects import SUSPECT_RATIO, profiled, suspect_profiles, witnesses_of
+from onefold.resolve.suspects import (
+    SUSPECT_RATIO,
+    possible_suspects,
+    suspect_profiles,
+    witnesses_of,
+)
 
 _MOST_DESCRIBED = 8
 _MOST_PASTED = 200
@@ -27,7 +32,7 @@ def suspect_message(resolution: Resolution, counts: Mapping[str, int]) -> str:
     query = f"""
         SELECT _value, _profile, _records FROM profiled WHERE _profile IN ({literals(suspects)})
         ORDER BY _records DESC, _value LIMIT {_MOST_PASTED}"""
-    found = resolution.engine.rows(with_steps({"profiled": profiled(resolution)}, query))
+    found = resolution.engine.rows(with_steps({"profiled": possible_suspects(resolution)}, query))
     total = sum(counts[profile] for profile in suspects)
     examples = _examples(resolution, [value for value, _, _ in found[:_MOST_DESCRIBED]])
 

@@ -7,9 +7,12 @@ as one value of its branch, and is a witness for the values in it.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from onefold.engine import Engine
+from onefold.engine.portions import grouped_table
 from onefold.engine.sql import all_of, case, column, literals, select, union_all, with_steps
 from onefold.manifest import Branch, Vertex
 from onefold.manifest.patterns import case_folded
@@ -23,8 +26,16 @@ SUSPECT_RATIO = 5
 CROWDED_FROM = 20
 CROWDED_RATIO = 10
 
-MAY_HOLD_SUSPECTS = f"_records >= {SUSPECT_FROM} AND _variety >= 3"
-"""A condition on folded vertices. Five values set fewer than three bits once in 15,000 times."""
+_DISTINCT = "count(DISTINCT {0})"
+_DISTINCT_OF_TWO = "CASE WHEN min({0}) < max({0}) THEN 2 ELSE 1 END"
+"""Most values have one or two records, and for those this takes a quarter of the time."""
+
+
+def may_hold_suspects(vertex: Vertex) -> str:
+    """A condition on folded vertices. Five values set fewer than three bits once in 15,000."""
+    witnesses = vertex.branches if vertex.list_fields else vertex.branches[1:]
+    least_limit = min((branch.limit for branch in witnesses), default=0)
+    return f"_records >= {max(SUSPECT_FROM, least_limit + 1)} AND _variety >= 3"
 
 
 def variety(records: Records) -> str:
@@ -39,53 +50,92 @@ def variety(records: Records) -> str:
     return f"CAST(greatest({', '.join(['0', *sketches])}) AS INTEGER)"
 
 
-def profiled(resolution: Resolution) -> str:
-    """Each `_value` that keys a group or links in lists, with its `_profile` and `_records`."""
-    records, branches = resolution.records, resolution.vertex.branches
-    identifiers, witnesses = records.identifiers(), {}
-    for number, (branch, each) in enumerate(zip(branches, identifiers, strict=True)):
-        whole = (
-            f"list_sort({each.values})" if each.values else ", ".join(map(column, branch.fields))
-        )
-        witnesses[f"witness_{number}"] = case([(each.has_value, f"hash({whole})")])
-        if each.values:
-            witnesses[f"in_list_{number}"] = f"len({each.values}) > 1"
-    kept = ["_branch", "_own_key", *witnesses]
-    lists = [each.values for each in identifiers if each.values]
-    columns = {name: name for name in ("_branch", "_own_key", *lists)} | witnesses
-    query = f"SELECT {select(columns)}\nFROM keyed WHERE _branch IS NOT NULL"
-    steps = {"witnessed": with_steps({"keyed": records.keyed()}, query)}
-    if lists:  # each of those reads it again
-        steps["witnessed"] = (
-            f"SELECT * FROM {records.engine.table('witnessed', steps['witnessed'])}"
-        )
-    subjects = [
-        f"SELECT {', '.join(kept)}, _branch AS _identifier, _own_key AS _value FROM witnessed"
-    ]
-    if listed := [(number, each) for number, each in enumerate(identifiers) if each.values]:
-        steps["items"] = records.carried("witnessed", kept, listed)
-        links = f"_value NOT IN (SELECT _value FROM {resolution.refusals})"
-        subjects.append(f"SELECT * FROM items WHERE _value <> _own_key AND {links}")
-    steps["subjects"] = union_all(subjects)
+def profiles(resolution: Resolution, only_if_needed: bool = False) -> dict[str, int]:
+    """How many values have each profile. `only_if_needed`: none, unless one is a candidate."""
+    engine, vertex = resolution.engine, resolution.vertex
+    with engine.temporary():
+        subjects = _subjects(resolution)
+        sizes = _sizes(engine, subjects)
 
-    counts = []
-    for number, each in enumerate(identifiers):
-        is_other = f"_identifier <> {number}"
+        def counted(condition: str, distinct: str) -> Counter[str]:
+            rows = f"SELECT * FROM {subjects} WHERE {condition}"
+            steps = {"profiled": _profiled(resolution, "portion", distinct)}
+            query = with_steps(steps, "SELECT _profile, count(*) AS size FROM profiled GROUP BY 1")
+            cells = engine.count(f"({rows})") * (len(vertex.branches) + 2)
+            table = grouped_table(engine, "profiles", rows, ["_value"], cells, query)
+            query = f"SELECT _profile, CAST(sum(size) AS BIGINT) FROM {table} GROUP BY _profile"
+            return Counter(dict(engine.rows(query)))
+
+        found = counted(_has_size(sizes, f">= {SUSPECT_FROM}"), _DISTINCT)
+        if only_if_needed and not candidates(vertex, found):
+            return {}
+        found += counted(_has_size(sizes, f"< {SUSPECT_FROM}"), _DISTINCT)
+        found += counted(f"NOT {_has_size(sizes, '> 0')}", _DISTINCT_OF_TWO)
+    return dict(sorted(found.items()))
+
+
+def possible_suspects(resolution: Resolution) -> str:
+    """Each `_value` with enough `_records` to be suspect, and its `_profile`."""
+    subjects = _subjects(resolution)
+    is_large = _has_size(_sizes(resolution.engine, subjects), f">= {SUSPECT_FROM}")
+    steps = {"large": f"SELECT * FROM {subjects} WHERE {is_large}"}
+    return with_steps(steps, _profiled(resolution, "large", _DISTINCT))
+
+
+def _subjects(resolution: Resolution) -> str:
+    """A table of each record's witnesses, beside each `_value` that keys it or links it in a list.
+
+    A list is no witness for its own branch unless it has other values.
+    """
+    records, branches = resolution.records, resolution.vertex.branches
+    identifiers = list(enumerate(records.identifiers()))
+    columns = {"_identifier": "_identifier", "_value": "_value"}
+    kept = ["_own_key"]
+    for number, each in identifiers:
+        counts, whole = f"_identifier <> {number}", list(map(column, branches[number].fields))
+        kept += [each.values] if each.values else whole
         if each.values:
-            is_other = f"({is_other} OR in_list_{number})"
-        witness = case([(is_other, f"witness_{number}")])
-        held = case([(f"count({witness}) * 2 >= count(*)", f"count(DISTINCT {witness})")])
-        counts.append(held if number or records.listed else "CAST(NULL AS BIGINT)")
+            counts, whole = f"({counts} OR len({each.values}) > 1)", [f"list_sort({each.values})"]
+        witness = case([(f"{counts} AND {each.has_value}", f"hash({', '.join(whole)})")])
+        columns[f"witness_{number}"] = witness
+    kept = list(dict.fromkeys([*kept, *(["_unshared"] if records.taken_out else [])]))
+    steps = {"keyed": records.keyed()}
+    found = [f"SELECT {', '.join(kept)}, _branch AS _identifier, _own_key AS _value FROM keyed"]
+    if listed := [(number, each) for number, each in identifiers if each.values]:
+        steps["items"] = records.carried("keyed", kept, listed)
+        links = f"_value NOT IN (SELECT _value FROM {resolution.refusals})"
+        found.append(f"SELECT * FROM items WHERE _value <> _own_key AND {links}")
+    steps["subjects"] = union_all(found)
+    query = f"SELECT {select(columns)}\nFROM subjects WHERE _identifier IS NOT NULL"
+    return records.engine.table("subjects", with_steps(steps, query))
+
+
+def _sizes(engine: Engine, subjects: str) -> str:
+    """A table of the hashes that over two records have. A shared hash only overstates a `size`."""
+    query = f"SELECT hash(_value) AS hashed, count(*) AS size FROM {subjects} GROUP BY 1"
+    return engine.table("sizes", f"{query} HAVING count(*) > 2")
+
+
+def _has_size(sizes: str, test: str) -> str:
+    return f"hash(_value) IN (SELECT hashed FROM {sizes} WHERE size {test})"
+
+
+def _profiled(resolution: Resolution, subjects: str, distinct: str) -> str:
+    """Each `_value` that is not genuine, with its `_profile` and `_records`."""
+    branches, counts = resolution.vertex.branches, []
+    for number in range(len(branches)):
+        witness = f"witness_{number}"
+        held = case([(f"count({witness}) * 2 >= count(*)", distinct.format(witness))])
+        counts.append(held if number or resolution.records.listed else "CAST(NULL AS BIGINT)")
     profile = "concat(_identifier, ':', " + ", ',', ".join(counts) + ")"
     doubted = all_of(
         f"NOT (_identifier = {number} AND {_is_genuine(branch)})"
         for number, branch in enumerate(branches)
         if branch.genuine
     )
-    query = f"""
+    return f"""
         SELECT _value, {profile} AS _profile, count(*) AS _records
-        FROM subjects GROUP BY _identifier, _value HAVING {doubted}"""
-    return with_steps(steps, query)
+        FROM {subjects} GROUP BY _identifier, _value HAVING {doubted}"""
 
 
 def _is_genuine(branch: Branch) -> str:
@@ -97,12 +147,6 @@ def _is_genuine(branch: Branch) -> str:
 
 def _pointer(field: str) -> str:
     return "/" + field.replace("~", "~0").replace("/", "~1")
-
-
-def profiles(resolution: Resolution) -> dict[str, int]:
-    """How many values have each profile."""
-    query = "SELECT _profile, count(*) FROM profiled GROUP BY _profile ORDER BY _profile"
-    return dict(resolution.engine.rows(with_steps({"profiled": profiled(resolution)}, query)))
 
 
 def witnesses_of(profile: str) -> dict[tuple[int, int], int]:

@@ -65,8 +65,6 @@ def refold_vertices(change: Transition, name: str) -> Refolded:
     path = change.draft.new_file()
     folded = fold.fold_vertices(later, typing, path)
     evidence = {"traits": traits, **crowding(later, path, with_profiles=False)}
-    if not suspects.candidates(vertex, evidence.get("profiles", {})):
-        evidence.pop("profiles", None)
     least = suspects.crowded_from(evidence["sizes"])
     table = StoredTable(
         name,
@@ -121,14 +119,16 @@ def followed(
 
 
 def crowding(resolution: Resolution, vertices: Path, with_profiles: bool) -> dict[str, Any]:
-    """The histogram of the vertices' `sizes` and, if any may hold a suspect, the `profiles`."""
+    """The histogram of the vertices' `sizes` and, if any value is a candidate, the `profiles`."""
     found = resolution.engine.rows(
-        f"SELECT _records, count(*), count_if({suspects.MAY_HOLD_SUSPECTS})\n"
+        f"SELECT _records, count(*), count_if({suspects.may_hold_suspects(resolution.vertex)})\n"
         f"FROM {parquet([vertices])} GROUP BY _records ORDER BY _records"
     )
     evidence: dict[str, Any] = {"sizes": {str(size): count for size, count, _ in found}}
     if with_profiles or any(doubtful for _, _, doubtful in found):
-        evidence["profiles"] = suspects.profiles(resolution)
+        profiles = suspects.profiles(resolution, only_if_needed=not with_profiles)
+        if with_profiles or profiles:
+            evidence["profiles"] = profiles
     return evidence
 
 
