@@ -1,6 +1,8 @@
 import json
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -68,6 +70,14 @@ def test_a_batch_spells_infinity_as_an_export_does(tmp_path):
     with serving(graph := Graph()) as server:
         [answer] = Client(server, graph, tmp_path).ask("/api/lookup/item", [{"id": "a"}]).json
     assert answer["vertex"]["properties"] == {"id": "a", "size": "inf"}
+
+
+def test_a_store_of_format_1_is_served():
+    store = shutil.copytree(Path(__file__).parents[1] / "stores/format-1", "store")
+    with serving(graph := Graph(store)) as server:
+        client = Client(server, graph, store)
+        for path in ("/", "/review", "/decisions", "/search?q=1", "/api/vertices/owner?phone=1"):
+            assert client.ask(path).status == 200
 
 
 def test_explain_search_and_neighbours(shop):

@@ -7,7 +7,7 @@ Every command imports this package, so the formats and the databases load only w
 from onefold.targets.delivery import Deliverable
 from onefold.targets.store_delivery import StoreDelivery
 from onefold.targets.stored import view_of
-from onefold.targets.text import FORMULA, guarded, json_of, strict_json, write_csv_rows
+from onefold.targets.text import FORMULA, guarded, write_csv_rows
 from onefold.targets.view import Elements, GraphView
 
 __all__ = [
@@ -17,8 +17,6 @@ __all__ = [
     "GraphView",
     "StoreDelivery",
     "guarded",
-    "json_of",
-    "strict_json",
     "view_of",
     "write_csv_rows",
 ]

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import case, literal
+from onefold.engine.values import Kind, Value
 
-_JSON_TOKEN = r'"(?:[^"\\]|\\.)*"|-?[A-Za-z]+|[^"A-Za-z-]+|-'
-_ODD_NUMBER = r"(?i)(^|[:,\[])\s*-?(nan|inf)"
 FORMULA = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"
 """How a text starts that a spreadsheet would run."""
 # Without letters, nothing can name a function, a cell or a program.
@@ -58,20 +57,14 @@ def json_of(value: str, engine_type: str) -> str:
 
 
 def strict_json(value: str, engine_type: str) -> str:
-    """A value without the numbers that JSON lacks: if nested, NaN is null and infinity is text."""
+    """A value that is valid JSON if it is nested. Stores of format 1 may hold a bare NaN."""
     if item_type(engine_type) != "JSON":
         return value
     if is_list(engine_type):
         return f"list_transform({value}, lambda nested: {strict_json('nested', 'JSON')})"
-    mended_token = """CASE
-        WHEN lower(token) IN ('nan', '-nan') THEN 'null'
-        WHEN lower(token) IN ('inf', 'infinity') THEN '"inf"'
-        WHEN lower(token) IN ('-inf', '-infinity') THEN '"-inf"'
-        ELSE token END"""
-    tokens = f"regexp_extract_all({value}, {literal(_JSON_TOKEN)})"
-    mended = f"array_to_string(list_transform({tokens}, lambda token: {mended_token}), '')"
-    may_need_it = f"regexp_matches({value}, {literal(_ODD_NUMBER)})"
-    return case([(may_need_it, f"CAST({mended} AS JSON)")], value)
+    from onefold.mapping.conversions import valid_json
+
+    return f"CAST({valid_json(Value(f'CAST({value} AS VARCHAR)', Kind.OBJECT))} AS JSON)"
 
 
 def java_text_of(value: str, engine_type: str) -> str:

@@ -21,7 +21,8 @@ class Site:
 
     def report(self) -> Markup | None:
         """The body of the current commit's report; None while it is being made."""
-        return self._reports.result("report", self.graph.log()[-1].id, self._report_body)
+        last_commit = self.graph.log()[-1:]  # a store of format 1 has no log
+        return self._reports.result("report", last_commit, self._report_body)
 
     def _report_body(self) -> Markup:
         page = io.BytesIO()
