@@ -121,8 +121,14 @@ def test_typed_properties_are_as_an_export_has_them(agree):
     row = {"id": "é", "n": 1, "x": 0.1, "on": False, "at": "2026-01-02 03:04", "tags": [1, 2]}
     ingest(manifest([item], {"r": [vertex("item")]}), r=[row | {"more": {"a": [None]}}])
 
-    found, _ = agree(getting("item", {"id": "e\u0301 "}), looking_up("item", [row, {"id": "x"}]))
+    rows = [row, {"id": "x"}]
+    found, _, identified = agree(
+        getting("item", {"id": "e\u0301 "}),
+        looking_up("item", rows),
+        lambda graph: graph.identify("item", rows),
+    )
 
+    assert [each.vertex for each in identified] == [found, None]
     assert found.properties["more"] == {"a": [None]}
 
 

@@ -11,7 +11,8 @@ from onefold.engine.sql import NO_TEXT, column, literal, select, union_all, with
 from onefold.errors import OnefoldError, listing, unknown
 from onefold.explain.lineage import last_heirs
 from onefold.explain.spelling import WayIn, spellings, ways_in
-from onefold.explain.stored import MOST_NARROWED, Relations
+from onefold.explain.stored import MOST_NARROWED, Relations, exported
+from onefold.found import Found
 from onefold.manifest import Manifest, Vertex
 from onefold.mapping.headers import absent
 from onefold.sources import Input, as_source, load_text
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 OWN_COLUMNS = ("_id", "_matched_by", "_matches")
+
+
+@dataclass(frozen=True)
+class RowMatch:
+    vertex: Found | None
+    """None unless exactly one vertex matches."""
+    matched_by: str | None
+    matches: int
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ def _column_names(vertex: Vertex, on: Mapping[str, str]) -> dict[str, str]:
     return {field: on.get(field, field) for field in fields}
 
 
-def looked_up(graph: Relations, type: str, rows: GivenRows) -> pa.Table:
+def looked_up(graph: Relations, type: str, rows: GivenRows, as_exported: bool) -> pa.Table:
     """For each row, what the first probe that finds anything finds."""
     engine, table = graph.engine, graph.tables[type]
     is_few = engine.count(rows.table) <= MOST_NARROWED
@@ -100,10 +109,12 @@ def looked_up(graph: Relations, type: str, rows: GivenRows) -> pa.Table:
         engine.drop(asked)
         steps = {"all_rows": given, "hits": union_all(found)}
         unanswered = with_steps(steps, "SELECT * FROM all_rows ANTI JOIN hits USING (_place)")
-    columns = {name: name for name in (*OWN_COLUMNS, *map(column, table.columns))}
+    columns = {"_id": "_id", "_matched_by": "_matched_by", "_matches": "coalesce(_matches, 0)"}
+    for name, engine_type in table.columns.items():
+        columns[column(name)] = exported(name, engine_type) if as_exported else column(name)
     steps = {"places": f"SELECT rowid AS _place FROM {rows.table}", "hits": union_all(found)}
     query = f"""
-        SELECT {select(columns | {"_matches": "coalesce(_matches, 0)"})}
+        SELECT {select(columns)}
         FROM places LEFT JOIN hits USING (_place) LEFT JOIN {graph.rows(table)} USING (_id)
         ORDER BY _place"""
     return engine.arrow(with_steps(steps, query)).rename_columns([*OWN_COLUMNS, *table.columns])

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from onefold.engine.sql import literal, with_steps
-from onefold.explain.stored import Relations, json_cells, properties
+from onefold.explain.stored import Relations, exported_cells, properties
 from onefold.found import Found
 from onefold.store import StoredTable, tiers
 
@@ -59,7 +59,7 @@ def _along(
             PARTITION BY _relation ORDER BY {", ".join(tiers.key_of(table))}) AS _rank
         FROM {graph.rows(table, [id], by=here)} WHERE {here} = {literal(id)}"""
     query = f"""
-        SELECT _relation, _count, {there}{json_cells(table.columns)}
+        SELECT _relation, _count, {there}{exported_cells(table.columns)}
         FROM ranked WHERE _rank <= {limit or "_count"} ORDER BY _relation, _rank"""
     rows = graph.engine.rows(with_steps({"ranked": ranked}, query))
     ends = {end.id: end for end in graph.found(other, {row[2] for row in rows})}

@@ -12,10 +12,12 @@ from onefold.found import Found
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from onefold.explain.handle import Quick
+    from onefold.explain.lookup import RowMatch
     from onefold.explain.neighbours import Neighbours
     from onefold.explain.pair import PairExplanation
     from onefold.explain.refusals import Refusal
-    from onefold.explain.selecting import Selector
+    from onefold.explain.selecting import Selector, StoredGraph
     from onefold.explain.vertex import Explanation
     from onefold.sources import Input
 
@@ -79,14 +81,24 @@ class Questions:
         has none of its own name. The result has `_id`, `_matched_by`, `_matches` and the
         properties. `_id` is null unless exactly one vertex matches.
         """
-        from onefold.explain.lookup import given_rows, looked_up
+        with self._handle.stored() as (graph, quick):
+            return _looked_up(graph, quick, type, rows, on, as_exported=False)
+
+    def identify(
+        self, type: str, rows: Input, on: Mapping[str, str] | None = None
+    ) -> list[RowMatch]:
+        """`lookup`, with each vertex as `get` gives it."""
+        from onefold.explain.lookup import RowMatch
+        from onefold.explain.stored import properties
 
         with self._handle.stored() as (graph, quick):
-            given = given_rows(graph, type, rows, on or {})
-            is_few = graph.engine.count(given.table) <= _MOST_QUICK_ROWS
-            answers = quick(type) if is_few else None
-            found = answers.looked_up(graph, given) if answers else None
-            return looked_up(graph, type, given) if found is None else found
+            table = _looked_up(graph, quick, type, rows, on, as_exported=True)
+            types = graph.tables[type].columns
+        matched = []
+        for id, matched_by, matches, *cells in zip(*table.to_pydict().values(), strict=True):
+            vertex = None if id is None else Found(type, id, properties(types, cells))
+            matched.append(RowMatch(vertex, matched_by, matches))
+        return matched
 
     def explain(
         self, type: str | None, selector: Selector, *, limit: int | None = 50
@@ -119,6 +131,22 @@ class Questions:
                 for refusal in refusals(graph, vertex.name, limit=_checked(limit))
             ]
             return sorted(found, key=lambda refusal: -refusal.held)[: limit or None]
+
+
+def _looked_up(
+    graph: StoredGraph,
+    quick: Quick,
+    type: str,
+    rows: Input,
+    on: Mapping[str, str] | None,
+    as_exported: bool,
+) -> pa.Table:
+    from onefold.explain.lookup import given_rows, looked_up
+
+    given = given_rows(graph, type, rows, on or {})
+    answers = quick(type) if graph.engine.count(given.table) <= _MOST_QUICK_ROWS else None
+    found = answers.looked_up(graph, given, as_exported) if answers else None
+    return looked_up(graph, type, given, as_exported) if found is None else found
 
 
 def _checked(limit: int | None) -> int | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from onefold.explain.lookup import OWN_COLUMNS, GivenRows, probes
 from onefold.explain.selecting import row_named
 from onefold.explain.spelling import WayIn, asked_text, spellings, ways_in
 from onefold.explain.statements import Statements
-from onefold.explain.stored import Relations, json_columns
+from onefold.explain.stored import Relations, json_columns, properties
 from onefold.found import Found
 from onefold.index import Directory, numbers
 from onefold.resolve.keys import is_complete
@@ -46,8 +45,11 @@ class QuickAnswers:
         self._turns: dict[tuple[str, ...], list[WayIn | None]] = {}
         """For the fields of some rows, the way in of each value that is tried."""
         as_json = json_columns(table)
-        self._properties = {name: column(name, "json") in as_json for name in table.columns}
-        self._columns = [column(n, "json" if j else "v") for n, j in self._properties.items()]
+        self._types = table.columns
+        self._exported = [
+            column(name, "json") if column(name, "json") in as_json else column(name)
+            for name in table.columns
+        ]
         try:
             self._directory = Directory(graph.snapshot, graph.fragments, table, as_json)
         except OSError:  # the store is read-only or full; a map outlives its file
@@ -88,7 +90,7 @@ class QuickAnswers:
                 return self._found(ids[number])
         return []
 
-    def looked_up(self, graph: Relations, given: GivenRows) -> pa.Table | None:
+    def looked_up(self, graph: Relations, given: GivenRows, as_exported: bool) -> pa.Table | None:
         if graph.snapshot.commit.id != self._commit.id:
             return None
         fields = tuple(given.columns)
@@ -115,11 +117,12 @@ class QuickAnswers:
                 if value in ids:
                     found[i] = ids[value], way.name if way else "_id"
         sole = [min(ids) if len(ids) == 1 else 0 for ids, _ in found]
-        rows = self._directory.rows.table(sole, ["_id", *map(column, self._properties)])
+        names = self._exported if as_exported else map(column, self._types)
+        rows = self._directory.rows.table(sole, ["_id", *names])
         matched_by = pa.array([name for _, name in found], pa.string())
         matches = pa.array([len(ids) for ids, _ in found], pa.int64())
         columns = [rows.column(0), matched_by, matches, *rows.columns[1:]]
-        return pa.table(columns, [*OWN_COLUMNS, *self._properties])
+        return pa.table(columns, [*OWN_COLUMNS, *self._types])
 
     def _living(self, seals: Mapping[int, int]) -> dict[int, set[int]] | None:
         """For each id with its seal: itself if it lives, or else those of its heirs that do."""
@@ -163,12 +166,8 @@ class QuickAnswers:
         return [numbers.id_number(self._vertex, given[0]), numbers.digest_number(seal)]
 
     def _found(self, ids: set[int]) -> list[Found]:
-        found = []
-        for id, *cells in self._directory.rows.current(ids, ["_id", *self._columns]).values():
-            properties = {
-                name: json.loads(cell) if is_json else cell
-                for (name, is_json), cell in zip(self._properties.items(), cells, strict=True)
-                if cell is not None
-            }
-            found.append(Found(self._vertex.name, id, properties))
+        rows = self._directory.rows.current(ids, ["_id", *self._exported]).values()
+        found = (
+            Found(self._vertex.name, id, properties(self._types, cells)) for id, *cells in rows
+        )
         return sorted(found, key=lambda vertex: vertex.id)

@@ -110,31 +110,38 @@ class Relations:
             return []
         table = self.tables[name]
         rows = self.engine.rows(
-            f"SELECT _id{json_cells(table.columns)}\n"
+            f"SELECT _id{exported_cells(table.columns)}\n"
             f"FROM {self.rows(table, ids)} WHERE _id IN ({literals(ids)})"
         )
         known = {id: Found(name, id, properties(table.columns, cells)) for id, *cells in rows}
         return [known[id] for id in ids if id in known]
 
 
+def exported(name: str, type: str) -> str:
+    """SQL for a property: as JSON text, unless Python gets it as an export has it."""
+    if type in _PLAIN_TYPES:
+        return column(name)
+    return json_of(strict_json(column(name), type), type)
+
+
+def exported_cells(types: Mapping[str, str]) -> str:
+    """The rest of a select list."""
+    return "".join(f", {exported(name, type)}" for name, type in types.items())
+
+
 def json_columns(table: StoredTable) -> dict[str, str]:
-    """For the index: the JSON of each property that Arrow would not give as an export has it."""
+    """What the index must keep beside a vertex's own columns to give `exported` ones."""
     return {
-        column(name, "json"): _exported(name, type)
+        column(name, "json"): exported(name, type)
         for name, type in table.columns.items()
         if type not in _PLAIN_TYPES and not table.is_edge
     }
 
 
-def json_cells(types: Mapping[str, str]) -> str:
-    """The rest of a select list: each property as JSON text."""
-    return "".join(f", {_exported(name, type)}" for name, type in types.items())
-
-
-def _exported(name: str, type: str) -> str:
-    return json_of(strict_json(column(name), type), type)
-
-
-def properties(names: Collection[str], cells: Sequence[str | None]) -> dict[str, Any]:
-    """What `json_cells` gave, as an export has it."""
-    return {name: json.loads(text) for name, text in zip(names, cells, strict=True) if text}
+def properties(types: Mapping[str, str], cells: Sequence[Any]) -> dict[str, Any]:
+    """From `exported` cells."""
+    return {
+        name: cell if type in _PLAIN_TYPES else json.loads(cell)
+        for (name, type), cell in zip(types.items(), cells, strict=True)
+        if cell is not None
+    }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import tempfile
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -85,8 +84,10 @@ def lookup(
     rows: Annotated[list[dict[Text, Text | int | None]], Body(max_length=MOST_BATCH_ROWS)],
 ) -> Response:
     """An answer for each row of identifiers, in order. `_id` stands for an id."""
-    found = site.graph.lookup(type, rows).to_pylist() if rows else []
-    return as_json([_row_answer(site.graph, type, row) for row in found])
+    found = site.graph.identify(type, rows) if rows else []
+    return as_json(
+        [vars(row) | {"vertex": row.vertex and export_line(row.vertex)} for row in found]
+    )
 
 
 @router.get("/search", response_model=list[VertexLine])
@@ -138,19 +139,3 @@ def required(graph: Graph, type: str, selector: str | dict[str, str]) -> Found:
     if found is None:
         raise HTTPException(404, f"no {type!r} has {selector!r}")
     return found
-
-
-def _row_answer(graph: Graph, type: str, row: dict[str, Any]) -> dict[str, Any]:
-    id, matched_by, matches = (row.pop(name) for name in ("_id", "_matched_by", "_matches"))
-    properties = {name: value for name, value in row.items() if value is not None}
-    vertex = None if id is None else Found(type, id, properties)
-    if not all(map(_is_plain, properties.values())):
-        vertex = graph.get(type, id)
-    return {"vertex": vertex and export_line(vertex), "matched_by": matched_by, "matches": matches}
-
-
-def _is_plain(value: object) -> bool:
-    """Whether a table's cell is surely what an export has; nested values are JSON text in one."""
-    if isinstance(value, str):
-        return not value.startswith(("{", "["))
-    return isinstance(value, int | float) and math.isfinite(value)

@@ -41,7 +41,7 @@ class Background(Generic[T]):
             with self._making:  # one at a time, since each may take all the memory
                 try:
                     pending.set_result(make())
-                except Exception as error:  # the request that asks for it raises it
+                except Exception as error:  # noqa: BLE001, as the request that waits raises it
                     pending.set_exception(error)
 
         threading.Thread(target=run, daemon=True).start()
