@@ -40,15 +40,25 @@ def project():
     return saved(manifest(types, resources, [edge("person", "at", "site")]))
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "onefold", "--help"]
+def heavy_imports(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "onefold", *arguments]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    return imported & {"duckdb", "ruamel", "numpy", "pyarrow", "pandas", "pydantic", "rich"}
 
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
 
-    imported = {
-        line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()
-    }
-    assert imported & {"click", "duckdb", "pyarrow", "numpy", "ruamel"} == {"click"}
+def test_a_small_run_imports_only_the_libraries_that_it_needs(project):
+    assert heavy_imports("--help") == set()
+    assert heavy_imports("ingest", project) == {"duckdb", "ruamel"}
+    assert heavy_imports("export") == {"duckdb"}
+
+
+def test_a_misspelt_type_is_named(project):
+    onefold("ingest", project)
+
+    result = onefold("explain", "persn", "mail=ada@x", "vs", "phone=2", exit_code=2)
+
+    assert "did you mean 'person'" in result.stderr
 
 
 def test_ingest_sums_up_on_stderr_or_as_json(project):

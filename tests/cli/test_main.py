@@ -32,8 +32,9 @@ def test_help_lists_every_command_under_its_job():
     printed = onefold("--help").stdout
     onefold("no-such-command", exit_code=2)  # which has imported them all
 
-    assert set(cli.commands) <= {name for names in JOBS.values() for name in names}
+    assert set(cli.commands) == {name for names in JOBS.values() for name in names}
     assert all(f"\n  {name} " in printed for name in cli.commands)
+    assert max(map(len, printed.splitlines())) <= 80
     assert printed.index("Load:") < printed.index("  ingest") < printed.index("Look:")
 
 

@@ -316,3 +316,21 @@ def test_a_file_that_two_resources_read_is_two_origins():
 
     assert [origin.name for origin in Graph().origins()] == ["b:both.csv"]
     assert list(vertices()) == ["1"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda graph: graph.ingest(items(), [{"id": 1}]),
+        lambda graph: graph.ingest(items(), connections="sqlite:///a.db"),
+        lambda graph: graph.drop(),
+    ],
+    ids=["bare input", "bare connection", "nothing to drop"],
+)
+def test_a_call_with_a_mistake_in_its_arguments_is_refused_and_commits_nothing(mistake):
+    ingest(items(), items="id\n1\n")
+
+    with pytest.raises(OnefoldError, match="name"):
+        mistake(Graph())
+
+    assert len(Graph().log()) == 1

@@ -156,3 +156,27 @@ def test_a_file_tells_its_mode():
     write("a.csv", CSV).chmod(0o640)
 
     assert (as_source("a.csv", "a").mode(), as_source([{}], "frame").mode()) == (0o640, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("items.csv", gzip.compress(CSV), "gzip"),
+        ("items.csv", zipped(CSV), "a workbook or an archive"),
+        ("items.xls", zipped(CSV), ".xlsx"),
+        ("items.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "password"),
+        ("items.db", b"SQLite format 3\0", "'table_name'"),
+    ],
+    ids=["gzip", "zip", "newer workbook", "locked workbook", "database"],
+)
+def test_a_misnamed_file_is_refused_for_what_it_is(name, content, cause):
+    write(name, content)
+
+    assert cause in refusal(items("x"))
+
+
+@pytest.mark.parametrize(("sub_path", "cause"), [("out", "out/**"), ("out/a/items.csv", "a file")])
+def test_a_sub_path_that_is_too_high_or_too_deep_says_so(sub_path, cause):
+    write("out/a/items.csv", CSV)
+
+    assert cause in refusal(items("x", sub_path=sub_path))

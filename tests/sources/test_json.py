@@ -195,3 +195,13 @@ def test_a_record_of_a_one_line_file_is_named_by_its_number():
     write("items.json", json.dumps([{"id": 1}, {"id": 2}, {"id": {"a": 3}}]))
 
     assert "items.json, line 1: record 3" in refusal(items())
+
+
+def test_a_wrapper_that_has_a_key_of_its_records_asks_which_is_meant():
+    write("items.json", json.dumps({"id": "export-7", "data": [{"id": 1, "x": "a"}]}))
+
+    assert "hold its records in 'data'" in refusal(items("x"))
+    ingest(items("x", records="data"))
+    assert values("x") == {"1": "a"}
+    ingest(items("x", records=""), {"rekey": True})
+    assert values("x") == {"export-7": None}

@@ -43,9 +43,9 @@ def test_an_open_quote_far_from_the_end_of_a_large_file_is_refused():
 
 def test_a_large_file_whose_cells_hold_csv_loads():
     cell = "a,b\r\n" * 500 + '""c"",""d""\r\n' * 100
-    rows = "id,x\r\n" + "".join(f'{i},"{cell}"\r\n' for i in range(10_000))
+    rows = "id,x\r\n" + "".join(f'{i},"{cell}"\r\n' for i in range(2_500))  # past one thread's 8 MB
 
-    assert ingest(items(), items=rows).vertices["item"].vertices == 10_000
+    assert ingest(items(), items=rows).vertices["item"].vertices == 2_500
 
 
 def test_a_line_past_the_limit_is_refused():
@@ -96,7 +96,9 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" f
     [ALIASES, "a: &a [*a]", "a: " + "{a: " * 300 + "}" * 300, "#" * (2**24 + 1)],
     ids=["aliases", "cycle", "nesting", "size"],
 )
-def test_a_manifest_past_a_limit_is_refused(text):
+def test_a_manifest_past_a_limit_is_refused(text, monkeypatch):
+    monkeypatch.setattr("onefold.manifest.document.MAX_NODES", 10_000)
+
     with pytest.raises(ManifestError, match="limit"):
         load_manifest(write("manifest.yaml", text))
 

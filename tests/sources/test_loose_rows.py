@@ -220,3 +220,19 @@ def test_the_widest_row_is_read(read):
     assert read(",".join(names) + "\n" + ",".join(names).replace("id,name", "1,Ash") + "\n")[0] == [
         ("1", "Ash", "town")
     ]
+
+
+def test_a_file_that_breaks_off_in_its_last_row_has_a_bad_row(read):
+    rows, reader = read(HEAD + "3,Ced")
+
+    assert rows == ROWS
+    assert [(fault.line, "cut off" in fault.message) for fault in reader.bad_rows] == [(4, True)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "options"), [("\n", {}), ("\n(3 rows)", {}), (",", {}), ("", {"short_rows": True})]
+)
+def test_a_short_last_row_that_is_known_to_be_whole_is_a_record(read, ending, options):
+    rows, reader = read(HEAD + "3,Cedar" + ending, **options)
+
+    assert (rows, reader.bad_rows) == ([*ROWS, ("3", "Cedar", None)], [])

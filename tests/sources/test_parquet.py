@@ -119,3 +119,12 @@ def test_a_damaged_page_is_named_by_its_file(at):
     write("items-b.parquet", whole[:at] + b"\xff" * 30 + whole[at + 30 :])
 
     assert "items-b.parquet: is not a readable" in refusal(items("x"))
+
+
+def test_text_that_was_saved_as_bytes_is_text_and_other_bytes_are_escaped():
+    cells = ["Zoë O'Hara".encode(), b"\xff\x00", b"\\xFF\\x00"]
+    pq.write_table(pa.table({"id": [1, 2, 3], "x": cells}), "items.parquet")
+
+    ingest(items("x"))
+
+    assert values("x") == {"1": "Zoë O'Hara", "2": r"\xFF\x00", "3": r"\x5CxFF\x5Cx00"}

@@ -18,20 +18,52 @@ from onefold.cli import commands
 from onefold.errors import OnefoldError
 
 JOBS = {
-    "Load": ["ingest", "inspect", "plan", "origins", "log"],
-    "Look": ["explain", "report", "serve", "verify"],
-    "Correct": ["decide", "match", "drop", "forget"],
-    "Deliver": ["export", "push"],
-    "Manifests": ["discover", "merge", "merge3"],
-    "FollowTheMoney": ["aggregate", "sorted-aggregate", "link", "map", "map-csv", "store"],
+    "Load": {
+        "discover": "Find the keys in some files or tables, and write a manifest.",
+        "inspect": "Try a manifest, and show where each record would go.",
+        "ingest": "Load what changed, fold it into the graph, and commit.",
+    },
+    "Look": {
+        "explain": "Show why records are one vertex, or why they are not.",
+        "report": "Write an HTML page on what the identity rules did.",
+        "serve": "Explore and review in a browser; answer lookups over HTTP.",
+    },
+    "Correct": {
+        "match": "Find vertices that are probably one thing.",
+        "decide": "Join or part two records by hand; list and undo that.",
+        "forget": "Erase a vertex, and keep its records out.",
+        "drop": "Take a file, table or resource out of the graph.",
+    },
+    "Deliver": {
+        "export": "Write the graph, or its changes, as files.",
+        "push": "Keep a database in step with the graph.",
+    },
+    "Run daily": {
+        "log": "List the commits.",
+        "origins": "List the files, tables and frames that are loaded.",
+        "verify": "Check the store's files, and the graph against a fresh fold.",
+    },
+    "Change manifests": {
+        "plan": "Show what a changed manifest would do, with its risks.",
+        "merge": "Combine two manifests into one.",
+        "merge3": "Combine two people's changes to one manifest.",
+    },
+    "FollowTheMoney": {
+        "map": "Make fragments of the sources that a mapping names.",
+        "map-csv": "Make fragments of CSV rows.",
+        "aggregate": "Merge fragments into one entity for each id.",
+        "sorted-aggregate": "Merge adjacent fragments that have one id.",
+        "link": "Merge entities that share an identifier.",
+        "store": "Keep fragments in SQLite or PostgreSQL.",
+    },
 }
-"""The sections of `--help`. A command is in the `COMMANDS` of a module of `commands`."""
-_SOON_QUERY = {"ingest", "inspect", "explain", "decide", "drop", "forget"}
+"""What `--help` lists. A command is in the `COMMANDS` of a module of `commands`."""
+_SOON_QUERY = {"ingest", "inspect", "plan", "explain", "decide", "drop", "forget", "verify"}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in JOBS.values() for name in names if self.get_command(ctx, name)]
+        return [name for names in JOBS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Import no more modules than it takes, starting with the one of that name."""
@@ -43,16 +75,10 @@ class _Commands(click.Group):
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        present = self.list_commands(ctx)
-        width = max(map(len, present))
-        for job, names in JOBS.items():
-            rows = [
-                (name.ljust(width), self.commands[name].get_short_help_str(formatter.width))
-                for name in names
-                if name in present
-            ]
+        width = max(map(len, self.list_commands(ctx)))
+        for job, purposes in JOBS.items():
             with formatter.section(job):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name.ljust(width), text) for name, text in purposes.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -69,7 +95,10 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="onefold")
 def cli() -> None:
-    """Turn records from many sources into a graph with one vertex per real thing."""
+    """Turn records from many sources into a graph with one vertex per real thing.
+
+    'onefold COMMAND --help' says more about each command.
+    """
 
 
 def _unwind_when_stopped() -> None:
@@ -95,6 +124,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     # Imports make most of a short run's objects, and none of those is garbage.
     gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's would spin, and have no work
     if _SOON_QUERY.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
         from onefold.engine import connect_ahead
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onefold.errors import unknown
+
 if TYPE_CHECKING:
     from onefold import Graph
     from onefold.explain.selecting import Selector
@@ -14,9 +16,14 @@ if TYPE_CHECKING:
 
 def type_and_selectors(graph: Graph, words: Sequence[str]) -> tuple[str | None, list[Selector]]:
     """Read `[TYPE] WHAT [vs WHAT]`."""
-    if len(words) > 1 and words[0] in graph.summary().vertices:
-        return words[0], _selectors(words[1:])
-    return None, _selectors(words)
+    types = graph.summary().vertices if len(words) > 1 else {}
+    type = words[0] if types and words[0] in types else None
+    selectors = _selectors(words[1:] if type else words)
+    if len(selectors) == 3 and not type and "=" not in words[0]:
+        raise click.UsageError(unknown("vertex type", words[0], types))
+    if len(selectors) not in (1, 2):
+        raise click.UsageError("name one vertex or record, or two")
+    return type, selectors
 
 
 def _selectors(words: Sequence[str]) -> list[Selector]:
@@ -31,7 +38,6 @@ def _selectors(words: Sequence[str]) -> list[Selector]:
             pairs[field] = value
         else:
             pairs = None
-            selectors += [] if word == "vs" and len(words) > 2 else [word]
-    if len(selectors) not in (1, 2):
-        raise click.UsageError("name one vertex or record, or two")
+            if word != "vs" or len(words) <= 2:  # alone, it may be an id
+                selectors.append(word)
     return list(selectors)

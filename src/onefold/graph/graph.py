@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.choosing import EngineChoice, open_engine
+from onefold.errors import OnefoldError
 from onefold.explain.handle import Handle
 from onefold.explain.questions import Questions
 from onefold.files import Output, StrPath
@@ -63,15 +64,15 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
     ) -> Summary:
         """Load what changed, fold it and commit. `inputs` stand in for resources' bindings."""
         from onefold.graph.ingesting import ingested, refuse_suspects
-        from onefold.loading import Reading
+        from onefold.graph.reading import reading_of
         from onefold.manifest import load_manifest
 
         declared = load_manifest(manifest)
-        reading = Reading(
-            inputs or {},
-            connections or {},
+        reading = reading_of(
+            inputs,
+            connections,
             allow_modules,
-            skip_bad_rows,
+            skip_bad_rows=skip_bad_rows,
             prune=prune,
             fresh=fresh,
             accept_losses=accept_losses,
@@ -94,6 +95,8 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
         from onefold.erasure import without_traces
         from onefold.revision import CommitProposal, revise
 
+        if not names:
+            raise OnefoldError("name an origin or a resource to drop")
         with self._correcting(self._engine) as (engine, draft):
             stored = draft.commit.origins
             named = {origin.id for name in names for origin in origins_named(stored, name)}
@@ -114,12 +117,12 @@ class Graph(StoreDelivery, Questions, Deciding, Forgetting, Matching):
     ) -> MigrationPlan:
         """What a manifest would change, and where the stored vertices would go. Writes nothing."""
         from onefold.graph.planning import measure
-        from onefold.loading import Reading
+        from onefold.graph.reading import reading_of
         from onefold.manifest import load_manifest
 
         declared = load_manifest(manifest)
-        reading = Reading(
-            inputs or {}, connections or {}, allow_modules, skip_bad_rows, accept_losses=True
+        reading = reading_of(
+            inputs, connections, allow_modules, skip_bad_rows=skip_bad_rows, accept_losses=True
         )
         with self._reading() as (engine, snapshot), trial(snapshot) as draft:
             return measure(engine, draft, declared, reading)

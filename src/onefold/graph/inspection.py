@@ -10,8 +10,8 @@ from onefold.engine import Engine
 from onefold.engine.sql import NO_TEXT, union_all
 from onefold.explain.tracing import EDGE_COLUMNS, RECORD_COLUMNS, edge_trace, record_trace
 from onefold.graph.ingesting import ingested
+from onefold.graph.reading import reading_of
 from onefold.graph.summary import Summary, summarise
-from onefold.loading import Reading
 from onefold.manifest import ManifestLike, load_manifest
 from onefold.resolve import resolutions_of
 from onefold.sources import Connections, Input
@@ -50,7 +50,7 @@ def inspect(
     statements: list[str] = []
     with trial() as draft, Engine(memory, draft.scratch) as engine:
         engine.on_query, engine.lanes = statements.append, 1
-        reading = Reading(inputs or {}, connections or {}, allow_modules, skip_bad_rows)
+        reading = reading_of(inputs, connections, allow_modules, skip_bad_rows=skip_bad_rows)
         revision, loaded = ingested(engine, draft, declared, reading, rekey=False)
         engine.on_query = lambda sql: None
         resolutions = resolutions_of(engine, replace(draft, commit=revision.after))

@@ -28,17 +28,30 @@ BLOCK = 2**18
 FORMATS = {
     ".csv": "csv",
     ".txt": "csv",
+    ".psv": "csv",
     ".tsv": "tsv",
+    ".tab": "tsv",
     ".json": "json",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
+    ".parq": "parquet",
+    ".pq": "parquet",
     ".xlsx": "excel",
     ".xlsm": "excel",
     ".xlsb": "excel",
     ".xls": "excel",
     ".ods": "excel",
 }
+
+_SIGNATURES = {
+    b"\x1f\x8b": "it is compressed with gzip; add .gz to its name",
+    b"PK\x03\x04": "it is a workbook or an archive; end its name in .xlsx, .ods or .zip",
+    b"\xd0\xcf\x11\xe0": "it is an .xls workbook or has a password; save it as .xlsx without one",
+    b"PAR1": "it is Parquet; end its name in .parquet",
+    b"SQLite format 3": "it is an SQLite database; name a table of it in 'table_name'",
+}
+"""How files start that are often misnamed. Only messages use this."""
 
 # Undecodable bytes become a byte that UTF-8 never holds, so that their line can be named.
 codecs.register_error("onefold.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -73,7 +86,8 @@ class File(Source):
                 name = packing.unpacked_name(self.path)
         if found := self.options.format or FORMATS.get(_suffix(name)):
             return found
-        raise option_needed(self, "its name does not tell its format; set the connector's 'format'")
+        advice = self.true_kind() or "set the connector's 'format'"
+        raise option_needed(self, f"its name does not tell its format; {advice}")
 
     @cached_property
     def is_utf8_file(self) -> bool:
@@ -124,6 +138,12 @@ class File(Source):
     def binary(self) -> AbstractContextManager[Any]:
         """The content, unpacked."""
         return self._unpacked_stream() if self.is_packed else self.path.open("rb")
+
+    def true_kind(self) -> str | None:
+        """For a file that cannot be read: what its first bytes say it is, and what to do."""
+        with self.binary() as file:
+            start = file.read(16)
+        return next((said for mark, said in _SIGNATURES.items() if start.startswith(mark)), None)
 
     def unpacked(self, engine: Engine) -> Path:
         """The file itself or, if it is compressed, a copy that is not."""
@@ -201,6 +221,8 @@ class File(Source):
         return hashlib.sha256(repr(self.partition).encode() if self.partition else b"")
 
     def _undecodable(self, line: int) -> SourceError:
+        if kind := self.true_kind():
+            return refusal(self, f"is not text: {kind}")
         return option_needed(
             self,
             f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}, "

@@ -84,11 +84,7 @@ def find_sources(
         for source in matched:
             found.add(source.name, source)
         if not matched:
-            place = connector.sub_path
-            folder = shown_uri(place) if is_remote(place) else manifest.folder / place
-            names = [source.name.rpartition("/")[2] for source in present]
-            there = f"it holds {listing(names, 5)}" if present else "it is empty or missing"
-            message = f"no file in the folder '{folder}' matches '{connector.regex}'; {there}"
+            message = _no_match(connector, manifest.folder, present)
             found.unmatched.append((connector, f"resource {resource.name!r}: {message}"))
     return found
 
@@ -114,6 +110,20 @@ def connection_for(table: str, proxy: str | None, connections: Connections) -> s
         return uri
     option = f"--connection {proxy}=URI" if proxy else "--connection URI"
     raise SourceError([Fault(f"this table needs a connection; pass {option} or set ${own}", table)])
+
+
+def _no_match(connector: Connector, base: Path, present: Sequence[Source]) -> str:
+    place = connector.sub_path
+    folder = shown_uri(place) if is_remote(place) else base / place
+    if present:
+        there = f"it holds {listing((source.name.rpartition('/')[2] for source in present), 5)}"
+    elif isinstance(folder, Path) and folder.is_file():
+        there = "that is a file, and 'sub_path' names the folder that holds it"
+    elif isinstance(folder, Path) and files_in(folder, "**"):
+        there = f"it holds only folders, which 'sub_path: {Path(place, '**').as_posix()}' reads"
+    else:
+        there = "it is empty or missing"
+    return f"no file in the folder '{folder}' matches '{connector.regex}'; {there}"
 
 
 def _takes(connector: Connector, name: str) -> bool:

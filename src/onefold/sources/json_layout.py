@@ -52,22 +52,19 @@ def records_path(file: File, sample: str, wanted: Collection[str]) -> KeyPath:
     """The keys that lead to the records, if they lie in a list of a wrapper."""
     if file.options.records is not None:
         return tuple(filter(None, file.options.records.split(".")))
-    names = set(map(folded, wanted))
-    own: set[str] = set()
-    lists: dict[KeyPath, set[str]] = {}
-    for *path, last in _paths_in_first_object(sample):
-        if not path and folded(last) in names:
-            return ()
-        if not path:
-            own.add(folded(last))
-        elif _ITEM not in path and last == _ITEM:
-            lists[tuple(path)] = set()
-        elif path[-1] == _ITEM and tuple(path[:-1]) in lists:
-            lists[tuple(path[:-1])].add(folded(last))
+    names, (own, lists) = set(map(folded, wanted)), _first_object(sample)
     if not names:
         filled = [path for path, keys in lists.items() if keys]
         is_wrapper = len(filled) == 1 and not own & lists[filled[0]] and _is_one_object(sample)
         return filled[0] if is_wrapper else ()
+    if own & names:
+        unread = {path: keys for path, keys in lists.items() if folded(path[0]) not in names}
+        better = [path for path, keys in unread.items() if keys & names > own & names]
+        if better and _is_one_object(sample):
+            key = ".".join(better[0])
+            problem = f"it could be one record, or hold its records in {key!r}"
+            raise option_needed(file, f"{problem}; set the connector's 'records' to \"\" or {key}")
+        return ()
     fitting = [path for path, keys in lists.items() if keys & names]
     if len(fitting) > 1:
         choices = listing(".".join(path) for path in fitting)
@@ -75,6 +72,20 @@ def records_path(file: File, sample: str, wanted: Collection[str]) -> KeyPath:
         raise option_needed(file, f"{problem}; set the connector's 'records' to one of them")
     is_empty_page = len(lists) == 1 and not any(lists.values())
     return next(iter(lists if is_empty_page else fitting), ())
+
+
+def _first_object(sample: str) -> tuple[set[str], dict[KeyPath, set[str]]]:
+    """Its own keys, and for each of its lists the keys of the items; all folded."""
+    own: set[str] = set()
+    lists: dict[KeyPath, set[str]] = {}
+    for *path, last in _paths_in_first_object(sample):
+        if not path:
+            own.add(folded(last))
+        elif _ITEM not in path and last == _ITEM:
+            lists[tuple(path)] = set()
+        elif path[-1] == _ITEM and tuple(path[:-1]) in lists:
+            lists[tuple(path[:-1])].add(folded(last))
+    return own, lists
 
 
 def _paths_in_first_object(sample: str) -> Iterator[KeyPath]:

@@ -49,9 +49,18 @@ def _value(layers: Layers, cell: str, engine_type: str) -> Value:
         return Value(text if whole else short, Kind.DECIMAL)
     if engine_type == "DATE" or engine_type.startswith("TIMESTAMP"):
         return _time(layers, cell, engine_type)
-    if engine_type == "BLOB":  # a byte 0x20 at an end is no padding
-        return Value(rf"regexp_replace({text}, '^ | $', '\\x20', 'g')")
+    if engine_type == "BLOB":
+        return _bytes(layers, cell)
     return Value(text, Kind.BOOL if engine_type == "BOOLEAN" else Kind.TEXT)
+
+
+def _bytes(layers: Layers, cell: str) -> Value:
+    """Impala and early Hive write text as bytes. Any other bytes are escaped, as in `\\x00`."""
+    decoded = layers.let(f"try(decode({cell}))")
+    is_text = rf"NOT regexp_matches({decoded}, '[\p{{Cc}}\\]|^[\pZ\p{{Cf}}]|[\pZ\p{{Cf}}]$')"
+    # A byte 0x20 at an end is no padding.
+    escaped = rf"regexp_replace(CAST({cell} AS VARCHAR), '^ | $', '\\x20', 'g')"
+    return Value(f"CASE WHEN {is_text} THEN {decoded} ELSE {escaped} END")
 
 
 def _time(layers: Layers, cell: str, engine_type: str) -> Value:

@@ -26,7 +26,11 @@ _BROKEN = (
     "this looks like a part of a row that a line break has cut, or a note; quote a cell that has "
     "several lines, or set the connector's 'short_rows' to true if rows may lack their last cells"
 )
-_WITH_OPTION = (UNCLOSED, STRAY, _ESCAPED, _BROKEN)
+_CUT = (
+    "the file ends in the middle of this row, so it may have been cut off; if the row is whole, "
+    "end its line or set the connector's 'short_rows' to true"
+)
+_WITH_OPTION = (UNCLOSED, STRAY, _ESCAPED, _BROKEN, _CUT)
 
 
 class Judge:
@@ -70,14 +74,17 @@ class Judge:
         """What was held back, now that more records follow."""
         return self._records(len(self._waiting))
 
-    def finish(self) -> list[Row]:
-        """What was held back, at the end of the file."""
+    def finish(self, unended_line: int | None) -> list[Row]:
+        """What was held back, at the end of the file, whose last line may lack its end."""
         waiting, stated = self._waiting, self.file.options.skip_footer
         if stated is None and waiting and footers.may_end_a_footer(waiting[-1]):
             self._refuse_without_the_rows_above(waiting[-1])
         length = footers.footer_length(waiting, self.header.width) if stated is None else stated
         end = max(0, len(waiting) - length)
         self._waiting, footer = waiting[:end], waiting[end:]
+        last = self._waiting[-1] if self._waiting else None
+        if last and last.last_line == unended_line and self._is_short(last) and not self.is_ragged:
+            self._waiting[-1] = last._replace(fault=_CUT)
         records = self.flush()
         if stated is None:
             message = footers.footer_doubt(length)

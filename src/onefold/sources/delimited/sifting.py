@@ -52,9 +52,9 @@ class Sifting:
         self.is_verbatim = True
         """Whether the pieces so far are just the file's bytes."""
         self.has_searched_all = True
-        self._care = (
-            Care.PARSES_ALL if (file.options.skip_footer or 0) > footers.LAST_ROWS else care
-        )
+        has_long_footer = (file.options.skip_footer or 0) > footers.LAST_ROWS
+        self._care = Care.PARSES_ALL if has_long_footer else care
+        self._is_unended = False
         self._line = file.line_at(file.start) if file.start else header.lines_above + 1
 
     def __iter__(self) -> Iterator[Piece]:
@@ -73,7 +73,7 @@ class Sifting:
                 yield piece
             else:
                 yield from self._written(self.judge.take(self._parsed(block, blocks)))
-        yield from self._written(self.judge.finish())
+        yield from self._written(self.judge.finish(self._line - 1 if self._is_unended else None))
 
     def lines_of(self, piece: Piece) -> Sequence[int]:
         if piece.original is None:
@@ -152,7 +152,10 @@ class Sifting:
         """The last block, with a line end and nothing after it."""
         if _END_OF_FILE in block[-3:]:
             block = block.rstrip(b"\r\n").rstrip(_END_OF_FILE)
-        return block + self.form.line_end if block and not block.endswith((b"\n", b"\r")) else block
+        if not block or block.endswith((b"\n", b"\r")):
+            return block
+        self._is_unended = True
+        return block + self.form.line_end
 
     def body(self) -> Iterator[bytes]:
         """The blocks below the header."""

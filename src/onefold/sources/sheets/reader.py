@@ -186,4 +186,7 @@ def _cause(file: File, error: BaseException) -> str:
         return "it is HTML or XML; open it in a spreadsheet, and save it as .xlsx or .csv"
     if start and b"\0" not in start and not start.startswith(b"PK"):
         return "it is text; set the connector's 'format' to csv"
+    is_zipped, should_be = start.startswith(b"PK"), not file.label.lower().endswith(".xls")
+    if is_zipped != should_be and (kind := file.true_kind()):
+        return kind
     return str(error).partition("\n")[0]
