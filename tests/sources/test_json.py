@@ -203,5 +203,5 @@ def test_a_wrapper_that_has_a_key_of_its_records_asks_which_is_meant():
     assert "hold its records in 'data'" in refusal(items("x"))
     ingest(items("x", records="data"))
     assert values("x") == {"1": "a"}
-    ingest(items("x", records=""), {"rekey": True})
+    ingest(items("x", records=""), {"fresh": True, "accept_losses": True})
     assert values("x") == {"export-7": None}

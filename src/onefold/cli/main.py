@@ -19,7 +19,7 @@ from onefold.errors import OnefoldError
 
 JOBS = {
     "Load": {
-        "discover": "Find the keys in some files or tables, and write a manifest.",
+        "discover": "Find the keys in files or tables, and write a manifest.",
         "inspect": "Try a manifest, and show where each record would go.",
         "ingest": "Load what changed, fold it into the graph, and commit.",
     },
@@ -41,7 +41,7 @@ JOBS = {
     "Run daily": {
         "log": "List the commits.",
         "origins": "List the files, tables and frames that are loaded.",
-        "verify": "Check the store's files, and the graph against a fresh fold.",
+        "verify": "Check that the store is whole and its graph is right.",
     },
     "Change manifests": {
         "plan": "Show what a changed manifest would do, with its risks.",
