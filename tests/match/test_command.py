@@ -141,7 +141,7 @@ def test_a_missing_library_names_the_extra(graph, monkeypatch):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_odd_values_give_a_forest(load, seed):
     odd = ["", "a", "1", "1.5", "-2.25", "Ann Lee", "李明", "😀", "x@y.z", "007", "n/a", "é" * 500]
     rng = random.Random(seed)

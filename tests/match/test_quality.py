@@ -50,6 +50,73 @@ def test_next_to_nothing_is_sure_without_duplicates(load, things):
     assert sum(score >= 0.9 for score in load(rows=rows).match()["score"].to_pylist()) <= 7
 
 
+def fused(proposals, truth, least):
+    """The proposals from a score up that are wrong."""
+    sure = (p for p in proposals.to_pylist() if p["score"] >= least)
+    return [p for p in sure if truth[p["left"]] != truth[p["right"]]]
+
+
+def strangers(seed, count):
+    """One person of each household."""
+    homes = {}
+    for person, *_ in itertools.islice(dirty_data.people(seed, 1000, duplicated=0), 2 * count):
+        homes.setdefault(person["street"], person)
+    return list(homes.values())[:count]
+
+
+def test_the_flats_of_one_house_are_apart_and_their_spellings_are_one(load, clusters):
+    things = []
+    for house in strangers(9, 150):
+        for flat in (1, 2, 12):
+            address = f"{house['street']} Apartment {flat}, {house['city']} {house['postcode']}"
+            short = address.replace("Apartment", "Apt").replace("Road", "Rd")
+            things.append([{"address": address}, {"address": short}][: 1 + (len(things) % 7 == 0)])
+    rows, truth = numbered(things, 1000)
+    proposals = load(rows=rows).match()
+    assert fused(proposals, truth, 0.9) == []
+    assert score(clusters(proposals), truth) >= 90
+
+
+def test_monthly_payments_are_not_surely_one(load):
+    things = [
+        [{"payer": person["surname"], "address": person["street"], "day": f"2025-{month:02}-14"}]
+        for place, person in enumerate(strangers(10, 400))
+        for month in range(1 + place % 6, 2 + place % 6 + place % 4)
+    ]
+    rows, truth = numbered(things, 1000)
+    assert fused(load(rows=rows).match(), truth, 0.9) == []
+
+
+def test_a_date_and_a_status_of_the_record_hide_no_duplicate(load, clusters):
+    rng = random.Random(0)
+    rows, truth = numbered(dirty_data.people(11, 800), 800)
+    for row in rows:
+        row["joined"] = f"20{rng.randint(15, 25)}-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+        row["plan"] = rng.choice(["free", "team", "business"])
+    assert score(clusters(load(rows=rows).match()), truth) >= 93
+
+
+def test_registration_numbers_show_that_sister_firms_are_two(load, clusters):
+    rng, things = random.Random(0), []
+    for place, owner in enumerate(strangers(12, 400)):
+        for trade in rng.sample(["Foods", "Steel", "Motors", "Energy"], 1 + (place % 3 == 0)):
+            name, number = f"{owner['first_name']} {owner['surname']} {trade}", rng.getrandbits(36)
+            firm = {"name": name, "street": owner["street"], "postcode": owner["postcode"]}
+            things.append(
+                [firm | {"vat": rng.choice([number, ""])} for _ in range(1 + place % 2 * 2)]
+            )
+    rows, truth = numbered(things, 1000)
+    proposals = load(rows=rows).match()
+    assert fused(proposals, truth, 0.5) == []
+    assert score(clusters(proposals), truth) >= 98
+
+
+@pytest.mark.parametrize("names", [["Anna Lee", "Anne Lee"], ["सुनील कुमार", "सनील कमार"]])
+def test_two_names_that_differ_by_a_vowel_are_not_surely_one(load, names):
+    rows = [{"rec": rec, "name": name} for rec, name in enumerate(names)]
+    assert fused(load(rows=rows).match(), {"0": 0, "1": 1}, 0.9) == []
+
+
 def test_resources_that_pair_off_are_matched_one_to_one(load, clusters):
     twice = (rows[:2] for rows in dirty_data.people(5, 1000, duplicated=1))
     things = list(itertools.islice(twice, 400))

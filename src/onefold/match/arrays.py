@@ -17,6 +17,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "csr_matrix[Any]"
 
+MIXER = np.int64(6_364_136_223_846_793_005)  # odd, so that a product with it is a digest
 _CELLS_AT_ONCE = 1_000_000
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -43,6 +44,10 @@ class Pairs(NamedTuple):
 
     def take(self, which: Ints | Flags | slice) -> Pairs:
         return Pairs(self.left[which], self.right[which])
+
+    def turned(self, which: Flags) -> Pairs:
+        """With the two sides of some pairs swapped."""
+        return Pairs(np.where(which, self.right, self.left), np.where(which, self.left, self.right))
 
     def renumbered(self, numbers: Ints) -> Pairs:
         return Pairs(numbers[self.left], numbers[self.right])

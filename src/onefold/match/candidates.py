@@ -10,16 +10,18 @@ import itertools
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix, hstack
+from scipy.sparse import csr_matrix, hstack, vstack
 from sparse_dot_topn import sp_matmul_topn
 
 from onefold.match.arrays import (
+    MIXER,
     Ints,
     Pairs,
     Sparse,
     chained,
     rarity,
     row_of_each_cell,
+    sets,
     side_by_side,
     starts_of_runs,
     unit_rows,
@@ -28,16 +30,19 @@ from onefold.match.fields import NO_VALUE
 from onefold.match.profiles import Profiles
 
 _PAIRED_FIELDS = 7
-_PRODUCTS_AT_LEAST, _PRODUCTS_EACH = 30_000_000, 40
+_LEAST_AMONG_MANY = 0.13  # cosine
+_PRODUCTS_AT_LEAST, _PRODUCTS_EACH = 10_000_000, 25
 _NEIGHBOURS_IN_ALL, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 600_000, 3, 15
 
 
 def candidates(profiles: Profiles, asking: Ints) -> Pairs:
     """The profiles in `asking`, each with its nearest among all."""
-    tokens = _affordable(hstack([profiles.tokens, *_pairs_of_values(profiles)], format="csr"))
+    tokens = _affordable(hstack([profiles.tokens, _pairs_of_values(profiles)], format="csr"))
     wanted = np.clip(_NEIGHBOURS_IN_ALL // profiles.size, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
+    # Among so many, each profile has a stranger with whom it shares one rare token.
+    least = _LEAST_AMONG_MANY if wanted == _FEWEST_NEIGHBOURS else 0
     nearest = sp_matmul_topn(
-        tokens[asking], tokens.T.tocsr(), int(wanted) + 1, threshold=0, n_threads=pa.cpu_count()
+        tokens[asking], tokens.T.tocsr(), int(wanted) + 1, least, n_threads=pa.cpu_count()
     )
     found = Pairs(asking[row_of_each_cell(nearest)], nearest.indices[: nearest.nnz])
     return chained(found, _namesakes(profiles)).distinct()
@@ -51,22 +56,24 @@ def _namesakes(profiles: Profiles) -> Pairs:
     )
 
 
-def _pairs_of_values(profiles: Profiles) -> list[Sparse]:
-    """For each two fields, a column for each pair of values that several profiles have."""
+def _pairs_of_values(profiles: Profiles) -> Sparse:
+    """A column for each pair of values that several profiles have."""
     varied = sorted(range(len(profiles.fields)), key=lambda i: -len(profiles.fields[i].texts))
+    row_bits = profiles.size.bit_length()
 
     def shared(fields: tuple[int, int]) -> Sparse:
         first, second = (profiles.values[index][0] for index in fields)
         rows = np.flatnonzero((first != NO_VALUE) & (second != NO_VALUE))
-        both = first[rows].astype(np.int64) << 32 | second[rows]
-        order = np.argsort(both)
-        starts = starts_of_runs(both[order])
+        digests = (first[rows] * MIXER + second[rows]) * MIXER >> row_bits
+        # With its row in the low bits, a plain sort does the work of a slower argsort.
+        digests, rows = np.divmod(np.sort(digests << row_bits | rows), 1 << row_bits)
+        starts = starts_of_runs(digests)
         is_shared = ~(starts & np.roll(starts, -1))
-        rows, starts = rows[order[is_shared]], starts[is_shared]
-        cells = np.ones(len(rows), np.float32), (rows, np.cumsum(starts) - 1)
-        return csr_matrix(cells, (profiles.size, int(starts.sum())))
+        holders = np.bincount(np.cumsum(starts[is_shared]))[1:]
+        return sets(holders, rows[is_shared], profiles.size)
 
-    return side_by_side(shared, itertools.combinations(varied[:_PAIRED_FIELDS], 2))
+    found = side_by_side(shared, itertools.combinations(varied[:_PAIRED_FIELDS], 2))
+    return vstack([csr_matrix((0, profiles.size), dtype=np.float32), *found]).T.tocsr()
 
 
 def _affordable(tokens: Sparse) -> Sparse:

@@ -35,7 +35,7 @@ def join(
     links = _Links(pairs, listed, scores * listed, np.arange(pairs.size))
     made, means = [likeliest_first[:0]], [scores[:0]]
     while True:
-        ends = _larger_first(links.ends, sizes)
+        ends = links.ends.turned(sizes[links.ends.left] < sizes[links.ends.right])
         average = links.total / (sizes[ends.left] * sizes[ends.right])
         barred = ends.among(apart) | (exclusive[ends.left] & exclusive[ends.right] != 0)
         allowed = np.flatnonzero((average >= least) & ~barred)
@@ -78,12 +78,6 @@ def _best(pairs: Pairs, scores: Floats, size: int) -> tuple[Flags, Flags]:
     np.maximum.at(best, pairs.left, rank)
     np.maximum.at(best, pairs.right, rank)
     return best[pairs.left] == rank, best[pairs.right] == rank
-
-
-def _larger_first(pairs: Pairs, sizes: Floats) -> Pairs:
-    left, right = pairs
-    turn = sizes[left] < sizes[right]
-    return Pairs(np.where(turn, right, left), np.where(turn, left, right))
 
 
 class _Links(NamedTuple):

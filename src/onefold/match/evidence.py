@@ -28,7 +28,8 @@ class PairEvidence:
     holders: Ints
     """How many have the commoner of the two values."""
     grades: Ints
-    """The conflicts. It has no rows until `graded`, since they take long to find."""
+    omitted: Floats
+    """These two are the conflicts. They have no rows until `graded`, which takes long."""
 
     def take(self, which: Flags) -> PairEvidence:
         if which.all():
@@ -39,7 +40,8 @@ class PairEvidence:
         return PairEvidence(self.pairs.take(which), **arrays)
 
     def graded(self, profiles: Profiles) -> PairEvidence:
-        return replace(self, grades=conflicts(profiles, self.pairs, self.levels, self.values))
+        grades, omitted = conflicts(profiles, self.pairs, self.levels, self.values)
+        return replace(self, grades=grades, omitted=omitted)
 
 
 def gather(profiles: Profiles, pairs: Pairs) -> PairEvidence:
@@ -56,4 +58,5 @@ def gather(profiles: Profiles, pairs: Pairs) -> PairEvidence:
         cosine,
         np.maximum(holders, 2).astype(np.int32),
         grades=levels[:0],
+        omitted=typical[:0],
     )

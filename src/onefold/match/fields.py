@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +11,15 @@ import pyarrow.compute as pc
 from onefold.match.arrays import Ints, Sparse, rarity, sets, unit_rows
 
 NO_VALUE = -1
+DATE_DIGITS = 8
 _SAMPLE = 2000  # values that show what kind a field is
-_TRIGRAM_BITS = 20
+_TRIGRAM_BITS = 18
 _NOTHING = ["", "null", "none", "n a", "unknown", "undefined"]
 _NUMBERED = r"^\D{0,8}(?P<number>\d{1,15})$"
+# Of Latin, Greek, Cyrillic, Hebrew and Arabic. In Hindi or Thai, such marks are the vowels.
+_ACCENTS = r"[\x{0300}-\x{036F}\x{0591}-\x{05BD}\x{064B}-\x{065F}]+"
+_INITIALS = r"\b([a-z])\.([a-z])\b\.?"
+_DATED = r"\d[-./]\d\d?[-./]\d"
 _DECIMAL = r"^[-+]?\d{1,15}(\.\d+)?$"
 
 
@@ -32,17 +39,26 @@ class Field:
         """The values without their spaces, in which sources seldom agree."""
         self.lengths = np.asarray(pc.utf8_length(self.squeezed))
         self.has_many_words = np.asarray(pc.utf8_length(self.texts)) > self.lengths
-        self.trigrams = _trigrams(self.squeezed)
-        """The product of two values' rows is their cosine."""
 
         self.ranks = np.asarray(pc.rank(distinct.dictionary), float) if is_measured else None
         """The order of the values, if they are prices, coordinates or the like."""
-        self.is_handle = _share(written, "@|://") > 0.5
+        self.is_email = _share(written, "@") > 0.5
+        self.is_handle = self.is_email or _share(written, "://") > 0.5
         """Whether they are e-mail or web addresses, of which one thing has many."""
         sample = self.of_record[self.of_record != NO_VALUE][:_SAMPLE]
-        letters = np.asarray(pc.count_substring_regex(self.squeezed.take(sample), r"\pL"))
-        self.is_worded = bool(2 * np.sum(letters > 0.7 * self.lengths[sample]) > len(sample))
+        letters = np.asarray(pc.count_substring_regex(self.squeezed.take(sample), r"[\pL\pM]"))
+        enough = np.where(letters >= 8, 0.5, 0.7) * self.lengths[sample]
+        self.is_worded = bool(2 * np.sum(letters > enough) > len(sample))
         """Whether most are words, as names are, and no numbers, dates or codes."""
+        is_code = not self.is_worded and not is_measured and _share(written, _DATED) < 0.5
+        is_long = 2 * np.sum(self.lengths > DATE_DIGITS) > len(self.texts)
+        self.is_identifier = bool(self.is_handle or (is_code and is_long))
+        """Whether they are handles, phones or other long codes, which name one thing each."""
+
+    @cached_property
+    def trigrams(self) -> Sparse:
+        """The product of two values' rows is their cosine."""
+        return _trigrams(self.squeezed)
 
     def only_labels(self, vertex: Ints, resource: Ints) -> bool:
         """Whether it holds serial numbers, UUIDs or timestamps, given each record's place."""
@@ -76,8 +92,10 @@ def _numbers(texts: pa.Array) -> pa.Array:
 
 def _plain(texts: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
-        texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"\p{Mn}+", "")
-    texts = pc.replace_substring_regex(pc.utf8_lower(texts), r"[^\pL\pN\pM]+", " ")
+        texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), _ACCENTS, "")
+        texts = pc.replace_substring_regex(texts, r"\p{Han}", r" \0 ")  # written without spaces
+    texts = pc.replace_substring_regex(pc.utf8_lower(texts), _INITIALS, r"\1\2")  # S.A. is SA
+    texts = pc.replace_substring_regex(texts, r"[^\pL\pN\pM]+", " ")
     texts = pc.utf8_trim(texts, " ")
     texts = pc.replace_substring_regex(texts, r"^0+(\d{1,3})( |$)", r"\1\2")  # 007 is 7
     return pc.if_else(pc.is_in(texts, pa.array(_NOTHING, texts.type)), None, texts)

@@ -14,7 +14,7 @@ from onefold.match.evidence import PairEvidence, gather
 from onefold.match.lessons import Lessons
 from onefold.match.levels import EQUAL
 from onefold.match.profiles import Profiles
-from onefold.match.relatives import Relatives, naming_fields, share_in_crowds
+from onefold.match.relatives import Relatives, naming_fields, share_in_crowds, with_lookalikes
 from onefold.match.weights import Weights, equal_by_chance, learn_weights, tally
 
 _PASSES = 3
@@ -22,6 +22,8 @@ _RANDOM_PAIRS = 30_000
 _HOPELESS = -7  # log odds
 _AGAINST_THE_TREND = 5  # log odds against a duplicate in a resource that pairs off with another
 _KNOWN_MATCHES_COUNT_AS = 100
+_MOSTLY_UNPAIRED = 0.75  # of both resources: then a relative has no true partner to lose to
+_IN_DOUBT = 0.85  # the highest score of a pair that a person should look at
 
 
 class Sides(NamedTuple):
@@ -29,6 +31,7 @@ class Sides(NamedTuple):
 
     resources: Ints
     is_crowded: Flags
+    has_lookalike: Flags
     vertices: Ints
     """How many it is made of."""
 
@@ -55,7 +58,8 @@ class MatchModel:
         self._paired = resources.pairing_off(pairs, evidence.cosine, bits)
         self.exclusive = self._paired | declared
         """The bits of the resources that are said or seen to have few duplicates."""
-        self.sides = Sides(bits, np.zeros(profiles.size, bool), np.ones(profiles.size, np.int32))
+        nobody = np.zeros(profiles.size, bool)
+        self.sides = Sides(bits, nobody, nobody, np.ones(profiles.size, np.int32))
         self._all_pairs = _pairs_within_and_across(bits)
         self._strangers = self._random_tally(pairs)
 
@@ -109,7 +113,8 @@ class MatchModel:
         alike = self._alike(kind.weights, evidence) - 2 * np.log(fewer) * conflicts
         share = kind.relatives.share_of_matches(evidence.grades)
         share[pairs.either(sides.is_crowded)] *= self._share_in_crowds[across]
-        odds = log_odds(probability(alike) * share)
+        at_most = np.where(kind.relatives.are_in_doubt(evidence, sides.has_lookalike), _IN_DOUBT, 1)
+        odds = log_odds(probability(alike) * np.minimum(share, at_most))
         if not self._paired:
             return odds
         in_paired = pairs.either(sides.resources & self._paired != 0)
@@ -118,7 +123,9 @@ class MatchModel:
             return np.where(shared & self._paired != 0, odds - _AGAINST_THE_TREND, odds)
         # Where resources pair off, relatives lose to the true partner, so they need no discount.
         ends = pairs.renumbered(resources.lowest_resource(sides.resources))
-        paired = alike + kind.weights.of_cosine(evidence) + self._scarcity[ends.left, ends.right]
+        unpaired = self._unpaired[ends.left, ends.right], self._unpaired[ends.right, ends.left]
+        in_paired &= np.minimum(*unpaired) < _MOSTLY_UNPAIRED
+        paired = alike + kind.weights.of_cosine(evidence) - np.log(np.multiply(*unpaired))
         paired += np.log(kind.relatives.tolerance(evidence.grades))
         return np.where(in_paired, paired, odds)
 
@@ -133,8 +140,8 @@ class MatchModel:
         """Scores that are not `trusted` say how many matches there are, but not their looks."""
         evidence, bits, size = self.evidence, self.sides.resources, self._profiles.size
         pairs, across = evidence.pairs, resources.are_across(evidence.pairs, bits)
-        self._prevalence = (np.minimum(pairs.sums(scores, size), 1).sum() + 1) / (size + 1)
-        self._scarcity = resources.scarcity(pairs, scores, bits)
+        self._prevalence = (np.minimum(pairs.sums(scores, size), 1).sum() + 1) / (size + 5)
+        self._unpaired = resources.unpaired(pairs, scores, bits)
         alike, share = np.zeros(pairs.size), np.zeros(pairs.size)
         self._kinds: dict[bool, _Kind] = {}
         for is_across, weights in self._weights(evidence, scores, trusted).items():
@@ -145,7 +152,9 @@ class MatchModel:
             share[rows] = relatives.share_of_matches(of_kind.grades)
             self._kinds[is_across] = _Kind(weights, relatives)
         is_crowded = pairs.sums(alike * (1 - share), size) >= 1
-        self.sides = self.sides._replace(is_crowded=is_crowded)
+        self.sides = self.sides._replace(
+            is_crowded=is_crowded, has_lookalike=with_lookalikes(evidence, alike, size)
+        )
         self._share_in_crowds = {
             kind: share_in_crowds(pairs, alike * share * (across == kind), is_crowded)
             for kind in self._kinds

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy.sparse import block_diag, csr_matrix, hstack, vstack
 
 from onefold.match.arrays import (
+    MIXER,
     Flags,
     Floats,
     Ints,
@@ -32,7 +33,7 @@ _FEW_FIELDS, _FEW_VALUES = 4, 200_000
 
 
 class Lexicon:
-    """The words of all fields, numbered together, so that a word is found in any of them.
+    """The words of all fields, numbered together from the rarest, so that one is found in any.
 
     Each matrix has a row for every value of the first field, then of the second, and so on.
     """
@@ -42,11 +43,19 @@ class Lexicon:
         self.first_row = np.cumsum([0, *(len(field.texts) for field in fields)])
         words = pa.concat_arrays([pc.split_pattern(field.texts, " ") for field in fields])
         numbered = pc.dictionary_encode(words.flatten())
-        self.spellings = numbered.dictionary
+        rarest_first = np.argsort(np.bincount(numbered.indices), kind="stable")
+        self.spellings = numbered.dictionary.take(rarest_first)
         self.has_digit = np.asarray(pc.match_substring_regex(self.spellings, r"\d"))
+        self.is_number = np.asarray(pc.utf8_is_digit(self.spellings))
+        self.lengths = np.asarray(pc.utf8_length(self.spellings))
+        initials = pc.utf8_slice_codeunits(self.spellings, 0, 1)
+        self.initials = np.asarray(pc.dictionary_encode(initials).indices)
         sizes = np.asarray(pc.list_value_length(words))
-        self.words = sets(sizes, np.array(numbered.indices), len(self.spellings))
+        self.words = sets(sizes, np.argsort(rarest_first)[numbered.indices], len(self.spellings))
         self.rarity = rarity(np.bincount(self.words.indices), len(words))
+        self.information = self.words @ self.rarity
+        self.word_digests = self.words @ np.random.default_rng(0).random(len(self.spellings))
+        """Equal for values with the same words, in any order."""
         of_fields = [self.words[start:end] for start, end in pairwise(self.first_row)]
         self.words_by_field = csr_matrix(block_diag(of_fields))
         """With columns of its own for each field."""
@@ -94,7 +103,7 @@ class Profiles:
         """For each profile, the first that has the same commonest values in these fields."""
         digest = np.zeros(self.size, np.int64)
         for index in fields:
-            digest = digest * 6_364_136_223_846_793_005 + self.values[index][0]
+            digest = digest * MIXER + self.values[index][0]
         _, first, equals = np.unique(digest, return_index=True, return_inverse=True)
         return first[equals]
 
@@ -136,7 +145,9 @@ class Profiles:
         """Each profile's words and trigrams. The product of two rows is their cosine."""
         holders = np.concatenate(self.holders).astype(np.float32) @ self.lexicon.tokens
         everyone = max(holders.max(), *(of_field.sum() for of_field in self.holders))
-        return unit_rows(self._gathered(self.lexicon.tokens), rarity(holders, everyone))
+        has_trigrams = self.lexicon.tokens is not self.lexicon.words
+        tokens = self._gathered(self.lexicon.tokens) if has_trigrams else self.words.copy()
+        return unit_rows(tokens, rarity(holders, everyone))
 
     def _gathered(self, of_values: Sparse) -> Sparse:
         """For each profile, the columns in which any of its values has a cell."""

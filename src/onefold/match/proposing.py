@@ -130,7 +130,8 @@ def _teach(
     if not pairs.size:
         return
     records, counts = np.concatenate(pairs), [same.size, apart.size, refused.size]
-    sides = Sides(1 << resource[records], model.sides.is_crowded[vertex[records]], records * 0 + 1)
+    of_vertices = Sides(*(part[vertex[records]] for part in model.sides))
+    sides = of_vertices._replace(resources=1 << resource[records])
     weight = np.repeat([1, 1, _REFUSALS_COUNT_AS / (refused.size + _REFUSALS_COUNT_AS)], counts)
     is_same = np.repeat([True, False, False], counts)
     model.learn_from(_of_records(vertices, pairs), sides, is_same, weight)

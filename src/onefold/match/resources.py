@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from onefold.match.arrays import Flags, Floats, Ints, Pairs, probability
+from onefold.match.arrays import Flags, Floats, Ints, Pairs, probability, totals
 from onefold.match.clusters import mutually_best
 from onefold.match.text import by_cosine
 
@@ -52,14 +52,11 @@ def pairing_off(pairs: Pairs, cosine: Floats, bits: Ints) -> int:
     return sum(1 << index for index in np.flatnonzero(pairs_off[:MOST_RESOURCES]).tolist())
 
 
-def scarcity(pairs: Pairs, scores: Floats, bits: Ints) -> Floats:
-    """For each two resources, how much likelier a pair is because few others are left unpaired."""
+def unpaired(pairs: Pairs, scores: Floats, bits: Ints) -> Floats:
+    """For each two resources, the share of the second's profiles with no partner in the first."""
     resource = lowest_resource(bits)
-    sizes = np.maximum(np.bincount(resource), 1)
-    unpaired = np.clip(
-        1 - _between(pairs.renumbered(resource), scores, len(sizes)) / sizes, 0.05, 1
-    )
-    return np.asarray(-np.log(unpaired * unpaired.T))
+    alone = np.maximum(totals(resource, bits & (bits - 1) == 0), 1)
+    return np.clip(1 - _between(pairs.renumbered(resource), scores, len(alone)) / alone, 0.05, 1)
 
 
 def among_rivals(pairs: Pairs, log_odds: Floats, bits: Ints, exclusive: int) -> Floats:

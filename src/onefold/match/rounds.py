@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onefold.match.arrays import Flags, Floats, Ints, Pairs, chained, merged_bits
+from onefold.match.arrays import Flags, Floats, Ints, Pairs, chained, merged_bits, totals
 from onefold.match.candidates import candidates
 from onefold.match.clusters import join
 from onefold.match.evidence import gather
@@ -45,6 +45,7 @@ def joins(
     likeliest_first = now.pairs.take(np.argsort(-scores, kind="stable"))
     # A resource that merely seems free of duplicates has its records' partners found first.
     exclusive, least = model.exclusive, _LIKELY
+    doubts = np.zeros(vertices.size)  # the sum, over the joins that made each cluster
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         live = np.zeros(len(now.sides.vertices), bool)
         live[np.concatenate(now.pairs.take(now.scores >= LEAST_SCORE))] = True
@@ -57,18 +58,24 @@ def joins(
         made = join(
             pairs, scores, least, now.sides.vertices, barred, now.sides.resources & exclusive
         )
-        yield _witnesses(pairs.take(made.pair), now.cluster, likeliest_first), made.score
+        joined = pairs.take(made.pair)
+        # A join of clusters is no surer than they are, since it may be accepted without them.
+        doubt = doubts / np.maximum(now.sides.vertices - 1, 1)
+        sure = np.minimum(made.score, 1 - np.maximum(doubt[joined.left], doubt[joined.right]))
+        yield _witnesses(joined, now.cluster, likeliest_first), sure
         if least == LEAST_SCORE:
             return
         if exclusive == declared and len(made.pair) <= vertices.size // 1000:
             least = LEAST_SCORE
         exclusive = declared
-        now = _next_round(now, made.cluster, model, vertices, vertex_of_record)
+        doubts = totals(made.cluster, doubts + totals(joined.left, 1 - sure, len(doubts)))
+        now, is_open = _next_round(now, made.cluster, model, vertices, vertex_of_record)
+        doubts = doubts[is_open]
 
 
 def _next_round(
     last: _Round, joined: Ints, model: MatchModel, vertices: Profiles, vertex_of_record: Ints
-) -> _Round:
+) -> tuple[_Round, Flags]:
     sizes = np.bincount(joined, last.sides.vertices).astype(np.int32)
     pairs = last.pairs.take(last.scores > _WORTH_ANOTHER_LOOK).renumbered(joined).distinct()
     is_open = sizes >= _LARGE
@@ -78,11 +85,12 @@ def _next_round(
     sides = Sides(
         merged_bits(joined, last.sides.resources)[is_open],
         np.bincount(joined, last.sides.is_crowded)[is_open] > 0,
+        np.bincount(joined, last.sides.has_lookalike)[is_open] > 0,
         sizes[is_open],
     )
     pairs = pairs.renumbered(number)
     if not is_open.any():
-        return _Round(cluster, sides, pairs, last.scores[:0])
+        return _Round(cluster, sides, pairs, last.scores[:0]), is_open
 
     records = np.flatnonzero(cluster[vertex_of_record] >= 0)
     elsewhere = vertices.holders_among(cluster < 0)
@@ -93,7 +101,7 @@ def _next_round(
         pairs = chained(pairs, candidates(profiles, number[has_grown])).distinct()
     pairs = pairs.take(~_each_has_its_partner(pairs, sides.resources & model.exclusive))
     scores = model.scores(gather(profiles, pairs).graded(profiles), sides)
-    return _Round(cluster, sides, pairs, scores)
+    return _Round(cluster, sides, pairs, scores), is_open
 
 
 def _each_has_its_partner(pairs: Pairs, bits: Ints) -> Flags:

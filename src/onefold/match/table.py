@@ -39,7 +39,7 @@ def proposals(
     order = np.lexsort((pairs.codes(), -scores))
     pairs = Pairs.of_codes(pairs.codes()[order])
     levels, values, _ = compare(vertices, pairs)
-    differ = np.isin(conflicts(vertices, pairs, levels, values), (IN_PART, OUTRIGHT))
+    differ = np.isin(conflicts(vertices, pairs, levels, values).grades, (IN_PART, OUTRIGHT))
     names = [field.name for field in vertices.fields]
     columns = [
         *map(ids.take, pairs),
