@@ -11,6 +11,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from onefold import Graph, SourceError
@@ -85,11 +86,30 @@ def test_an_object_or_a_folder_of_them_is_an_input(bucket, place):
     assert values("x") == {"1": "a"}
 
 
-def test_what_s3_lacks_or_cannot_give_whole_is_refused(bucket):
+@pytest.mark.parametrize(
+    ("log", "folder", "kind"),
+    [
+        ("t/_delta_log/0.json", "t/year=2026", "Delta"),
+        ("t/.hoodie/hoodie.properties", "t/2026/03", "Hudi"),
+        ("t/metadata/v1.metadata.json", "t/data", "Iceberg"),
+    ],
+)
+def test_a_folder_of_a_table_with_deleted_rows_is_refused_but_a_file_beside_it_is_read(
+    bucket, log, folder, kind
+):
     address, put = bucket
-    put("t/_delta_log/0.json", b"{}")
+    duckdb.sql("SELECT 1 AS id").write_parquet("rows.parquet")
+    put(log, b"{}")
+    for key in (f"{folder}/items.parquet", "items.parquet"):
+        put(key, Path("rows.parquet").read_bytes())
 
-    assert "Delta" in refusal(items(sub_path=f"{address}/t"))
+    assert kind in refusal(items(sub_path=f"{address}/{folder}"))
+    assert ingest(items(sub_path=address)).rows_read == 1
+
+
+def test_what_s3_lacks_is_refused(bucket):
+    address, _ = bucket
+
     assert "empty or missing" in refusal(items(sub_path=f"{address}/none"))
     assert "NoSuchBucket" in refusal(items(sub_path=f"{address}x"))
 

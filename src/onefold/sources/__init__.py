@@ -26,7 +26,7 @@ from onefold.sources.reader import (
     refusal,
 )
 from onefold.sources.remote import is_remote
-from onefold.sources.sql_tables import DeclaredKeys, TableState
+from onefold.sources.sql_tables import DeclaredKeys
 
 __all__ = [
     "MOST_FAULTS",
@@ -41,7 +41,6 @@ __all__ = [
     "ScratchCopy",
     "Source",
     "TableSource",
-    "TableState",
     "as_source",
     "bad_rows_error",
     "connection_for",

@@ -6,12 +6,13 @@ import json
 import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Self
 
 from onefold.engine import Engine, FileScan, QueryError
 from onefold.engine.sql import parquet, paths
 from onefold.sources.contents import File
+from onefold.sources.lakes import refuse_part_of_a_table
 from onefold.sources.names import matching
 from onefold.sources.reader import Reader, Scan, refusal
 from onefold.sources.typed import StreamReader, period_frequency, typed_scan
@@ -19,12 +20,9 @@ from onefold.sources.typed import StreamReader, period_frequency, typed_scan
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Each keeps old files beside the live ones, and a log of which are which.
-_TABLE_FORMATS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
-
 
 def open_parquet(file: File, engine: Engine, wanted: Collection[str]) -> Reader:
-    _refuse_part_of_a_table(file)
+    refuse_part_of_a_table(file, file.path.absolute(), _holds)
     path = file.unpacked(engine)
     try:
         described = engine.rows(f"DESCRIBE SELECT * FROM {parquet([path])}")
@@ -143,16 +141,5 @@ def _opened(file: File, path: Path) -> Iterator[Any]:
         raise refusal(file, f"is not a readable Parquet file ({gist})") from error
 
 
-def _refuse_part_of_a_table(file: File) -> None:
-    folder = next(each for each in file.path.absolute().parents if "=" not in each.name)
-    for mark, kind in _TABLE_FORMATS.items():
-        if kind == "Iceberg":
-            is_part = folder.name == "data" and any((folder.parent / mark).glob("*.metadata.json"))
-        else:
-            is_part = (folder / mark).is_dir()
-        if is_part:
-            raise refusal(
-                file,
-                f"belongs to a table of {kind}, whose folder also holds deleted rows; export the "
-                "table to plain Parquet, or read it with its library and pass it as a data frame",
-            )
+def _holds(folder: PurePath, ending: str) -> bool:
+    return any(Path(folder).glob(f"*{ending}"))

@@ -7,9 +7,10 @@ import re
 import shutil
 import string
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from functools import cache
+from pathlib import PurePath, PurePosixPath
 from typing import IO, Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -20,10 +21,10 @@ from onefold.passwords import shown_uri
 from onefold.sources.contents import BLOCK, partition_of
 from onefold.sources.files import ScratchCopy
 from onefold.sources.folders import fits, fixed_part, is_bookkeeping
+from onefold.sources.lakes import refuse_part_of_a_table
 from onefold.sources.reader import Reader, Source, refusal
 
 _TIMEOUT_SECONDS = 60
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 
 def is_remote(place: object) -> bool:
@@ -38,14 +39,11 @@ class RemoteFile(Source):
     version: str | None = None
     """Its ETag when it was found, or else its time and size."""
     length: int | None = None
+    bucket: _Bucket | None = None
 
     @property
     def partition(self) -> dict[str, str]:
         return partition_of(self.name)
-
-    @property
-    def file_name(self) -> str:
-        return self.name.rpartition("/")[2]
 
     def stamp(self) -> str | None:
         return self.version and f"etag:{self.version}"
@@ -58,18 +56,18 @@ class RemoteFile(Source):
         return self.length == 0
 
     def open(self, engine: Engine, wanted: Collection[str] = ()) -> Reader:
-        suffixes = "".join(PurePosixPath(self.file_name).suffixes[-2:])
+        suffixes = "".join(PurePosixPath(self.name).suffixes[-2:])
         path = engine.scratch / (engine.name("download") + re.sub(r"[^\w.]", "_", suffixes)[-40:])
         with path.open("wb") as copy:
             self._download(copy)
-        return ScratchCopy(self.name, self.options, path).open(engine, wanted)
+        file = ScratchCopy(self.name, self.options, path)
+        if self.bucket and file.format == "parquet":
+            refuse_part_of_a_table(self, PurePosixPath(_key_of(self.address)), self.bucket.holds)
+        return file.open(engine, wanted)
 
     def _download(self, copy: IO[bytes]) -> None:
-        if _is_s3(self.address):
-            bucket, key = _bucket_and_key(self.address)
-            with _s3(self.name) as client:
-                answer = client.get_object(Bucket=bucket, Key=key, IfMatch=self.version)
-                shutil.copyfileobj(answer["Body"], copy, BLOCK)
+        if self.bucket:
+            self.bucket.download(self, copy)
             return
         with _http(self.address) as answer:
             shutil.copyfileobj(answer, copy, BLOCK)
@@ -107,34 +105,60 @@ def _is_s3(address: str) -> bool:
     return address.lower().startswith("s3:")
 
 
-def _bucket_and_key(address: str) -> tuple[str, str]:
-    bucket, _, key = address.partition("://")[2].partition("/")
-    return bucket, key
+def _key_of(address: str) -> str:
+    return address.partition("://")[2].partition("/")[2]
+
+
+class _Bucket:
+    """The keys, the region and the endpoint come from where AWS's own tools find them."""
+
+    def __init__(self, address: str) -> None:
+        self.name = address.partition("://")[2].partition("/")[0]
+        self._failures = require("botocore.exceptions", "s3")
+        with self.reporting(shown_uri(address)):
+            self._client = require("boto3", "s3").client("s3")
+        self.holds = cache(self._holds)
+
+    def objects(self, prefix: str) -> Iterator[dict[str, Any]]:
+        pages = self._client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=self.name, Prefix=prefix):
+            yield from page.get("Contents", ())
+
+    def download(self, file: RemoteFile, copy: IO[bytes]) -> None:
+        with self.reporting(file.name):
+            key = _key_of(file.address)
+            answer = self._client.get_object(Bucket=self.name, Key=key, IfMatch=file.version)
+            shutil.copyfileobj(answer["Body"], copy, BLOCK)
+
+    @contextmanager
+    def reporting(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (self._failures.BotoCoreError, self._failures.ClientError) as error:
+            raise SourceError([Fault(f"cannot read it: {error}", place)]) from None
+
+    def _holds(self, folder: PurePath, ending: str) -> bool:
+        # A policy may let a user list only the folder that they were given.
+        with self.reporting(f"s3://{self.name}/{folder}"), suppress(self._failures.ClientError):
+            return any(each["Key"].endswith(ending) for each in self.objects(f"{folder}/"))
+        return False
 
 
 def _s3_files(address: str, options: Connector, is_deep: bool) -> list[RemoteFile]:
-    bucket, key = _bucket_and_key(address)
+    bucket, key = _Bucket(address), _key_of(address)
     pattern = [part for part in key.split("/") if part]
     fixed = fixed_part(pattern)
-    with _s3(shown_uri(address)) as client:
-        pages = client.get_paginator("list_objects_v2").paginate(
-            Bucket=bucket, Prefix="/".join(fixed)
-        )
-        objects = [each for page in pages for each in page.get("Contents", ())]
+    with bucket.reporting(shown_uri(address)):
+        objects = list(bucket.objects("/".join(fixed)))
     files = []
     for each in objects:
         *folders, name = parts = each["Key"].split("/")
-        if folders[: len(fixed)] == fixed and (logs := _TABLE_LOGS.keys() & folders):
-            problem = (
-                f"holds a table of {_TABLE_LOGS[logs.pop()]}, with deleted rows among its files"
-            )
-            raise SourceError([Fault(f"{problem}; export it to plain Parquet", address)])
         is_inside = fits(folders, [*pattern, "**"] if is_deep else pattern)
-        is_data = name and not any(map(is_bookkeeping, parts[len(fixed) :]))
-        if each["Key"] == key or (is_inside and is_data):
-            place = f"s3://{bucket}/{each['Key']}"
-            files.append(RemoteFile(place, options, place, each["ETag"], each["Size"]))
-    return [file for file in files if file.file_name]
+        is_data = is_inside and not any(map(is_bookkeeping, parts[len(fixed) :]))
+        if name and (is_data or each["Key"] == key):
+            place = f"s3://{bucket.name}/{each['Key']}"
+            files.append(RemoteFile(place, options, place, each["ETag"], each["Size"], bucket))
+    return files
 
 
 def _web_file(address: str, options: Connector) -> RemoteFile:
@@ -143,17 +167,6 @@ def _web_file(address: str, options: Connector) -> RemoteFile:
     time = headers["Last-Modified"]
     version = headers["ETag"] or (time and f"{time} {length}")
     return RemoteFile(name_of(address), options, address, version, length)
-
-
-@contextmanager
-def _s3(name: str) -> Iterator[Any]:
-    """The keys, the region and the endpoint come from where AWS's own tools find them."""
-    failures = require("botocore.exceptions", "s3")
-    boto3 = require("boto3", "s3")
-    try:
-        yield boto3.client("s3")
-    except (failures.BotoCoreError, failures.ClientError) as error:
-        raise SourceError([Fault(f"cannot read it: {error}", name)]) from None
 
 
 @contextmanager
