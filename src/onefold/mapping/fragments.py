@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from onefold.engine.sql import (
@@ -33,7 +33,6 @@ class _Rows:
     values: dict[str, Value]
     relation: str
     conditions: list[str]
-    trimmed: Collection[str] = ()
 
 
 class FragmentQueries:
@@ -80,8 +79,9 @@ class FragmentQueries:
             fields = tuple(dict.fromkeys(name for name, _ in filled))
             with_kinds = tuple(dict.fromkeys(n for n, value in filled if value.kind != Kind.TEXT))
             query = union_all(self._select(rows, fields, with_kinds) for rows in members)
-            trimmed = tuple(n for n in fields if all(n in rows.trimmed for rows in members))
-            yield replace(shape, fields=fields, with_kinds=with_kinds, trimmed=trimmed), query
+            unclean = {name for name, value in filled if value.text not in self.stage.plain}
+            plain = tuple(name for name in fields if name not in unclean)
+            yield replace(shape, fields=fields, with_kinds=with_kinds, plain=plain), query
 
     def _select(self, rows: _Rows, fields: tuple[str, ...], with_kinds: tuple[str, ...]) -> str:
         columns = self.place | rows.own
@@ -124,7 +124,6 @@ class FragmentQueries:
             {"key": row.key, "sequence": row.sequence, "out": row.out},
             self.stage.all_rows,
             [f"{row.key.text} IS NOT NULL"],
-            ("key", "sequence", "out"),
         )
 
     def _vertex(self, slot: Slot) -> _Rows:
@@ -134,7 +133,6 @@ class FragmentQueries:
             {name: self.stage.values[field] for name, field in slot.stored.items()},
             self.stage.joined([slot.level], read),
             self.stage.holds(slot.guards) + self.stage.passes(slot),
-            {name for name, field in slot.stored.items() if self.stage.is_trimmed(field)},
         )
 
     def _edge(self, pair: Pair) -> _Rows:

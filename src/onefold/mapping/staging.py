@@ -62,6 +62,8 @@ class Stage:
         self.values: dict[MappedField, Value] = {}
         self.in_header: set[MappedField] = set()
         self.respelt: set[str] = set()
+        self.plain: set[str] = set()
+        """The columns of keys in which the survey found only ASCII without padding."""
         self.all_rows = ""
         """The root level's rows, with those that are deleted or filtered."""
         self.row = RowValues()

@@ -57,7 +57,7 @@ def survey(stage: Stage, plan: Plan) -> Survey:
     result = Survey([FileSurvey(found=set(stage.in_header)) for _ in stage.batch])
     kinds: dict[MappedField, int] = defaultdict(int)
     for level, fault in _faults(stage, plan).items():
-        _survey_level(stage, level, fault, result, kinds)
+        _survey_level(stage, level, fault, _plain_tests(stage, plan, level), result, kinds)
     paths = [each for each in plan.fields if isinstance(each, Member)]
     for reader, seen in zip(stage.batch, result.files, strict=True):
         # Nothing says that a path is wrong where what holds it may be null.
@@ -72,8 +72,26 @@ def survey(stage: Stage, plan: Plan) -> Survey:
     return result
 
 
+def _plain_tests(stage: Stage, plan: Plan, level: Level) -> dict[str, str]:
+    """For each column that holds a key, the condition that a value needs no cleaning."""
+    tests = {}
+    for slot in plan.slots:
+        for name, key in slot.stored.items():
+            if name in slot.vertex.key_fields and key.level == level and stage.is_filled(key):
+                text = stage.values[key].text
+                tests[text] = f"strlen({text}) = length({text})"
+                if not stage.is_trimmed(key):
+                    tests[text] += f" AND strip({text}) = {text}"
+    return tests
+
+
 def _survey_level(
-    stage: Stage, level: Level, fault: str, result: Survey, kinds: dict[MappedField, int]
+    stage: Stage,
+    level: Level,
+    fault: str,
+    plain_tests: dict[str, str],
+    result: Survey,
+    kinds: dict[MappedField, int],
 ) -> None:
     """Add what one pass over a level finds to `result`, and each field's kinds to `kinds`."""
     probes = {f"has_{n}": probed for n, probed in enumerate(stage.levels[level].probes, 1)}
@@ -91,6 +109,10 @@ def _survey_level(
     for name, each in varying.items():
         value = stage.values[each]
         measures[name] = f"bit_or(CASE WHEN {value.text} IS NOT NULL THEN {value.kind} END)"
+    unclean = {f"unclean_{n}": text for n, text in enumerate(plain_tests, 1)}
+    for name, text in unclean.items():
+        measures[name] = f"bool_or(NOT ({plain_tests[text]}))"
+    stage.plain.update(plain_tests)
     query = f"SELECT\n  {select(measures)}\nFROM {_checked_rows(stage, level)}\nGROUP BY _file"
     for row in stage.engine.rows(query):
         found = dict(zip(measures, row, strict=True))
@@ -99,6 +121,7 @@ def _survey_level(
         seen.filtered += found.get("filtered", 0)
         seen.deleted += found.get("deleted", 0)
         result.has_faults |= found["bad_rows"] > 0
+        stage.plain -= {text for name, text in unclean.items() if found[name]}
         for name, probed in probes.items():
             if found[name] or (isinstance(probed, SourceField) and reader.is_blank(probed.name)):
                 seen.found.add(probed)

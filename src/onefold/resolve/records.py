@@ -168,8 +168,7 @@ class Records:
         is_clean = self.fragments.has_key_text and field in vertex.key_fields
         text = raw
         if not is_clean:
-            text = layers.let(self._stripped(field, parts), f"{field} stripped")
-            text = layers.let(filled(layers.let(f"nfc({text})", f"{field} composed")), field)
+            text = layers.let(filled(self._cleaned(layers, field, parts)), field)
         if field not in self.listed:
             return {raw: text}
         items = f"list_transform(json_items({raw}), lambda j: json_text(j))"
@@ -182,13 +181,15 @@ class Records:
         as_json = case([(f"len({items}) > 0", f"CAST(to_json({items}) AS VARCHAR)")])
         return {raw: case([(_is_list(field), as_json)], text), column(field, "items"): items}
 
-    def _stripped(self, field: str, parts: Sequence[Part]) -> str:
+    def _cleaned(self, layers: Layers, field: str, parts: Sequence[Part]) -> str:
+        """Without padding, and in NFC."""
         raw, shapes = column(field), [part.shape for part in parts]
-        if self.fragments.commit.format == 1:  # its ids were made with invisible marks in them
-            return f"strip({raw})"
-        if shapes and all(field in s.trimmed or field not in s.fields for s in shapes):
-            return case([(f"is_ascii({raw})", raw)], f"strip_marks({raw})")
-        return f"strip_marks({raw})"
+        if shapes and all(field in s.plain or field not in s.fields for s in shapes):
+            return raw
+        # The ids of format 1 were made with invisible marks in them.
+        strip = "strip" if self.fragments.commit.format == 1 else "strip_marks"
+        stripped = layers.let(f"{strip}({raw})", f"{field} stripped")
+        return layers.let(f"nfc({stripped})", f"{field} composed")
 
     def identifiers(self) -> list[Carried]:
         """Over the columns of `keyed`: one for each branch, or without a funnel, the key."""

@@ -37,8 +37,8 @@ class Shape:
     fields: tuple[str, ...] = ()
     with_kinds: tuple[str, ...] = ()
     """The fields that are not all plain text, and so have a second column for their kind."""
-    trimmed: tuple[str, ...] = ()
-    """The fields that are known to have no padding."""
+    plain: tuple[str, ...] = ()
+    """The key fields whose values are all ASCII without padding, and so need no cleaning."""
 
     @property
     def edge_key(self) -> tuple[str, str, str | None] | None:
@@ -190,10 +190,17 @@ def _part_from(data: dict[str, Any]) -> Part:
     def end(found: dict[str, Any]) -> End:
         return End(found["type"], found["use"], tuple(found["match"]))
 
-    shape = data["shape"]
-    shape = shape | {name: tuple(shape[name]) for name in ("fields", "with_kinds", "trimmed")}
-    shape |= {side: end(shape[side]) for side in ("source", "target") if shape[side]}
-    return replace(Part(**data), shape=Shape(**shape), origins=tuple(data["origins"]))
+    found = data["shape"]
+    shape = Shape(
+        end(found["source"]),
+        end(found["target"]) if found["target"] else None,
+        found["relation"],
+        found["on_ambiguous"],
+        tuple(found["fields"]),
+        tuple(found["with_kinds"]),
+        tuple(found.get("plain", ())),
+    )
+    return replace(Part(**data), shape=shape, origins=tuple(data["origins"]))
 
 
 def _table_from(data: dict[str, Any]) -> StoredTable:
