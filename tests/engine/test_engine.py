@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from onefold.engine import Engine, OutOfMemory, QueryError
+from onefold.engine.macros import TEXT_OPERATIONS
 from onefold.engine.memory import engine_threads
 
 LATE = "SELECT CASE WHEN i > 3000000 THEN {} END FROM range(4000000) AS numbers(i)"
@@ -107,3 +108,15 @@ def test_a_json_number_reads_as_python_writes_it():
         texts = [text for (text,) in engine.rows(f"SELECT json_text(j) FROM {table}")]
 
     assert texts == [repr(float(number)).removesuffix(".0") for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("macro", "operation"), [("casefold", "casefold"), ("lower_text", "lower"), ("nfc", "nfc")]
+)
+def test_each_character_that_stays_in_the_engine_gets_pythons_answer(macro, operation):
+    texts = [f"a{chr(code)}\u304b{chr(code)}\uac00{chr(code)}" for code in range(1, 0xD800)]
+    with Engine() as engine:
+        table = engine.constants("texts", [[text] for text in texts], "x")
+        found = [text for (text,) in engine.rows(f"SELECT {macro}(x) FROM {table}")]
+
+    assert found == list(map(TEXT_OPERATIONS[operation], texts))

@@ -1,6 +1,6 @@
 """Functions whose SQL differs between engines, or that SQL's namesakes get wrong.
 
-Queries call these by name. Each gives Python's answer: ASCII text stays in the engine, and the
+Queries call these by name. Each gives Python's answer: common text stays in the engine, and the
 rest goes through `python_text`.
 """
 
@@ -39,11 +39,24 @@ def _stripping(characters: str) -> str:
     among = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in characters) + "]"
     padded = literal(f"^{among}|{among}$")
     return f"""CASE
-        WHEN x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
+        WHEN x IS NULL OR x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
         WHEN x >= '!' AND NOT regexp_matches(x, {padded}) THEN x
         WHEN NOT regexp_matches(trim(x, ' '), {padded}) THEN trim(x, ' ')
         ELSE trim(x, {literal(characters)}) END"""
 
+
+def _has_only(characters: str) -> str:
+    return f"x IS NULL OR is_ascii(x) OR regexp_full_match(x, '[{characters}]*')"
+
+
+# Most of Latin, Greek and Cyrillic, and Chinese, Japanese and Korean. These never combine.
+_UNCOMBINED = r"\x00-\x{2ff}\x{388}-\x{482}\x{3041}-\x{3096}\x{4e00}-\x{9fff}\x{ac00}-\x{d7a3}"
+# Latin but for µ, ß and a few more; Cyrillic; and scripts without case. These fold to lower case.
+_SIMPLY_CASED = (
+    r"\x00-\xb4\xb6-\xde\xe0-\x{12f}\x{131}-\x{148}\x{14a}-\x{17e}\x{180}-\x{1ef}\x{1f1}-\x{24f}"
+    r"\x{400}-\x{52f}\x{590}-\x{fff}\x{1ea0}-\x{1eff}\x{2010}-\x{2027}\x{3000}-\x{9fff}"
+    r"\x{ac00}-\x{d7a3}"
+)
 
 # A double gives back up to 15 digits as they were, so such a number need not be parsed.
 _IS_SHORTEST = """j >= '1' AND j < ':' AND strlen(j) <= 15
@@ -54,11 +67,13 @@ MACROS = {
     "strip(x)": _stripping(WHITE_SPACE),
     "strip_marks(x)": _stripping(WHITE_SPACE + MARKS),
     "strip_chars(x, chars)": "trim(x, chars)",
-    "nfc(x)": """CASE WHEN is_ascii(x) THEN x
+    "nfc(x)": f"""CASE WHEN {_has_only(_UNCOMBINED)} THEN x
         WHEN contains(x, chr(0)) THEN python_text('nfc', x) ELSE nfc_normalize(x) END""",
     "nfkc(x)": "CASE WHEN is_ascii(x) THEN x ELSE python_text('nfkc', x) END",
-    "casefold(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('casefold', x) END",
-    "lower_text(x)": "CASE WHEN is_ascii(x) THEN lower(x) ELSE python_text('lower', x) END",
+    "casefold(x)": f"""CASE WHEN {_has_only(_SIMPLY_CASED)} THEN lower(x)
+        ELSE python_text('casefold', x) END""",
+    "lower_text(x)": f"""CASE WHEN {_has_only(_SIMPLY_CASED)} THEN lower(x)
+        ELSE python_text('lower', x) END""",
     "capitalize(x)": """CASE WHEN is_ascii(x) THEN upper(x[1]) || lower(x[2:])
         ELSE python_text('capitalize', x) END""",
     "words(x)": """CASE WHEN is_ascii(x)

@@ -69,10 +69,12 @@ def typing_of(owner: Vertex | Edge, traits: Traits) -> Typing:
 
 def _declared(prop: Property) -> TypedValue:
     assert prop.type
-    sql = converted(present(column(prop.name)), prop.type, prop.item_type, prop.gathers)
+    text = column(prop.name)
     if prop.item_type:
+        sql = converted(present(text), prop.type, prop.item_type, prop.gathers)
         return TypedValue(sql, DECLARED[prop.item_type][0] + "[]")
-    return TypedValue(sql, DECLARED[prop.type][0])
+    # No placeholder converts to a number, a time, a truth value or a UUID.
+    return TypedValue(converted(text, prop.type), DECLARED[prop.type][0])
 
 
 def _observed(prop: Property, traits: Mapping[str, Mapping[str, int]], is_key: bool) -> TypedValue:

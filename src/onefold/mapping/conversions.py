@@ -12,6 +12,7 @@ from onefold.mapping.placeholders import unless_placeholder
 _WHOLE = r"[+-]?\d+(\.00?)?"  # not 1.000, which may be a thousand
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?)?"
+_TIME_IN_UTC = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?Z?)?)?"
 _NOT_FINITE = "-?(?i:nan|infinity|inf)"
 _WRITTEN_FOR_NOTHING = ("NaN", "nan", "NaT", "0000-00-00", "0000-00-00 00:00:00")
 """By pandas and MySQL."""
@@ -19,8 +20,14 @@ _UUID = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 
 def _cast(text: str, shape: str, engine_type: str) -> str:
-    fits = rf"regexp_full_match({text}, ' *(?:{shape}) *')"
-    return case([(fits, f"TRY_CAST(trim({text}, ' ') AS {engine_type})")])
+    """Trimming is slow, so only text that has padding is trimmed."""
+    bare, padded = (f"regexp_full_match({text}, '{pad}(?:{shape}){pad}')" for pad in ("", " *"))
+    return case(
+        [
+            (bare, f"TRY_CAST({text} AS {engine_type})"),
+            (padded, f"TRY_CAST(trim({text}, ' ') AS {engine_type})"),
+        ]
+    )
 
 
 def to_double(text: str) -> str:
@@ -38,7 +45,13 @@ def _to_time(text: str) -> str:
     # The engine wants seconds before a zone, and no space before an offset.
     joined = rf"regexp_replace({text}, '(:[\d.]+) ([+-]\d|Z)', '\1\2')"
     whole = rf"regexp_replace({joined}, '([T ]\d\d:\d\d)(Z|[+-]| UTC)', '\1:00\2')"
-    return f"CAST({_cast(whole, _TIME, 'TIMESTAMPTZ')} AS TIMESTAMP)"
+    zoned = f"CAST(TRY_CAST(trim({whole}, ' ') AS TIMESTAMPTZ) AS TIMESTAMP)"
+    return case(
+        [
+            (f"regexp_full_match({text}, '{_TIME_IN_UTC}')", f"TRY_CAST({text} AS TIMESTAMP)"),
+            (f"regexp_full_match({text}, ' *{_TIME} *')", zoned),
+        ]
+    )
 
 
 # For each declared type: the type that the graph holds, and the conversion, NULL where it fails.
@@ -79,7 +92,8 @@ def fails_to_convert(text: str, declared: str, item_type: str | None, gathers: b
     failed = f"{result} IS NULL"
     if item_type:
         failed = f"coalesce(list_count({result}) < len({result}), TRUE)"
-    return f"({present(text)} IS NOT NULL AND {failed})"
+    # The test for a placeholder is the slower one, and few values need it.
+    return case([(f"{text} IS NOT NULL AND {failed}", f"{present(text)} IS NOT NULL")], "FALSE")
 
 
 def as_json(value: Value) -> str:

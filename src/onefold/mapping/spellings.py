@@ -93,13 +93,14 @@ def is_stated(declared: str | None, options: Connector) -> bool:
 
 
 def decimal_shown(text: str) -> str:
-    """SQL for what one number shows of its decimal mark. The usual ones need no pattern."""
+    """SQL for what one number shows of its decimal mark. The usual ones are settled first."""
     point, comma = (f"regexp_full_match({text}, {_number_shape(mark)})" for mark in ".,")
     has_point, has_comma = f"contains({text}, '.')", f"contains({text}, ',')"
-    has_digit = f"regexp_matches({text}, '[0-9]')"
     return case(
         [
-            (f"NOT {has_point} AND NOT {has_comma} OR NOT {has_digit}", "0"),
+            (f"NOT {has_point} AND NOT {has_comma}", "0"),
+            (rf"regexp_full_match({text}, '-?\d+\.(\d\d?|\d{{4,}})')", f"{Shown.FIRST:d}"),
+            (f"NOT regexp_matches({text}, '[0-9]')", "0"),
             (f"{point} AND {comma} AND {has_comma}", f"{Shown.EITHER | Shown.COMMA:d}"),
             (f"{point} AND {comma}", f"{Shown.EITHER:d}"),
             (point, f"{Shown.FIRST:d}"),
