@@ -8,6 +8,7 @@ from typing import Any
 
 from onefold.engine.portions import write_grouped
 from onefold.engine.sql import case, column, parquet, select, with_steps
+from onefold.fold.grouping import grouping_of
 from onefold.fold.keep import Folded, folded
 from onefold.fold.traits import Traits, survey
 from onefold.fold.types import Typing
@@ -40,33 +41,38 @@ def fold_vertices(resolution: Resolution, typing: Typing, path: Path) -> Folded:
 
 def _write_vertices(resolution: Resolution, typing: Typing, path: Path) -> int:
     records, vertex = resolution.records, resolution.vertex
+    grouping = grouping_of(resolution, typing)
     tallies = {
         "_branch": "min(_branch)",
         "_records": "count(_branch)",
         "_variety": suspects.variety(records),
     }
     columns = {name: name for name in ("_id", *map(column, vertex.fields), *tallies)}
-    chosen = dict(vertex.fields)
-    if (key := _key_as_value(resolution, typing)) is not None:
-        columns[column(key)] = "_key"
-        del chosen[key]
+    columns |= {column(name): sql for name, sql in grouping.settled.items()}
+    chosen = {name: prop for name, prop in vertex.fields.items() if name not in grouping.settled}
+    group = {name: name for name in grouping.columns}
+    extra = {name: sql for name, sql in tallies.items() if name not in group}
 
     def query(rows: str) -> str:
-        grouped = folded(rows, {"_key": "_key"}, chosen, typing, "last", tallies)
-        steps = {"vertices": resolution.with_ids(grouped)}
-        return with_steps(steps, f"SELECT {select(columns)}\nFROM vertices WHERE _records > 0")
+        grouped = {"grouped": folded(rows, group, chosen, typing, "last", extra)}
+        kept = [name for name in columns if name != "_id"]
+        keyed = {name: columns[name] for name in kept} | {"_key": grouping.key}
+        with_keys = with_steps(grouped, f"SELECT {select(keyed)}\nFROM grouped WHERE _records > 0")
+        steps = {"vertices": resolution.with_ids(with_keys)}
+        return with_steps(steps, f"SELECT {', '.join(columns)}\nFROM vertices")
 
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     said = {"statements": resolution.statements(with_dropped=True)}
-    rows = with_steps(said, f"SELECT {select(_claims(resolution, typing))}\nFROM statements")
+    claims = grouping.columns | _claims(resolution, typing)
+    rows = with_steps(said, f"SELECT {select(claims)}\nFROM statements")
     is_text = set(typing.columns.values()) <= {"VARCHAR"}  # which Spark reads in compact form too
-    return write_grouped(resolution.engine, rows, ["_key"], records.cells, query, path, is_text)
+    return write_grouped(resolution.engine, rows, list(group), records.cells, query, path, is_text)
 
 
 def _claims(resolution: Resolution, typing: Typing) -> dict[str, str]:
     """The columns that the fold reads."""
     vertex = resolution.vertex
-    read = ["_key", "_seq", "_resource", "_branch", *map(column, vertex.fields)]
+    read = ["_seq", "_resource", "_branch", *map(column, vertex.fields)]
     kinds = (column(field, "k") for field in vertex.fields)
     read += [kind for kind in kinds if any(kind in value.sql for value in typing.values.values())]
     columns = {name: name for name in read}
@@ -74,15 +80,6 @@ def _claims(resolution: Resolution, typing: Typing) -> dict[str, str]:
         for name in map(column, vertex.primary_fields):  # a joined group cannot contradict the id
             columns[name] = case([("_own_key = _key", name)])
     return columns
-
-
-def _key_as_value(resolution: Resolution, typing: Typing) -> str | None:
-    """The field whose value is the vertex's key, so that there is none to choose."""
-    vertex = resolution.vertex
-    if vertex.mode != "natural" or len(vertex.primary_fields) > 1 or resolution.records.taken_out:
-        return None
-    (key,) = vertex.primary_fields
-    return key if typing.columns[key] == "VARCHAR" else None
 
 
 def _found_counts(resolution: Resolution) -> dict[str, int]:
