@@ -11,8 +11,9 @@ from onefold.mapping.placeholders import unless_placeholder
 
 _WHOLE = r"[+-]?\d+(\.00?)?"  # not 1.000, which may be a thousand
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_TIME = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?)?"
-_TIME_IN_UTC = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?Z?)?)?"
+_DAY = r"\d{4}-\d\d-\d\d"
+_TIME_IN_UTC = rf"{_DAY}([T ]\d\d:\d\d(:\d\d(\.\d+)?Z?)?)?"
+_TIME = rf"{_DAY}([T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
 _NOT_FINITE = "-?(?i:nan|infinity|inf)"
 _WRITTEN_FOR_NOTHING = ("NaN", "nan", "NaT", "0000-00-00", "0000-00-00 00:00:00")
 """By pandas and MySQL."""
