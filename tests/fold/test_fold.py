@@ -10,6 +10,7 @@ from tests.support.builders import (
     items,
     manifest,
     natural,
+    refusal,
     typed,
     values,
     vertex,
@@ -152,3 +153,16 @@ def test_every_rule_serves_every_kind_of_value(offered):
     expected = {name: survivor(name, name, said, "last") for name in names}
     assert vertices() == {"1": {"id": 1, **expected}}
     assert Graph().explain("item", "1")[0].properties == {"id": 1, **expected}
+
+
+@pytest.mark.parametrize(
+    "time", ["0000-01-01", "0001-01-01T00:00:00+02:00", "9999-12-31T23:30:00-05:00"]
+)
+def test_a_time_outside_the_years_that_programs_can_read_is_a_bad_row(time):
+    rows = f"id,seen\n1,0001-01-01\n2,9999-12-31T23:59:59\n3,{time}\n"
+
+    message = refusal(items(typed("seen", "DATETIME")), items=rows)
+
+    assert f"line 4: 'seen' is declared DATETIME, but holds \"{time}\"" in message
+    assert "outside the years 1 to 9999" in message
+    assert "line 2" not in message and "line 3" not in message

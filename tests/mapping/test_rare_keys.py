@@ -210,3 +210,13 @@ def test_a_path_that_is_always_null_is_no_missing_column():
     assert "no source has 'home.twon'" in warning
     assert "'home.town'" not in warning.partition("(")[0]
     assert "zip" not in warning
+
+
+def test_a_filter_tells_apart_numbers_that_a_double_cannot():
+    number = 1234567890123456789
+    part = natural("part", "id", "n", filters=[{"field": "n", "operator": ">", "value": number}])
+    rows = f"id,n\na,{number}\nb,{number + 1}\nc,2e18\nd,1.5\n"
+
+    ingest(manifest([part], {"r": [vertex("part")]}), r=rows)
+
+    assert sorted(vertices()) == ["b", "c"]

@@ -85,3 +85,13 @@ def f(x):
 """
 
     assert "changed while it was read" in refusal(calling(source), ALLOWED, items="id,x\n1,a\n")
+
+
+def test_two_manifests_each_call_the_module_beside_them(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+
+        ingest(calling(f"def f(x): return {name!r}"), ALLOWED, items="id,x\n1,a\n")
+
+        assert values("out") == {"1": name}

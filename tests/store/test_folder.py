@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from onefold import Graph
 from tests.support.builders import ingest, items, write
 from tests.support.command import onefold
 
@@ -40,3 +41,15 @@ def test_the_log_lists_each_commit_with_what_it_read_and_did():
         (3, "drop", [], 0, 0, 3),
     ]
     assert onefold("log").stdout.splitlines()[-1].endswith("drop; removed items:items.csv")
+
+
+def test_a_folder_of_the_users_own_keeps_its_files_and_its_privacy():
+    write("mine/.gitignore", "*\n")
+    notes = write("mine/pushed/notes.txt", "kept")
+    Path("mine").chmod(0o700)
+    write("items.csv", "id\n1\n").chmod(0o644)
+
+    Graph("mine").ingest(items())
+
+    assert notes.read_text() == "kept"
+    assert Path("mine").stat().st_mode & 0o777 == 0o700

@@ -34,6 +34,7 @@ def _connect() -> duckdb.DuckDBPyConnection:
         "SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC';"
         # Until Python is enabled, a text that needs it fails as no other query can.
         "CREATE SEQUENCE unset;"
-        "CREATE MACRO python_text(operation, x) AS CAST(currval('unset') AS VARCHAR);"
+        "CREATE MACRO python_text(operation, x) AS"
+        " CASE WHEN x IS NOT NULL THEN CAST(currval('unset') AS VARCHAR) END;"
         + ";".join(f"CREATE MACRO {head} AS {body}" for head, body in MACROS.items())
     )

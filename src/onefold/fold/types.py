@@ -45,7 +45,6 @@ class Typing:
 
 
 def typing_of(owner: Vertex | Edge, traits: Traits) -> Typing:
-    is_vertex = isinstance(owner, Vertex)
     keys = owner.key_fields if isinstance(owner, Vertex) else ()
     grouped = () if isinstance(owner, Vertex) else owner.identity_fields
     values, columns = {}, {}
@@ -60,7 +59,7 @@ def typing_of(owner: Vertex | Edge, traits: Traits) -> Typing:
     readings = {}
     for name in ordered_fields(owner):
         if values[name].type == "VARCHAR":
-            label = owner.name if is_vertex else owner.label  # type: ignore[union-attr]
+            label = owner.name if isinstance(owner, Vertex) else owner.label
             advice = "give the property a type, such as DATETIME, DOUBLE or STRING"
             forms = traits.get(name, {}).get("forms", {})
             readings[name] = ordering.reading_of(forms, f"{name!r} of {label!r}", advice)

@@ -31,6 +31,11 @@ def _cast(text: str, shape: str, engine_type: str) -> str:
     )
 
 
+def to_long_whole(text: str) -> str:
+    """Up to 38 digits, where a double keeps 15."""
+    return _cast(text, _WHOLE, "DECIMAL(38, 0)")
+
+
 def to_double(text: str) -> str:
     number = f"TRY_CAST({text} AS DOUBLE)"
     return case([(f"regexp_full_match({text}, ' *{_NUMBER} *') AND isfinite({number})", number)])
@@ -47,12 +52,10 @@ def _to_time(text: str) -> str:
     joined = rf"regexp_replace({text}, '(:[\d.]+) ([+-]\d|Z)', '\1\2')"
     whole = rf"regexp_replace({joined}, '([T ]\d\d:\d\d)(Z|[+-]| UTC)', '\1:00\2')"
     zoned = f"CAST(TRY_CAST(trim({whole}, ' ') AS TIMESTAMPTZ) AS TIMESTAMP)"
-    return case(
-        [
-            (f"regexp_full_match({text}, '{_TIME_IN_UTC}')", f"TRY_CAST({text} AS TIMESTAMP)"),
-            (f"regexp_full_match({text}, ' *{_TIME} *')", zoned),
-        ]
-    )
+    in_range = f"list_filter([{zoned}], lambda moment: year(moment) BETWEEN 1 AND 9999)[1]"
+    is_usual = f"{text} BETWEEN '0001' AND '9999' AND regexp_full_match({text}, '{_TIME_IN_UTC}')"
+    is_time = f"regexp_full_match({text}, ' *{_TIME} *')"
+    return case([(is_usual, f"TRY_CAST({text} AS TIMESTAMP)"), (is_time, in_range)])
 
 
 # For each declared type: the type that the graph holds, and the conversion, NULL where it fails.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from onefold.engine.sql import all_of, any_of, literal
 from onefold.engine.values import NO_VALUE, Kind, Value
 from onefold.manifest.filters import Filter
-from onefold.mapping.conversions import to_bool, to_double
+from onefold.mapping.conversions import to_bool, to_double, to_long_whole
 
 
 def passes(test: Filter, values: Mapping[str, Value]) -> str:
@@ -44,4 +44,7 @@ def _compared(text: str, operator: str, constant: str | float) -> str:
         left, right = to_bool(text), str(constant).upper()
     else:
         left, right = to_double(text), f"CAST({literal(repr(constant))} AS DOUBLE)"
-    return f"coalesce({left} {operator} {right}, FALSE)"
+    tests = [f"{left} {operator} {right}", "FALSE"]
+    if isinstance(constant, int) and 10**15 <= abs(constant) < 10**38:  # a double would round it
+        tests.insert(0, f"{to_long_whole(text)} {operator} CAST('{constant}' AS DECIMAL(38, 0))")
+    return f"coalesce({', '.join(tests)})"

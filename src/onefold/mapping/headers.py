@@ -54,7 +54,7 @@ def header_faults(
     messages = [
         _no_key(slots[0], able, reader)
         for slots in by_step.values()
-        if not any(not _lacking(slot, key, able) for slot in slots for key in _keys(slot.vertex))
+        if not any(_can_be_keyed(slot, able) for slot in slots)
     ]
     messages += [
         f"no step takes the column {name!r}: {slot.vertex.name!r} has several steps, and one that "
@@ -95,13 +95,13 @@ def _keys(vertex: Vertex) -> list[tuple[str, ...]]:
     return [*vertex.primary_keys, *(identity.fields for identity in vertex.secondary_identities)]
 
 
-def _lacking(slot: Slot, key: tuple[str, ...], able: set[MappedField]) -> list[str]:
-    lacking = [name for name in key if slot.fields.get(name) not in able]
-    return lacking + [""] * sum(guard.field not in able for guard in slot.guards)
+def _can_be_keyed(slot: Slot, able: set[MappedField]) -> bool:
+    has_key = any(all(slot.fields.get(name) in able for name in key) for key in _keys(slot.vertex))
+    return has_key and all(guard.field in able for guard in slot.guards)
 
 
 def _no_key(slot: Slot, able: set[MappedField], reader: Reader) -> str:
-    keys = [name for key in _keys(slot.vertex) for name in _lacking(slot, key, able) if name]
+    keys = [name for key in _keys(slot.vertex) for name in key if slot.fields.get(name) not in able]
     fields = [*(guard.field for guard in slot.guards), *filter(None, map(slot.fields.get, keys))]
     behind = with_inputs(field for field in fields if field not in able)
     columns = [

@@ -177,6 +177,7 @@ def remedy(declared: str, text: str) -> str:
         )
     elif declared == "DATETIME":
         hints[r"[^1-9]*"] = no_value
+        hints["(0000|0001-01-01|9999-12-31).*"] = f"; it is outside the years 1 to 9999{no_value}"
         hints[r"\d{5}([.,]\d+)?"] = "; if a spreadsheet counts days so, save the column as dates"
         hints[r"\d{4}-\d\d-\d\d"] = f"; there is no such day{no_value}"
         hints[".*"] = "; set the connector's 'date_format' to its order, such as '%d/%m/%Y'"

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -33,14 +34,22 @@ _READERS: dict[int, Callable[[str], Any]] = {
     Kind.TIMESTAMP: datetime.fromisoformat,
     Kind.INSTANT: datetime.fromisoformat,
 }
-
-
 _LOADED: dict[str, str] = {}
+"""By name, the digest of each module's source when it was imported."""
 
 
 def _source_digest(module: ModuleType) -> str:
     file = Path(getattr(module, "__file__", None) or "")
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+
+def _forget_namesake(name: str) -> None:
+    """Python would reuse a module of this name that lay beside another manifest."""
+    package = name.partition(".")[0]
+    found = PathFinder.find_spec(package)
+    if found and found.origin != getattr(sys.modules.get(package), "__file__", found.origin):
+        for loaded in [each for each in sys.modules if each.partition(".")[0] == package]:
+            del sys.modules[loaded]
 
 
 class UserFunctions:
@@ -56,6 +65,8 @@ class UserFunctions:
             )
         sys.path.append(str(self._folder.absolute()))
         try:
+            if name in _LOADED:
+                _forget_namesake(name)
             module = importlib.import_module(name)
             # A long-lived process must not run old code under a new fingerprint.
             if _LOADED.setdefault(name, _source_digest(module)) != _source_digest(module):

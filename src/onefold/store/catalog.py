@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from onefold.errors import StoreError
 from onefold.store import format1
@@ -35,11 +36,12 @@ def _version(catalog: sqlite3.Connection) -> int:
     return int(catalog.execute("PRAGMA user_version").fetchone()[0])
 
 
-def is_begun(path: Path) -> bool:
+def stored_format(path: Path) -> int:
+    """0 if nothing was written yet."""
     if not path.exists():
-        return False
+        return 0
     with _opened(path) as catalog:
-        return _version(catalog) > 0
+        return _version(catalog)
 
 
 def read_commit(path: Path) -> Commit | None:
@@ -59,6 +61,13 @@ def read_commit(path: Path) -> Commit | None:
         entries = {key: json.loads(value) for key, value in rows}
         commit = commit_from(format1.upgraded(entries) if version == 1 else entries)
         return commit if commit.id else None
+
+
+def read_entry(path: Path, key: str) -> Any:
+    """One field of the current commit, which is far quicker to read than all of them."""
+    with _opened(path) as catalog:
+        (value,) = catalog.execute("SELECT value FROM entries WHERE key = ?", [key]).fetchone()
+        return json.loads(value)
 
 
 def read_log(path: Path) -> list[LogEntry]:

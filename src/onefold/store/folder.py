@@ -13,11 +13,21 @@ from pathlib import Path
 from onefold.errors import StoreError
 from onefold.files import StrPath, pieces, sync
 from onefold.store import locks
-from onefold.store.catalog import damaged, is_begun, read_commit, read_log, write_commit
+from onefold.store.catalog import (
+    damaged,
+    read_commit,
+    read_entry,
+    read_log,
+    stored_format,
+    write_commit,
+)
 from onefold.store.commit import Commit, LogEntry
 from onefold.store.snapshots import SUFFIX, Draft, Snapshot, checksum, stamp
 
 WRITER_WAIT_SECONDS = 10.0
+_GITIGNORE = b"# A onefold store\n*\n"
+_PUSH_CACHES = "pushed/" + "[0-9a-f]" * 16
+"""Format 1 kept ids there. Anything else in the folder may be the user's own."""
 
 
 class StoreFolder:
@@ -66,7 +76,7 @@ class StoreFolder:
                     with suppress(OSError, StoreError), locks.exclusive(self._readers, 0) as alone:
                         if alone:
                             self._sweep()
-                    if is_unused := is_new and read_commit(self.catalog) is None:
+                    if is_unused := is_new and not read_entry(self.catalog, "id"):
                         # Under the lock, or the next writer's work could go with it.
                         shutil.rmtree(self.folder, ignore_errors=True)
         finally:
@@ -77,7 +87,7 @@ class StoreFolder:
 
     def _prepare(self, is_new: bool) -> Draft:
         # The catalog comes before any data, so data without one is a store that has lost it.
-        if not is_begun(self.catalog):
+        if not stored_format(self.catalog):
             if any(self._data.glob(f"*{SUFFIX}")):
                 raise damaged(self.catalog, "it is empty or missing")
             write_commit(self.catalog, Commit())
@@ -88,7 +98,7 @@ class StoreFolder:
         scratch.mkdir()
         self._data.mkdir(exist_ok=True)
         if is_new:
-            (self.folder / ".gitignore").write_text("*\n")
+            (self.folder / ".gitignore").write_bytes(_GITIGNORE)
         return Draft(before, self._data, scratch, self._data)
 
     def commit(
@@ -138,7 +148,9 @@ class StoreFolder:
         """Close the folder to the group and to others, unless they may read every source."""
         current = self.folder.stat().st_mode & 0o7777
         mode = current
-        if is_first and (self.folder / ".gitignore").exists():  # we made it, and kept it private
+        ignore = self.folder / ".gitignore"
+        if is_first and ignore.is_file() and ignore.read_bytes() == _GITIGNORE:
+            # We made the folder, and kept it private only until the sources were known.
             mode = self._data.stat().st_mode & 0o7777
         for readable, rights in ((0o040, 0o070), (0o004, 0o007)):
             if source_mode is not None and not source_mode & readable:
@@ -148,12 +160,11 @@ class StoreFolder:
 
     def _sweep(self) -> None:
         """Remove the files of other commits, and their caches. No reader may be at work."""
-        commit = read_commit(self.catalog) or Commit()
-        kept = commit.files
+        kept = read_entry(self.catalog, "checksums")
         unused = [path for path in self._data.glob(f"*{SUFFIX}") if path.name not in kept]
         unused += [path for path in self.folder.glob(f"index/*{SUFFIX}") if path.name not in kept]
-        if commit.format > 1:
-            unused += self.folder.glob("pushed")  # a cache of format 1, which holds ids
+        if stored_format(self.catalog) > 1:
+            unused += self.folder.glob(_PUSH_CACHES)
         for path in unused:
             if path.is_dir():
                 shutil.rmtree(path)
