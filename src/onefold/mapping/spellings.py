@@ -64,7 +64,8 @@ def _date(layouts: Sequence[str], is_stated: bool = False) -> Spelling:
         parsed = f"time_text(parse_time({text}, [{literals(layouts)}]))"
         standard = case([(f"{converted(text, 'DATETIME')} IS NOT NULL", text)])
         if "%Y" in layouts[0]:  # it would read 01/02/03 as the year 3
-            parsed = case([(rf"regexp_matches({text}, '\d{{4}}')", parsed)])
+            has_year = rf"regexp_matches({text}, '\d{{4}}') AND NOT starts_with({text}, '0000')"
+            parsed = case([(has_year, parsed)])
         return coalesce([parsed, standard] if is_stated else [standard, parsed])
 
     return respell
