@@ -1,6 +1,6 @@
 """Daily loads with corrections, reviews, erasures and pushes end where a fresh load does.
 
-For a month at full size, set TEST_MONTH=30,25000: the days, and the people of the first.
+For a month at full size, set TEST_MONTH=30,10000: the days, and the people of the first.
 """
 
 import json
