@@ -108,11 +108,11 @@ def test_any_history_gives_a_fresh_loads_graph_and_its_feed_replays_it(seed, ref
 def test_edges_take_an_increment_beside_a_type_that_is_folded_afresh(refolded_afresh, monkeypatch):
     shop, graph = Shop(Random(2)), Graph()
     graph.ingest(shop.manifest)
-    partly = increments.Increment.vertices
+    partly = increments.Increment.of_vertices
     monkeypatch.setattr(
         increments.Increment,
-        "vertices",
-        lambda self, table, decided: None if table.type == "item" else partly(self, table, decided),
+        "of_vertices",
+        lambda self, found, decided: partly(self, [t for t in found if t.type != "item"], decided),
     )
     shop.add_file("orders", 5)
     with monkeypatch.context() as patch:

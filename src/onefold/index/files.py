@@ -13,12 +13,13 @@ import os
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import duckdb
 import numpy as np
@@ -26,7 +27,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from onefold.engine import Engine
-from onefold.files import sync
+from onefold.files import pieces, sync
 from onefold.mapping.fields import digest
 from onefold.store import Snapshot
 from onefold.store.snapshots import checksum, checksum_read_again, stamp
@@ -37,9 +38,11 @@ _ROW_BITS = np.uint64(24)
 _ROW_MASK = np.uint64(2**24 - 1)
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _MOST_SEGMENT_ROWS = 2**20
+_ADDED_COLUMNS = 4
 _FEW_ROWS = 50
 _FEW_NUMBERS = 4
-_building = threading.RLock()  # so that threads wait for one index, and do not each build it
+_building: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
+"""So that threads wait for one index, and do not each build it."""
 
 
 class IndexedFile:
@@ -153,15 +156,31 @@ def indexed(
     name = f"{series}-{digest((rules, searches, duckdb.__version__))}".lstrip("-")
     folder = snapshot.index_folder / file / name
     if not _is_whole(folder):
-        with _building:
+        with _building.setdefault(folder, threading.Lock()):
             if not _is_whole(folder):
-                _build(engine, query, searches, folder, series)
+                with closing(_batches(engine, query(), snapshot.path(file))) as batches:
+                    _build(batches, searches, folder, series)
     return IndexedFile(folder, searches)
 
 
+def _batches(engine: Engine, query: str, source: Path) -> Generator[pa.RecordBatch]:
+    """A query's rows in segments that fit in memory. There is one even of no rows."""
+    import pyarrow.parquet as pq
+
+    columns = len(pq.read_schema(pieces(source)[0])) + _ADDED_COLUMNS
+    most_rows = min(_MOST_SEGMENT_ROWS, (engine.room or 2**32) // (200 * columns) + 1)
+    is_empty = True
+    with engine.in_any_order():
+        for batch in engine.batches(query, most_rows):
+            is_empty = False
+            yield batch
+    if is_empty:
+        schema = engine.arrow(f"SELECT * FROM ({query}) LIMIT 0").schema
+        yield pa.RecordBatch.from_arrays([pa.nulls(0, each.type) for each in schema], schema=schema)
+
+
 def _build(
-    engine: Engine,
-    query: Callable[[], str],
+    batches: Iterator[pa.RecordBatch],
     searches: Mapping[str, Sequence[str]],
     folder: Path,
     series: str,
@@ -171,7 +190,7 @@ def _build(
     draft = folder.with_name(f"draft-{os.urandom(6).hex()}")
     draft.mkdir(parents=True)
     try:
-        _write(engine, query(), searches, draft)
+        _write(batches, searches, draft)
         _record(draft)
         with suppress(OSError):  # another process was quicker
             draft.rename(folder)
@@ -201,17 +220,17 @@ def _items(lists: pa.Array) -> pa.Array:
     return lists.values.slice(first, last - first)
 
 
-def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], folder: Path) -> None:
-    schema = engine.arrow(f"SELECT * FROM ({query}) LIMIT 0").schema
-    most_rows = min(_MOST_SEGMENT_ROWS, (engine.room or 2**32) // (200 * len(schema)) + 1)
-    entry_schema = pa.schema([("entry", pa.uint64())])
-    with ExitStack() as stack, engine.in_any_order():
+def _write(
+    batches: Iterator[pa.RecordBatch], searches: Mapping[str, Sequence[str]], folder: Path
+) -> None:
+    first, entry_schema = next(batches), pa.schema([("entry", pa.uint64())])
+    with ExitStack() as stack:
 
         def opened(name: str, columns: pa.Schema) -> pa.ipc.RecordBatchFileWriter:
             sink = stack.enter_context(pa.OSFile(str(folder / name), "wb"))
             return stack.enter_context(pa.ipc.new_file(sink, columns))
 
-        rows = opened("rows", schema)
+        rows = opened("rows", first.schema)
         arrays = {name: opened(name, entry_schema) for name in searches}
 
         def add(batch: pa.RecordBatch) -> None:
@@ -222,8 +241,9 @@ def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], fo
                 arrays[name].write_batch(pa.RecordBatch.from_arrays([as_array(entries)], ["entry"]))
 
         with ThreadPoolExecutor(1) as pool:  # one segment is sorted while the next is read
-            adding: Future[None] = pool.submit(lambda: None)
-            for batch in engine.batches(query, most_rows):
+            adding = pool.submit(add, first)
+            del first
+            for batch in batches:
                 adding.result()
                 adding = pool.submit(add, batch)
             adding.result()
@@ -231,7 +251,7 @@ def _write(engine: Engine, query: str, searches: Mapping[str, Sequence[str]], fo
 
 def _entries(column: pa.Array) -> Numbers:
     rows = np.arange(len(column), dtype=np.uint64)
-    if pa.types.is_list(column.type):
+    if pa.types.is_list(column.type) and len(column):
         rows, column = np.repeat(rows, np.diff(_offsets(column))), _items(column)
     numbers = as_numbers(column)
     is_filled = numbers != 0

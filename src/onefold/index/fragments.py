@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from onefold.index.files import (
 from onefold.manifest import Vertex
 from onefold.resolve import Fragments, Records
 from onefold.resolve.records import Carried
-from onefold.store import Part, Snapshot
+from onefold.store import Part, Shape, Snapshot
 
 _ROW_BITS = 40
 PLACE_NUMBER = f"CAST(CAST(_origin AS BIGINT) * {2**_ROW_BITS} + _row AS UBIGINT)"
@@ -140,13 +141,16 @@ class FragmentIndex:
     ) -> Fragments:
         """Those of the selected that are among some fragments, copied to new files."""
         selection = self.with_row_keys(selection.among(fragments.commit.parts), fragments)
+        alike: dict[Shape, list[Part]] = defaultdict(list)
+        for part in selection.rows:
+            alike[part.shape].append(part)
         parts, paths = [], {}
-        for part, rows in selection.rows.items():
-            path, file = new_file(), self.file(part)
-            derived = ["_place", *self.hash_columns(part)]
-            table = file.take(rows, [name for name in file.schema.names if name not in derived])
+        for shape, group in alike.items():
+            tables = [self._stored_columns(part, selection.rows[part]) for part in group]
+            table, path = pa.concat_tables(tables, promote_options="permissive"), new_file()
             write_rows(table, path)
-            parts.append(replace(part, file=path.name, rows=len(rows), stale=0))
+            origins = sorted({origin for part in group for origin in part.origins})
+            parts.append(Part(path.name, shape, tuple(origins), len(table)))
             paths[path.name] = path
         return fragments.subset(parts, paths.__getitem__)
 
@@ -179,6 +183,10 @@ class FragmentIndex:
                 searches,
             )
         return self._files[part.file]
+
+    def _stored_columns(self, part: Part, rows: Numbers) -> pa.Table:
+        file, derived = self.file(part), ["_place", *self.hash_columns(part)]
+        return file.take(rows, [name for name in file.schema.names if name not in derived])
 
     def _vertex_of(self, part: Part) -> Vertex | None:
         if part.shape.target or part.shape.source.use == "row":

@@ -75,7 +75,7 @@ def load(
         run.absent = [origin for origin in absences.kept if origin.resource == name]
 
     mapper = Mapper(engine, manifest, functions, draft.new_file, reading.skip_bad_rows)
-    _read_changes(runs.values(), mapper, draft, _stale(draft, reading), progress)
+    _read_changes(runs.values(), mapper, draft, _stale(draft, manifest, reading), progress)
     for run in runs.values():
         _follow_edits(engine, draft, run, missed)
     absences = absences.without({edit.old.id for run in runs.values() for edit in run.edits})
@@ -125,12 +125,16 @@ def _follow_edits(
     run.absent = [origin for origin in run.absent if origin.id not in replaced]
 
 
-def _stale(draft: Draft, reading: Reading) -> set[int]:
+def _stale(draft: Draft, manifest: Manifest, reading: Reading) -> set[int]:
     """The origins whose stored fragments cannot be used."""
     if reading.fresh:
         return {origin.id for origin in draft.commit.origins}
     damaged = (part for part in draft.commit.parts if not draft.is_whole(part.file))
-    return {number for part in damaged for number in part.origins}
+    stale = {number for part in damaged for number in part.origins}
+    with_bad_rows = {origin.id for origin in draft.commit.origins if origin.content.skipped}
+    if with_bad_rows and draft.commit.manifest.get("schema") != manifest.to_data().get("schema"):
+        return stale | with_bad_rows  # another schema may take those rows
+    return stale
 
 
 def _holds_other_schema(commit: Commit, manifest: Manifest) -> bool:

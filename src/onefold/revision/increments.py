@@ -6,7 +6,7 @@ fresh load. The difference is added to the stored table, and to its counts.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,16 +31,19 @@ from onefold.resolve import (
 from onefold.revision.alignment import changed_places
 from onefold.revision.proposal import Transition
 from onefold.revision.reach import NOTHING, DecidedTies, Reach, TooFarError
-from onefold.revision.refolding import Refolded, crowding, followed
+from onefold.revision.refolding import Refolded, crowding, followed, ids_can_move
 from onefold.store import Part, StoredTable, feed, tiers
+from onefold.store.commit import TableKey
 
 LARGEST_SHARE = 0.25
 """Of all fragments. To fold more twice would cost as much as to fold all once."""
 _FEW_RECORDS = 20_000
+_CELLS_PER_CHANGE = 50
+"""About how many values are refolded for each fragment that changed."""
 
 
 class Increment:
-    """Each method gives None where its table must be folded afresh."""
+    """Its methods leave out the tables that must be folded afresh."""
 
     def __init__(self, change: Transition, reach: Reach) -> None:
         self._change, self._reach = change, reach
@@ -58,29 +61,41 @@ class Increment:
         most = int(LARGEST_SHARE * sum(part.rows for part in commit.parts))
         return cls(change, Reach(change, *places, most))
 
-    def vertices(self, stored: StoredTable, decisions: list[int]) -> Refolded | None:
-        """`decisions` are the numbers of those that were made or undone."""
-        try:
-            return self._vertices(stored, decisions)
-        except TooFarError:
-            return None
+    def of_vertices(
+        self, tables: Sequence[StoredTable], decisions: Mapping[str, list[int]]
+    ) -> dict[str, Refolded]:
+        """`decisions` are, by type, the numbers of those that were made or undone."""
+        found = self._each(
+            tables, lambda table: self._vertices(table, decisions.get(table.type, []))
+        )
+        return {each.table.type: each for each in found}
 
-    def edges(
-        self, edge: Edge, stored: StoredTable, ends: Mapping[str, StoredTable]
-    ) -> Refolded | None:
+    def of_edges(
+        self, tables: Sequence[StoredTable], ends: Mapping[str, StoredTable]
+    ) -> dict[TableKey, Refolded]:
         """`ends` are the next commit's tables, of types whose moved ids are known here."""
-        try:
-            return self._edges(edge, stored, ends)
-        except TooFarError:
-            return None
+        edges = {edge.key: edge for edge in self._change.after.manifest.edges}
+        found = self._each(tables, lambda table: self._edges(edges[table.key], table, ends))
+        return {each.table.key: each for each in found}
+
+    def _each(
+        self, tables: Sequence[StoredTable], refold: Callable[[StoredTable], Refolded]
+    ) -> list[Refolded]:
+        def attempt(table: StoredTable) -> Refolded | None:
+            try:
+                return refold(table)
+            except TooFarError:
+                return None
+
+        cells = _CELLS_PER_CHANGE * len(self._reach.changed)
+        return [each for each in self._engine.each(attempt, tables, cells) if each]
 
     def _vertices(self, stored: StoredTable, decisions: list[int]) -> Refolded:
         change, name = self._change, stored.type
+        change.progress(f"Folding {name}")
         selection, rules = self._affected(stored, decisions)
         if not selection:
             return Refolded(stored)
-        if len(selection) > max(_FEW_RECORDS, LARGEST_SHARE / 2 * stored.counts["records"]):
-            raise TooFarError  # as where each new order names some of a few products
         old, new = (
             resolve(fragments, each, self._scratch_file)
             for fragments, each in zip(self._subsets(selection), rules, strict=True)
@@ -88,7 +103,9 @@ class Increment:
         if "ids" in stored.tiers:
             ids = tiers.relation_of(self._draft, stored, "ids")
             old = replace(old, relations={**old.relations, "ids": ids})
-        new, moves, pairs = followed(change, old, new, self._scratch_file)
+        moves = pairs = None
+        if ids_can_move(change, stored, new):
+            new, moves, pairs = followed(change, old, new, self._scratch_file)
 
         parts = [side.of_vertex(name, "write", "find") for side in self._sides]
         open_fields = _open_fields(new.vertex, parts)
@@ -110,7 +127,7 @@ class Increment:
             table = self._with_tier(table, relation, earlier, later)
         table, differences = self._with_rows(table, *paths)
         self._stirred[name] = self._stirred_values(old, new, selection)
-        retiring = history.retiring(old, moves, change.after.commit)
+        retiring = moves and history.retiring(old, moves, change.after.commit)
         return Refolded(table, differences, moves, retiring, now.ambiguous)
 
     def _affected(self, stored: StoredTable, decisions: list[int]) -> tuple[Selection, list[Rules]]:
@@ -119,18 +136,24 @@ class Increment:
         rules = [rules_of(side, name, self._draft.path) for side in self._sides]
         changed = reach.changed_records(name)
         seeds = reach.index.hashes(changed)
+        records, vertices = stored.counts["records"], stored.counts["vertices"]
+        most = int(max(_FEW_RECORDS, LARGEST_SHARE / 2 * records))
+        # As where each new order names some of a few products. This spares building their index.
+        if min(len(seeds), len(changed), vertices) * records > most * max(1, vertices):
+            raise TooFarError
         ties = self._ties(rules, [stored])
         if not any(each.decisions for each in rules):
-            return changed | reach.closure(name, seeds, ties)[0], rules
+            return changed | reach.closure(name, seeds, ties, most)[0], rules
 
         numbers = np.array(decisions, np.uint64)
         if changed and rules[1].decisions:  # a new record may wake a decision
-            records = Records(self._subsets(changed)[1], rules[1].vertex)
-            fits = decided.anchored(records, rules[1].decisions)
+            new = Records(self._subsets(changed)[1], rules[1].vertex)
+            fits = decided.anchored(new, rules[1].decisions)
             numbers = unite([numbers, self._numbers(f"SELECT CAST(number AS UBIGINT) FROM {fits}")])
         keys = (self._change.proposal.decided_keys or {}).get(name, ())
         held = [self._numbers(f"SELECT {hashed(literal(key))}") for key in keys]
-        selection, seen = reach.closure(name, unite([seeds, ties.keys_of(numbers), *held]), ties)
+        seeds = unite([seeds, ties.keys_of(numbers), *held])
+        selection, seen = reach.closure(name, seeds, ties, most)
         concerned = literals([-1, *unite([numbers, ties.numbers_at(seen)]).tolist()])
         return changed | selection, [
             replace(
@@ -186,6 +209,7 @@ class Increment:
 
     def _edges(self, edge: Edge, stored: StoredTable, ends: Mapping[str, StoredTable]) -> Refolded:
         draft, before = self._draft, self._change.before.commit
+        self._change.progress(f"Folding {edge.label}")
         earlier = {table.type: table for table in before.tables if not table.is_edge}
         names = list(dict.fromkeys((edge.source, edge.target)))
         anchor = max(names, key=lambda name: ends[name].counts["vertices"])  # fewer edges at each

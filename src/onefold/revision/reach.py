@@ -47,6 +47,8 @@ class Reach:
         self.index = FragmentIndex(change.draft, change.after)
         self._sides = (change.before, change.after)
         self._most = most
+        new = change.proposal.new_parts
+        change.engine.each(self.index.file, new, sum(part.cells for part in new))
         changed = self.index.at(change.before.commit.parts, gone)
         changed |= self.index.at(change.after.commit.parts, come)
         # A row also decides whether the others with its primary key count.
@@ -59,7 +61,9 @@ class Reach:
     def changed_records(self, name: str) -> Selection:
         return self.changed.among(self._of_type(name, "write", "find"))
 
-    def closure(self, name: str, seeds: Numbers, ties: DecidedTies) -> tuple[Selection, Numbers]:
+    def closure(
+        self, name: str, seeds: Numbers, ties: DecidedTies, most: int
+    ) -> tuple[Selection, Numbers]:
         """The records that carry some values, and all tied to those; with the values followed.
 
         Refused values tie too, since a change may lift a refusal or cause one.
@@ -73,7 +77,9 @@ class Reach:
                 return selection, seen
             seen = unite([seen, frontier])
             found = self.index.carrying(parts, frontier) - selection
-            selection = self._bounded(selection | found)
+            if len(selection) + len(found) > most:
+                raise TooFarError
+            selection |= found
             frontier = unite(
                 [self._tying(name, found, ties), ties.keys_of(ties.numbers_at(frontier))]
             )
@@ -102,7 +108,7 @@ class Reach:
 
         ends = self._ends(region, anchor)
         seeds = unite([self._tying(anchor, ends, ties), self._hashes(ends, probed[anchor])])
-        members, _ = self.closure(anchor, seeds, ties)
+        members, _ = self.closure(anchor, seeds, ties, self._most)
         carried = self._hashes(members, probed[anchor])
         region |= fragments_beside(
             members | self.index.carrying(self._of_type(anchor, *_USES), carried)

@@ -44,7 +44,7 @@ def identified(change: Transition, name: str) -> tuple[Resolution, str | None, s
     """A type's next resolution and, if ids can move, its `moves` and `retiring`."""
     draft, stored = change.draft, change.before.commit.vertex_table(name)
     later = resolve(change.after, rules_of(change.after, name, draft.path), draft.new_file)
-    earlier = _earlier(change, stored) if stored and _ids_can_move(change, stored, later) else None
+    earlier = _earlier(change, stored) if stored and ids_can_move(change, stored, later) else None
     if earlier:
         touched = None
         if not rekey_reason(earlier.vertex, later.vertex):  # which may touch every vertex
@@ -141,9 +141,9 @@ def _with_ids(resolution: Resolution, ids: str, path: Path) -> Resolution:
     )
 
 
-def _ids_can_move(change: Transition, stored: StoredTable, later: Resolution) -> bool:
+def ids_can_move(change: Transition, stored: StoredTable, later: Resolution) -> bool:
     """Not if records were only added, under the same rules, and each has the id of its own key."""
-    before, parts = change.before, later.records.parts()
+    before, parts = change.before, change.after.of_vertex(stored.type, "write")
     return bool(
         stored.rules != rules_digest(change.after, later.vertex)
         or later.vertex.stable_ids

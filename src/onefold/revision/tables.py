@@ -12,78 +12,105 @@ from onefold.resolve import Fragments, Resolution, rules_of, stored_resolution
 from onefold.revision.proposal import Transition
 from onefold.revision.refolding import Refolded, refold_edges, refold_vertices, rules_digest
 from onefold.store import Part, StoredTable
+from onefold.store.commit import TableKey
 
 if TYPE_CHECKING:
     from onefold.revision.increments import Increment
 
 INCREMENTS_FROM = 100_000
-"""Fewer fragments are folded afresh in less time than it takes to open their index."""
+"""An increment has a fixed cost, of its many small queries. Fewer fragments fold afresh sooner."""
 
 
 def next_tables(change: Transition) -> list[Refolded]:
     """Vertices first. A table that stays as it is comes back itself."""
-    engine, after = change.engine, change.after
-    decisions = _changed_decisions(change)
-    stored = _reusable(change)
-
-    def is_changed(name: str) -> bool:
-        was, now = (side.of_vertex(name, "write", "find") for side in (change.before, after))
-        return name in decisions or _differ(change, was, now)
-
-    kept = {n: t for n, t in stored.items() if isinstance(n, str) and not is_changed(n)}
-    edges = {edge.key: edge for edge in after.manifest.edges}
-    kept_edges = {
-        key: stored[key]
-        for key, edge in edges.items()
-        if key in stored
-        and {edge.source, edge.target} <= kept.keys()
-        and not _differ(change, change.before.of_edge(edge), after.of_edge(edge))
+    before, after = change.before, change.after
+    decisions, stored = _changed_decisions(change), _reusable(change)
+    vertices = {
+        name: Refolded(stored[name])
+        for name in after.manifest.vertices
+        if name in stored
+        and name not in decisions
+        and not _differ(change, *(s.of_vertex(name, "write", "find") for s in (before, after)))
     }
-    increment = _increment(change) if len(kept) + len(kept_edges) < len(stored) else None
+    edges = {
+        edge.key: Refolded(stored[edge.key])
+        for edge in after.manifest.edges
+        if edge.key in stored
+        and {edge.source, edge.target} <= vertices.keys()
+        and not _differ(change, before.of_edge(edge), after.of_edge(edge))
+    }
+    increment = _increment(change) if len(vertices) + len(edges) < len(stored) else None
 
-    def vertex_table(name: str) -> Refolded:
-        if name in kept:
-            return Refolded(kept[name])
+    if increment:
+        changed = [stored[n] for n in after.manifest.vertices if n in stored and n not in vertices]
+        vertices |= increment.of_vertices(changed, decisions)
+    vertices |= _vertices_afresh(change, [n for n in after.manifest.vertices if n not in vertices])
+
+    def waiting_edges() -> list[Edge]:
+        return [edge for edge in after.manifest.edges if edge.key not in edges]
+
+    if increment:
+        changed = [
+            stored[edge.key]
+            for edge in waiting_edges()
+            if edge.key in stored and _are_ends_followed(change, edge, stored, vertices)
+        ]
+        edges |= increment.of_edges(changed, {n: each.table for n, each in vertices.items()})
+    edges |= _edges_afresh(change, waiting_edges(), vertices)
+    return [
+        *map(vertices.__getitem__, after.manifest.vertices),
+        *(edges[edge.key] for edge in after.manifest.edges),
+    ]
+
+
+def _vertices_afresh(change: Transition, names: list[str]) -> dict[str, Refolded]:
+    def table(name: str) -> Refolded:
         change.progress(f"Folding {name}")
-        table, changed = stored.get(name), decisions.get(name, [])
-        if increment and table and (partly := increment.vertices(table, changed)):
-            return partly
-        with engine.expecting(_cells(after, name)):
+        with change.engine.expecting(_cells(change.after, name)):
             return refold_vertices(change, name)
 
-    names = list(after.manifest.vertices)
-    found = (
-        list(map(vertex_table, names))
-        if increment
-        else engine.each(vertex_table, names, after.cells)
-    )
-    vertices = dict(zip(names, found, strict=True))
+    return dict(zip(names, change.engine.each(table, names, change.after.cells), strict=True))
+
+
+def _edges_afresh(
+    change: Transition, edges: list[Edge], vertices: Mapping[str, Refolded]
+) -> dict[TableKey, Refolded]:
+    engine, after = change.engine, change.after
 
     @cache
     def resolution(name: str) -> Resolution:
         rules, refolded = rules_of(after, name, change.draft.path), vertices[name]
         return refolded.resolution or stored_resolution(after, rules, change.draft, refolded.table)
 
-    def edge_table(edge: Edge) -> Refolded:
-        if edge.key in kept_edges:
-            return Refolded(kept_edges[edge.key])
+    def table(edge: Edge) -> Refolded:
         change.progress(f"Folding {edge.label}")
-        ends = {name: vertices[name] for name in (edge.source, edge.target)}
-        afresh = [name for name, end in ends.items() if end.resolution]
-        is_followed = all(
-            name in stored and not ends[name].moves and not _looks_up(change, edge, name)
-            for name in afresh
-        )
-        if increment and edge.key in stored and is_followed:
-            tables = {name: end.table for name, end in ends.items()}
-            if partly := increment.edges(edge, stored[edge.key], tables):
-                return partly
         with engine.expecting(_cells(after, edge.source) + _cells(after, edge.target)):
-            return refold_edges(change, edge, {name: resolution(name) for name in ends})
+            return refold_edges(
+                change, edge, {n: resolution(n) for n in (edge.source, edge.target)}
+            )
 
-    if increment:
-        return [*found, *map(edge_table, edges.values())]
-    return [*found, *engine.each(edge_table, edges.values(), after.cells)]
+    return {each.table.key: each for each in engine.each(table, edges, after.cells)}
+
+
+def _are_ends_followed(
+    change: Transition,
+    edge: Edge,
+    stored: Mapping[object, StoredTable],
+    vertices: Mapping[str, Refolded],
+) -> bool:
+    """An end that was folded afresh does not say what it stirred, so it must have stirred nothing.
+
+    A vertex that ended with all its records has taken only the edges of those.
+    """
+    for name in (edge.source, edge.target):
+        end = vertices[name]
+        if end.resolution is None:
+            continue
+        if name not in stored or _looks_up(change, edge, name):
+            return False
+        if end.moves and change.engine.count(f"{end.moves} WHERE heirs > 0 OR records > 0"):
+            return False
+    return True
 
 
 def _reusable(change: Transition) -> dict[object, StoredTable]:
