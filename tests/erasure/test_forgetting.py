@@ -171,6 +171,19 @@ def test_someone_who_was_deleted_can_be_forgotten(way):
     assert sorted(values("n").values()) == ["Bo", "Cy"]
 
 
+@pytest.mark.parametrize("selector", [MIRA, "mira@x.org"], ids=["key", "id"])
+def test_someone_who_was_taken_out_of_the_source_can_be_forgotten(selector):
+    write("r-other.csv", "email,n\nbo@x.org,2\ncy@x.org,3\n")
+    ingest(people(), r="email,n\nmira@x.org,mira\ndee@x.org,4\n")
+    ingest(people(), r="email,n\ndee@x.org,4\n")
+    assert "mira" in stored_text()
+
+    Graph().forget("person", selector)
+
+    assert "mira" not in stored_text()
+    assert ingest(people(), r="email,n\nmira@x.org,mira\ndee@x.org,4\n").kept_out == 1
+
+
 def test_a_deleted_record_goes_with_the_vertex_that_has_its_identifier():
     rows = "1,,mira1,mira@x.org,,Mira\n1,,mira1,mira@y.org,,Mira\n1,D,,,,\n2,,,mira@x.org,,M\n"
     members(rows)

@@ -10,5 +10,7 @@ def stored_text(store=".onefold"):
     for file in Path(store).rglob("*"):
         if file.is_file():
             data = file.read_bytes()
-            texts.append(str(pq.read_table(file).to_pylist() if data[:4] == b"PAR1" else data))
+            if data[:4] == b"PAR1":
+                data = b"\n".join(batch.serialize() for batch in pq.read_table(file).to_batches())
+            texts.append(data.decode(errors="replace"))
     return "\n".join(texts).lower()

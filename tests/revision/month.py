@@ -196,6 +196,7 @@ class Shop:
         return rows
 
     def _orders(self, count):
+        """Those of members who have no account yet wait for it."""
         draw, members, rows = self.draw, list(self.members), []
         for _ in range(count):
             earlier = self.said["orders"] and draw.random() < 0.2

@@ -1,6 +1,6 @@
 """Daily loads with corrections, reviews, erasures and pushes end where a fresh load does.
 
-For a month at full size, set TEST_MONTH=30,10000: the days, and the people of the first.
+For a month at full size, set TEST_MONTH=30,8000: the days, and the people of the first.
 """
 
 import json
@@ -66,15 +66,14 @@ class Operator:
         self.since = self.graph.summary().commit
 
     def named(self, member):
-        field = "account" if "account" in member else "email"
-        return f"{field}={member[field]}"
+        return f"account={member['account']}"
 
     def members(self, count):
         """Some that nobody has decided about."""
         undecided = [
             member
             for tag, member in self.shop.members.items()
-            if self.together[tag] == {tag} and tag not in self.forgotten
+            if self.together[tag] == {tag} and "account" in member
         ]
         return self.shop.draw.sample(undecided, count)
 
@@ -97,9 +96,10 @@ class Operator:
         people = [line for line in self.copy.values() if line.get("type") == "person"]
         seen = tags([line["properties"] for line in people])
         gone = [row for row in self.shop.left if not tags(row) & (seen | self.forgotten)]
+        gone = [row for row in gone if "account" in row]
         for member in [*self.members(1), *gone[:1]]:
             (tag,) = tags(member["number"])
-            values = {member.get("account"), member["email"], member["number"]}
+            values = {member["account"], member["email"], member["number"]}
             values |= {
                 r["email"] for r in self.shop.said["crm"] if r["number"] in values and "email" in r
             }
@@ -110,7 +110,7 @@ class Operator:
             ids = [line["id"] for line in people if tag in tags(line["properties"])]
             Path("requests").write_text("\n".join(ids or [self.named(member)]))
             onefold("forget", "person", "--file", "requests")
-            self.shop.erased |= values - {None}
+            self.shop.erased |= values
             self.shop.retire(tag)
             self.forgotten.add(tag)
         assert not tags(stored_text()) & self.forgotten

@@ -32,8 +32,9 @@ def forgotten(engine: Engine, draft: Draft, hits: Sequence[Hit]) -> Revision:
         gone = _records(resolution, keys, literals(hit.seq for hit in own))
         seals += Sealing(resolution.records, gone, partial(_carriers, resolution, keys)).queries()
         places += [f"SELECT {place_of(End(name))} FROM {gone}", *_finding(resolution, keys)]
-        own_id = id_of(resolution.vertex, "_own_key")
-        own_ids.append(f"SELECT {literal(name)} AS type, {own_id} AS id FROM {gone}")
+        own_ids.append(f"""
+            SELECT {literal(name)} AS type, {id_of(resolution.vertex, "_own_key")} AS id
+            FROM (SELECT _own_key FROM {gone} UNION SELECT unnest([{keys}]))""")
         base = _without_decisions(resolution, draft, base, gone)
     erased = with_seals(engine, draft, base.erased, seals)
 
@@ -50,8 +51,12 @@ def forgotten(engine: Engine, draft: Draft, hits: Sequence[Hit]) -> Revision:
 
 
 def _carriers(resolution: Resolution, keys: str, match: Sequence[str]) -> str:
-    steps = {"known": resolution.identifiers(match)}
-    return with_steps(steps, f"SELECT _value, _key IN ({keys}) AS is_gone FROM known")
+    query = f"SELECT _value, _key IN ({keys}) AS is_gone FROM known"
+    if not match:  # a key may have no record left
+        query += (
+            f"\nUNION ALL\nSELECT _key, TRUE FROM unnest([{keys}]) AS asked(_key) WHERE _key <> ''"
+        )
+    return with_steps({"known": resolution.identifiers(match)}, query)
 
 
 def _records(resolution: Resolution, keys: str, seqs: str) -> str:

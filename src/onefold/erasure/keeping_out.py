@@ -21,13 +21,6 @@ def place_of(end: End) -> str:
     return f"{_PLACE}, {literal(end.type)} AS _type, {literal(end.use)} AS _use"
 
 
-def kept_out(fragments: Fragments, draft: Draft, erased: str) -> tuple[tuple[Part, ...], int]:
-    """The parts without what the file `erased` knows, and how many records that was."""
-    places = known_places(fragments, draft, erased)
-    count = fragments.engine.count(f"{places} WHERE _use = 'write'")
-    return parts_without(fragments, draft, places, erased), count
-
-
 def known_places(fragments: Fragments, draft: Draft, erased: str) -> str:
     """A table of the vertex fragments that the file `erased` knows."""
     engine, seals = fragments.engine, erased_seals(draft, erased)

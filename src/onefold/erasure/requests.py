@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from onefold import history
 from onefold.engine import Engine
-from onefold.engine.sql import literal, literals, with_steps
+from onefold.engine.sql import NO_TEXT, case, literal, literals, with_steps
 from onefold.erasure.versions import all_parts, versions, with_record_keys
 from onefold.errors import AmbiguousError, OnefoldError, listing
+from onefold.explain.lineage import last_heirs
 from onefold.explain.selecting import Hit, Selector, StoredGraph
+from onefold.explain.spelling import asked_text, way_within
+from onefold.manifest import Vertex
 from onefold.resolve import Resolution, keys
 from onefold.store import Snapshot
 from onefold.store.seals import seal
@@ -19,7 +22,7 @@ from onefold.store.seals import seal
 def requested(
     engine: Engine, snapshot: Snapshot, type: str | None, selectors: Sequence[Selector]
 ) -> list[Hit]:
-    """A hit for each vertex. Those of someone who is no vertex have no `id`."""
+    """A hit for each vertex, and for each key of someone who is no vertex any more."""
     today, past = StoredGraph(engine, snapshot), _Past(engine, snapshot)
     hits = []
     for selector in selectors:
@@ -59,11 +62,9 @@ class _Past(StoredGraph):
 
     def of_one(self, type: str | None, selector: Selector) -> list[Hit]:
         """The hits of a selector, unless they may be several people, or one who lives on."""
-        hits = self.find(type, selector)
-        if not hits and isinstance(selector, str):
-            hits = [
-                hit for vertex in self.types(type) for hit in self._ended(vertex.name, selector)
-            ]
+        hits = [replace(hit, id=None) for hit in self.find(type, selector)]
+        if not hits:
+            hits = [hit for vertex in self.types(type) for hit in self._ended(vertex, selector)]
         if len(types := {hit.type for hit in hits}) > 1:
             raise AmbiguousError(
                 f"this names earlier rows of {listing(sorted(types))}; say which type"
@@ -71,27 +72,46 @@ class _Past(StoredGraph):
         if hits:
             self._refuse_several(hits)
             self._refuse_living(hits)
-        return [replace(hit, id=None) for hit in hits]
+        return hits
 
-    def _ended(self, name: str, id: str) -> list[Hit]:
-        """The earlier rows of a vertex that had an id, or came of it, and has ended."""
-        commit, resolution = self.snapshot.commit, self.of_type(name)
-        retired = history.retired_rows(self.snapshot)
-        start = f"""
-            SELECT {literal(name)} AS type, '' AS start, {seal(commit, literal(id))} AS seal,
-              '' AS id, 0 AS since"""
-        heirs = history.todays_heirs(self.engine, retired, start)
-        steps = {
-            "retired": retired,
-            "ended": f"SELECT key_seal FROM retired JOIN {heirs} ON old_seal = seal",
-            "earlier": resolution.members(),
-        }
+    def _ended(self, vertex: Vertex, selector: Selector) -> list[Hit]:
+        """A vertex that has ended, by an id that it had or by its last key.
+
+        If its rows were taken out of their source, only its id and replaced files still tell of it.
+        """
+        commit, resolution = self.snapshot.commit, self.of_type(vertex.name)
+        retired = f"""
+            SELECT * FROM ({history.retired_rows(self.snapshot)})
+            WHERE type = {literal(vertex.name)}"""
+        steps = {"retired": retired, "ended": "SELECT * FROM retired WHERE new_seal IS NULL"}
+        key_seal = seal(commit, keys.id_of(vertex, "_key"))
+        if not isinstance(selector, str):
+            steps["asked"] = f"SELECT unnest([{literals(self._keys(vertex, selector))}]) AS _key"
+            query = f"SELECT _key FROM asked WHERE {key_seal} IN (SELECT key_seal FROM ended)"
+            found = self.engine.rows(with_steps(steps, query))
+            return [Hit(resolution, key, key, "", None, -1) for (key,) in found]
+        heirs = last_heirs(
+            self.engine, self.snapshot, vertex.name, f"SELECT {literal(selector)} AS id"
+        )
+        steps["earlier"] = resolution.members()
+        natural_key = NO_TEXT
+        if vertex.mode == "natural":
+            natural_key = case([(f"key_seal = {seal(commit, 'old_id')}", "old_id")])
         query = f"""
-            SELECT _key, arg_min(concat(_name, ', row ', _row), _seq), min(_seq) FROM earlier
-            WHERE {seal(commit, keys.id_of(resolution.vertex, "_key"))} IN (SELECT * FROM ended)
-            GROUP BY _key ORDER BY min(_seq)"""
+            SELECT old_id, coalesce(_key, {natural_key}), coalesce(min(_seq), -1),
+              arg_min(concat(_name, ', row ', _row), _seq)
+            FROM ended JOIN {heirs} ON old_id = id LEFT JOIN earlier ON key_seal = {key_seal}
+            GROUP BY old_id, _key, key_seal ORDER BY ALL"""
         found = self.engine.rows(with_steps(steps, query))
-        return [Hit(resolution, key, key, record, None, seq) for key, record, seq in found]
+        return [Hit(resolution, key, key, record, id, seq) for id, key, seq, record in found]
+
+    def _keys(self, vertex: Vertex, values: Mapping[str, object]) -> list[str]:
+        """The keys that some values make, if they are those of one identifier."""
+        way = way_within(vertex, values)
+        if not way or way.match or set(way.fields) != set(values):
+            return [""]
+        given = {name: asked_text(name, value) for name, value in values.items()}
+        return [key or "" for key, _ in self._spelt(vertex, way, given)]
 
     def _refuse_several(self, hits: Sequence[Hit]) -> None:
         """Two keys of one branch are two people, unless they were versions of one record."""

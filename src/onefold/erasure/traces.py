@@ -14,9 +14,7 @@ from onefold.store import Draft
 
 
 def without_traces(engine: Engine, draft: Draft, revision: Revision) -> Revision:
-    """If it erases, its decisions and retired ids have only digests of what it removed."""
-    if not revision.erases:
-        return revision
+    """A revision whose decisions and retired ids have only digests of what it erased."""
     after = revision.after
     with local_engine(engine, draft.scratch) as local:
         fragments = Fragments(local, stored_manifest(after), after, draft.path)

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from onefold.engine import Engine
-from onefold.engine.choosing import local_engine
-from onefold.erasure import kept_out, relearnt, without_traces, woken
 from onefold.errors import OnefoldError, StoreError, listing
 from onefold.loading import Loaded, Progress, Reading, load
 from onefold.manifest import Manifest
@@ -29,9 +27,12 @@ def ingested(
     progress: Progress | None = None,
 ) -> tuple[Revision, Loaded]:
     """Load and fold. With `rekey`, ids may move for a change of the manifest."""
-    proposal, loaded, count = proposed(engine, draft, manifest, reading, rekey, progress)
+    proposal, loaded, kept_out = proposed(engine, draft, manifest, reading, rekey, progress)
     revision = revise(engine, draft, proposal, progress)
-    revision = replace(without_traces(engine, draft, revision), kept_out=count)
+    if revision.erases:
+        from onefold.erasure import without_traces
+
+        revision = without_traces(engine, draft, revision)
     if not (rekey or reading.fresh):
         old = _earlier_manifest(draft.commit, manifest)
         reasons = dict.fromkeys(_remapped_types(proposal.base, loaded, manifest), REMAPPED)
@@ -39,9 +40,8 @@ def ingested(
             if name in old.vertices and old.vertices[name].stable_ids > vertex.stable_ids:
                 reasons[name] = "it no longer has 'stable_ids'"
         _refuse_rekey({name: why for name, why in reasons.items() if revision.moved.get(name)})
-    return replace(
-        revision, after=replace(revision.after, folder=str(manifest.folder.absolute()))
-    ), loaded
+    after = replace(revision.after, folder=str(manifest.folder.absolute()))
+    return replace(revision, after=after, kept_out=kept_out), loaded
 
 
 def proposed(
@@ -59,31 +59,24 @@ def proposed(
         _refuse_rekey(_rekeyed_types(base, old, manifest))
     loaded = load(engine, manifest, reading, draft, progress or (lambda message: None))
     checks.require_key_fields(base, loaded.absent, loaded.plans, old, manifest)
-    erases = bool(loaded.removed) or base is not draft.commit
-    read = replace(base, origins=loaded.origins, recipes=dict(loaded.recipes), parts=loaded.parts)
-    parts, count = loaded.parts, 0
-    with local_engine(engine, draft.scratch) as local:
-        if base.erased and parts:
-            fragments = Fragments(local, manifest, read, draft.path)
-            functions = UserFunctions(reading.allow_modules, manifest.folder)
-            erased = relearnt(fragments, draft, base.erased, old, loaded, functions)
-            parts, count = kept_out(fragments, draft, erased)
-            base = replace(base, erased=erased)
-        if parts:
-            fragments = Fragments(local, manifest, replace(read, parts=parts), draft.path)
-            base = woken(fragments, draft, base)
     proposal = CommitProposal(
         "ingest",
         base,
         manifest,
         loaded.origins,
         loaded.recipes,
-        parts,
+        loaded.parts,
         loaded.replaced,
         afresh=reading.fresh,
-        erases=erases,
+        erases=bool(loaded.removed) or base is not draft.commit,
     )
-    return proposal, loaded, count
+    kept_out = 0
+    if loaded.parts and (base.erased or base.decisions):
+        from onefold.erasure import admitted
+
+        functions = UserFunctions(reading.allow_modules, manifest.folder)
+        proposal, kept_out = admitted(engine, draft, proposal, loaded, old, functions)
+    return proposal, loaded, kept_out
 
 
 def _earlier_manifest(stored: Commit, manifest: Manifest) -> Manifest:
