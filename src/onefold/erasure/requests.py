@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from onefold import history
 from onefold.engine import Engine
-from onefold.engine.sql import NO_TEXT, case, literal, literals, with_steps
+from onefold.engine.sql import NO_TEXT, literal, literals, with_steps
 from onefold.erasure.versions import all_parts, versions, with_record_keys
 from onefold.errors import AmbiguousError, OnefoldError, listing
 from onefold.explain.lineage import last_heirs
@@ -80,10 +80,10 @@ class _Past(StoredGraph):
         If its rows were taken out of their source, only its id and replaced files still tell of it.
         """
         commit, resolution = self.snapshot.commit, self.of_type(vertex.name)
-        retired = f"""
-            SELECT * FROM ({history.retired_rows(self.snapshot)})
-            WHERE type = {literal(vertex.name)}"""
-        steps = {"retired": retired, "ended": "SELECT * FROM retired WHERE new_seal IS NULL"}
+        ended = f"""
+            SELECT old_seal, coalesce(key_seal, old_seal) AS key_seal FROM retired
+            WHERE type = {literal(vertex.name)} AND new_seal IS NULL"""
+        steps = {"retired": history.retired_rows(self.snapshot), "ended": ended}
         key_seal = seal(commit, keys.id_of(vertex, "_key"))
         if not isinstance(selector, str):
             steps["asked"] = f"SELECT unnest([{literals(self._keys(vertex, selector))}]) AS _key"
@@ -96,12 +96,13 @@ class _Past(StoredGraph):
         steps["earlier"] = resolution.members()
         natural_key = NO_TEXT
         if vertex.mode == "natural":
-            natural_key = case([(f"key_seal = {seal(commit, 'old_id')}", "old_id")])
+            natural_key = "CASE WHEN bool_or(key_seal = old_seal) THEN id END"
         query = f"""
-            SELECT old_id, coalesce(_key, {natural_key}), coalesce(min(_seq), -1),
+            SELECT id, coalesce(_key, {natural_key}), coalesce(min(_seq), -1),
               arg_min(concat(_name, ', row ', _row), _seq)
-            FROM ended JOIN {heirs} ON old_id = id LEFT JOIN earlier ON key_seal = {key_seal}
-            GROUP BY old_id, _key, key_seal ORDER BY ALL"""
+            FROM ended JOIN {heirs} ON old_seal = {seal(commit, "id")}
+            LEFT JOIN earlier ON key_seal = {key_seal}
+            GROUP BY id, _key ORDER BY ALL"""
         found = self.engine.rows(with_steps(steps, query))
         return [Hit(resolution, key, key, record, id, seq) for id, key, seq, record in found]
 

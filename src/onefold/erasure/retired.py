@@ -27,7 +27,7 @@ def without_history(
         SELECT type, {seal(commit, "id")} AS seal FROM {named}
         UNION
         SELECT type, old_seal FROM {rows} JOIN ({own_ids}) USING (type)
-        WHERE new_seal IS NULL AND key_seal = {seal(commit, "id")}"""
+        WHERE new_seal IS NULL AND coalesce(key_seal, old_seal) = {seal(commit, "id")}"""
     while engine.count(ended := engine.table("ended", ended)):
         is_theirs = f"""EXISTS (SELECT 1 FROM {ended} AS ended
             WHERE ended.type = retired.type AND seal = coalesce(new_seal, old_seal))"""
