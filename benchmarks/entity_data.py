@@ -9,6 +9,7 @@ from pathlib import Path
 _SYLLABLES = ["an", "bel", "cor", "da", "el", "fen", "gu", "hal", "is", "jo", "ka", "lé", "mi"]
 _COUNTRIES = ["de", "fr", "gb", "nl", "se", "ua", "cy", "us"]
 _COUNTRY_NAMES = ["Germany", "France", "United Kingdom", "Netherlands", "Sweden", "Ukraine", "USA"]
+_COUNTRY_NAMES += ["Österreich", "Côte d’Ivoire", "Россия", "U.A.E.", "N/A", "stateless"]
 
 MAPPING = """\
 registry:
@@ -87,7 +88,7 @@ def write_fragments(path: Path, count: int) -> int:
 def write_seats(path: Path, count: int, as_typed: bool = False) -> None:
     """Rows for `MAPPING`. A person has about two seats, and a company four.
 
-    `as_typed` gives countries by name, and dates as day.month.year.
+    `as_typed` gives countries by name, a few of them junk, and dates as day.month.year.
     """
     chance = random.Random(2)
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -111,6 +111,11 @@ def _map_csv(bench: Bench, tools: dict[str, Path]) -> None:
     (folder / "mapping.yml").write_text(MAPPING.replace("born}", 'born, format: "%d.%m.%Y"}'))
     job = f"map-csv, countries by name and dates by format, {count:,} rows"
     _compare(bench, job, folder, tools, steps, 3 * count)
+    with (folder / "out.ijson").rename(folder / "in.ijson").open("rb") as file:
+        entities = len({orjson.loads(line)["id"] for line in file})
+    steps = [["aggregate", "-i", "in.ijson", "-o", "out.ijson"]]
+    job = f"aggregate, those {3 * count:,} signed fragments"
+    _compare(bench, job, folder, tools, steps, entities)
 
 
 def _store(

@@ -1,6 +1,6 @@
+import importlib
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,21 +10,21 @@ from onefold.entities import workers
 STORE_PEER = Path(__file__).parents[2] / ".venv/ftm-store"
 
 
-def _runner(program):
+@pytest.fixture
+def ftm(monkeypatch):
+    """The real command, as the oracle. In this process it loads only once."""
+    cli = pytest.importorskip("followthemoney.cli.cli").cli
+    for module in ("aggregate", "mapping"):
+        importlib.import_module(f"followthemoney.cli.{module}")
+    monkeypatch.setattr("logging.basicConfig", lambda **_: None)
+
     def run(*args, stdin=""):
-        command = [program, *map(str, args)]
-        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        Path("ftm.in").write_text(stdin, "utf-8")
+        files = ["-o", "ftm.out", *(["-i", "ftm.in"] if stdin else [])]
+        cli([*map(str, args), *files], standalone_mode=False)
+        return Path("ftm.out").read_text("utf-8")
 
     return run
-
-
-@pytest.fixture
-def ftm():
-    """The real command, as the oracle."""
-    pytest.importorskip("followthemoney")
-    return _runner(Path(sys.executable).with_name("ftm"))
 
 
 @pytest.fixture
@@ -33,7 +33,13 @@ def ftm_with_store():
     program = Path(os.environ.get("STORE_PEER", STORE_PEER)) / "bin/ftm"
     if not program.exists():
         pytest.skip(f"followthemoney 3.8.5 and followthemoney-store are not in {STORE_PEER}")
-    return _runner(program)
+
+    def run(*args, stdin=""):
+        done = subprocess.run([program, *args], input=stdin, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

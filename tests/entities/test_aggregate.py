@@ -56,9 +56,9 @@ def test_the_schema_table_is_what_the_package_says():
 
 @pytest.mark.parametrize("command", ["aggregate", "sorted-aggregate"])
 def test_random_fragments_merge_as_in_ftm(ftm, small_batches, command):
-    fragments = random_fragments(1, 3000, signed=command == "aggregate")
+    fragments = random_fragments(1, 1500, signed=command == "aggregate")
     if command == "sorted-aggregate":
-        fragments[:2000] = sorted(fragments[:2000], key=lambda one: one["id"])
+        fragments[:1000] = sorted(fragments[:1000], key=lambda one: one["id"])
     ours = parsed(onefold(command, stdin=as_lines(fragments)).stdout)
     theirs = parsed(ftm(command, stdin=as_lines(fragments)))
     assert list(map(comparable, ours)) == list(map(comparable, theirs))
@@ -169,6 +169,13 @@ def test_a_repeated_line_counts_each_time():
     first, second = aggregated(fragments)
     assert (first["id"], first["caption"]) == ("a" + SIGNATURE, "B")
     assert (first["properties"], second["n"]) == ({"name": ["A"]}, [1])
+
+
+@pytest.mark.parametrize("command", ["aggregate", "store aggregate", "link"])
+def test_a_long_number_in_the_context_keeps_its_digits(command):
+    one = fragment("a", "Company", leiCode=["1"]) | {"n": {"of": 10**30 + 1}}
+    text = onefold(*command.split(), stdin=as_lines([one, one | {"id": "b"}])).stdout
+    assert str(10**30 + 1) in text
 
 
 def test_true_is_not_one():

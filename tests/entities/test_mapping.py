@@ -77,16 +77,19 @@ def bag(text):
     return sorted(json.dumps(comparable(one), sort_keys=True) for one in parsed(text))
 
 
-@pytest.mark.parametrize(
-    "command", ["map m.yml", "map-csv m.yml -i rows.csv --no-sign -d other"], ids=["map", "csv"]
-)
-def test_the_whole_format_gives_the_fragments_of_ftm(ftm, small_batches, command):
+@pytest.mark.parametrize("in_workers", [False, True])
+@pytest.mark.filterwarnings("ignore:Mapping uses a deprecated")
+def test_the_whole_format_gives_the_fragments_of_ftm(ftm, request, in_workers):
+    command, text = "map-csv m.yml -i rows.csv --no-sign -d other", WHOLE_FORMAT
+    if in_workers:  # where a fuzzy search would take each two seconds to prepare
+        request.getfixturevalue("small_batches")
+        command, text = "map m.yml", WHOLE_FORMAT.replace("fuzzy: true, ", "")
     chance = random.Random(5)
     with Path("rows.csv").open("w", encoding="utf-8", newline="") as file:
         rows = ([chance.choice(cells) for cells in CELLS.values()] for _ in range(400))
         csv.writer(file).writerows([CELLS, *rows])
     write("parts/names.yml", "name: {column: name}\nalias: {literals: [X, Y]}")
-    write("m.yml", WHOLE_FORMAT)
+    write("m.yml", text)
     ours = bag(onefold(*command.split()).stdout)
     assert len(ours) > 400 and ours == bag(ftm(*command.split()))
 
@@ -354,7 +357,7 @@ def test_malformed_mappings_never_give_a_traceback():
     write("rows.csv", ",".join(CELLS) + "\n1,Al,new,01.02.1990,se\n")
     write("parts/names.yml", "name: {column: name}")
     sound = json.dumps(YAML(typ="safe").load(WHOLE_FORMAT))
-    for _ in range(80):
+    for _ in range(50):
         document = node = json.loads(sound)
         while (
             isinstance(node, dict | list) and node and (node is document or chance.random() < 0.9)

@@ -148,6 +148,14 @@ def test_the_printed_rules_can_be_replaced():
     assert "line 4" in message
 
 
+def test_junk_links_nothing_as_its_source_spells_it():
+    rules = "branches:\n- {id: old, fields: [referents]}\n- {id: n, fields: [registrationNumber], "
+    rules = write("rules.yaml", rules + 'ignore: ["12-34 5", "9.9*", "-*"]}')
+    numbers = ["12-34 5", "9.98", "1.23457E+15", "7-7"] * 2
+    fragments = [firm(f"f{n}", text) | {"referents": [""]} for n, text in enumerate(numbers)]
+    assert linked(fragments, rules=rules)[0].keys() == {f"f{n}" for n in range(7)}
+
+
 def test_a_store_keeps_the_graph_and_its_decisions():
     fragments = [
         firm("a", "1", name=["Ash Ltd"]),

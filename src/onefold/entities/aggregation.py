@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-import orjson
+import msgspec
 
 from onefold.entities.batching import unsplit
 from onefold.entities.fragments import Entity, parse_distinct, parse_lines, to_text
@@ -44,7 +44,7 @@ def merged_entities(
     """What `aggregate` writes, as dicts. Notices are warnings; a refusal may follow entities."""
     summary = EntitySummary()
     for text in aggregated(source, on_conflict, memory, summary):
-        yield from map(orjson.loads, text.splitlines())
+        yield from map(msgspec.json.decode, text.splitlines())
     summary.warn()
 
 

@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Annotated, Any, Protocol
+from typing import Any, Protocol
 
 import msgspec
 import orjson
@@ -21,12 +21,11 @@ Entity = dict[str, Any]
 CORE_KEYS = frozenset(["id", "schema", "properties"])
 SET_KEYS = ("referents", "datasets")
 
-_Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 # It checks the properties as it parses. Context of other shapes takes the slow way.
 _decode_plain = msgspec.json.Decoder(
-    dict[str, str | _Int64 | bool | list[str] | dict[str, list[str]] | None]
+    dict[str, str | int | float | bool | list[str] | dict[str, list[str]] | None]
 ).decode
-encode_lines = msgspec.json.Encoder().encode_lines
+_ENCODER, _SORTING = msgspec.json.Encoder(), msgspec.json.Encoder(order="sorted")
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -98,13 +97,13 @@ def parse_plain(texts: Sequence[bytes] | Sequence[str], with_id: bool = True) ->
 def parse(text: bytes | str, **known: str) -> Entity:
     """One fragment from JSON. `known` gives keys that are kept beside the text."""
     try:
-        data = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        if "UTF-8" in error.msg:
-            raise FragmentError("this is not UTF-8; unpack the file, or save it as UTF-8") from None
+        data = msgspec.json.decode(text if isinstance(text, str) else text.decode())
+    except UnicodeError:
+        raise FragmentError("this is not UTF-8; unpack the file, or save it as UTF-8") from None
+    except JSON_ERRORS as error:
+        reason = str(error).removeprefix("JSON is malformed: ")
         raise FragmentError(
-            f"this is not valid JSON ({error.msg}, at column {error.colno}); "
-            "each line must hold one whole entity"
+            f"this is not valid JSON ({reason}); each line must hold one whole entity"
         ) from None
     if not isinstance(data, dict):
         raise FragmentError(f"each line must hold one JSON object, not {reprlib.repr(data)}")
@@ -151,18 +150,19 @@ def _texts(name: str, values: object) -> list[str] | tuple[str, ...]:
     return values
 
 
-def to_json(content: Entity, entity_id: object, option: int = 0) -> bytes:
+def to_json(content: Entity, entity_id: object) -> bytes:
+    """What a program gave, as JSON. msgspec would write bytes in Base64, where this refuses."""
     try:
-        return orjson.dumps(content, option=option)
+        return orjson.dumps(content)
     except orjson.JSONEncodeError as error:
         raise FragmentError(
             f"the entity {reprlib.repr(entity_id)} cannot be written as JSON: {error}"
         ) from None
 
 
-def to_text(entities: Sequence[Entity]) -> bytes:
-    """A line of JSON for each entity."""
+def to_text(entities: Sequence[object], sort_keys: bool = False) -> bytes:
+    """What was parsed or mapped, as lines of JSON."""
     try:
-        return encode_lines(entities)
+        return (_SORTING if sort_keys else _ENCODER).encode_lines(entities)
     except RecursionError:
-        return b"".join(to_json(entity, entity["id"]) + b"\n" for entity in entities)
+        raise FragmentError("an entity is nested too deeply to be written as JSON") from None

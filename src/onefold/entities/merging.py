@@ -9,9 +9,7 @@ from itertools import accumulate, chain
 from operator import itemgetter, ne
 from typing import Any, Literal, get_args
 
-import msgspec
-
-from onefold.entities.fragments import CORE_KEYS, SET_KEYS, Entity, context_keys
+from onefold.entities.fragments import CORE_KEYS, SET_KEYS, Entity, context_keys, to_text
 from onefold.entities.ids import all_unsigned, unsigned
 from onefold.entities.lattice import EntitySchema, common_ancestor, narrowest, schemata
 from onefold.entities.summary import EntitySummary
@@ -147,15 +145,8 @@ def _union(values: list[Any]) -> list[Any]:
             if type(item) is str:
                 distinct[item] = item
             elif item is not None:
-                distinct[_spelt(item)] = item  # or `true` would pass for 1
+                distinct[to_text([item], sort_keys=True)] = item  # or `true` would pass for 1
     return [*distinct.values()]
-
-
-def _spelt(item: object) -> bytes:
-    try:
-        return msgspec.json.encode(item, order="sorted")
-    except RecursionError:  # nested too deeply, which writing the entity will report
-        return b""
 
 
 def _commonest(captions: list[Any]) -> Any:

@@ -7,10 +7,10 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import IO
 
-import orjson
+import msgspec
 
 from onefold.entities.aggregation import aggregated
-from onefold.entities.fragments import Entity, to_json, to_text
+from onefold.entities.fragments import Entity, to_text
 from onefold.entities.lattice import schemata
 from onefold.entities.lines import Chunk, reading
 from onefold.entities.memory import Memory
@@ -49,10 +49,10 @@ def _rename_batch(task: tuple[Chunk, bytes]) -> tuple[tuple[bytes, bytes], Entit
     texts, changes, summary = task[0].split(), task[1].splitlines(), EntitySummary()
     members = []
     for place in compress(range(len(texts)), map(b"{}".__ne__, changes)):
-        entity, new_ids = orjson.loads(texts[place]), orjson.loads(changes[place])
+        entity, new_ids = map(msgspec.json.decode, (texts[place], changes[place]))
         is_member = entity["id"] in new_ids
         _rename(entity, new_ids, summary)
-        texts[place] = b"" if is_member else to_json(entity, entity["id"])
+        texts[place] = b"" if is_member else to_text([entity])[:-1]
         if is_member:
             members.append(entity)
     alone = list(filter(None, texts))

@@ -61,7 +61,8 @@ class EntityTable:
         """
         return f"""
             WITH listed AS (SELECT id, unnest(referents) AS former FROM {self.rows}),
-            heirs AS (SELECT former, min(id) AS heir FROM listed GROUP BY former),
+            heirs AS (
+                SELECT former, min(id) AS heir FROM listed WHERE former <> '' GROUP BY former),
             holders AS (FROM listed UNION ALL SELECT id, id FROM {self.rows}),
             met AS (SELECT id, heir FROM holders JOIN heirs USING (former) WHERE id <> heir),
             both_sides AS (FROM met UNION SELECT heir, heir FROM met)

@@ -6,6 +6,7 @@ join, or forbid a join. The next branches forbid those that would leave no valid
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -49,9 +50,13 @@ def funnel(rules: Sequence[Branch]) -> list[Branch]:
 
 def _with_placeholders(rule: Branch) -> Branch:
     """The vertex has none, for an entity may well have the id `none`."""
-    if number_fields().union([NAME_KEY, REFERENTS]).issuperset(rule.fields):
-        return rule  # which is quicker
-    return rule.but(ignore=(*FUNNEL_PLACEHOLDERS, *rule.ignore))
+    ignored = rule.ignore
+    if not number_fields().union([NAME_KEY, REFERENTS]).issuperset(rule.fields):
+        ignored += FUNNEL_PLACEHOLDERS  # the others need none, which is quicker
+    if any(property_types().get(field) == "identifier" for field in rule.fields):
+        as_compared = (re.sub(r"[\s.-]", "", text) for text in ignored)
+        ignored += tuple(text for text in as_compared if text.strip("*"))
+    return rule.but(ignore=tuple(dict.fromkeys(ignored)))
 
 
 def _declared(branches: Sequence[Branch], properties: Sequence[str]) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from onefold.engine.sql import all_of, any_of, case, identifier, literal, select, union_all
 from onefold.entities.relation import label_of
-from onefold.errors import OnefoldError, listing
+from onefold.errors import ROUNDED_NUMBER, OnefoldError, listing
 from onefold.linking.entity_keys import FURTHER, key_of
 from onefold.linking.entity_table import EntityTable
 from onefold.linking.manifest import descent, schema_fields
@@ -141,8 +141,9 @@ def _field(entities: EntityTable, name: str) -> str:
     if type == "country":
         return f"list_transform({values}, lambda x: lower(x))"
     if type == "identifier":
+        is_rounded = f"regexp_full_match(x, {literal(ROUNDED_NUMBER)})"
         plain = r"upper(regexp_replace(x, '[\s\pZ.\-]', '', 'g'))"
-        values = f"list_transform({values}, lambda x: {plain})"
+        values = f"[{plain} FOR x IN {values} IF NOT {is_rounded}]"
         if name in number_fields():  # which rules out `000`, `TBD` and `not known`
             return f"list_filter({values}, lambda x: regexp_matches(x, '[1-9]'))"
     return values

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import orjson
 
-from onefold.entities.fragments import encode_lines
+from onefold.entities.fragments import to_text
 from onefold.entities.ids import Signer, unsigned
 from onefold.entities.lattice import schemata
 from onefold.entities.mapping.cleaning import Cells, Values, sanitized
@@ -74,7 +74,7 @@ class RowMapper:
         outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]
         fragments = list(filter(None, chain.from_iterable(zip(*outputs, strict=True))))
         self._summary.written = len(fragments)
-        return (encode_lines(fragments), b"".join(self._keys)), self._summary
+        return (to_text(fragments), b"".join(self._keys)), self._summary
 
     def _forget_if_full(self) -> None:
         """The fullest memory is of texts that seldom repeat, such as phone numbers."""

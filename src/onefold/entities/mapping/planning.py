@@ -137,7 +137,7 @@ def _plan_property(schema: EntitySchema, name: str, mapping: PropertyMapping) ->
     prop = schema.properties[name]
     if mapping.entity:
         return PropertyPlan(name, prop.type, mapping.required, target=mapping.entity)
-    parts = None if mapping.template is None else _PLACEHOLDER.split(mapping.template)
+    parts = _PLACEHOLDER.split(mapping.template) if mapping.template else None
     return PropertyPlan(
         name,
         prop.type,

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from hashlib import blake2b
 
-import orjson
-
 from onefold.entities.fragments import (
     Entity,
     FragmentError,
@@ -27,7 +25,7 @@ NO_ORIGIN = "null"
 def to_row(fragment: Entity, origin: str, name: str | None, holds_nul: bool) -> Row:
     """A sound fragment's row. With no `name`, it is named by its content."""
     entity_id = fragment.pop("id")
-    content = to_json(fragment, entity_id, 0 if name else orjson.OPT_SORT_KEYS)
+    content = to_json(fragment, entity_id) if name else to_text([fragment], sort_keys=True)[:-1]
     text = content.decode()
     if not holds_nul and ("\0" in entity_id or "\\u0000" in text.replace("\\\\", "")):
         raise FragmentError("PostgreSQL cannot store the NUL character that this entity holds")
