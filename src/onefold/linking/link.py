@@ -69,7 +69,7 @@ def link_entities(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onefold-")))
         folder = StoreFolder(store or scratch / "store")
         pending = PendingStore(folder, stack.enter_context(folder.writing()))
-        resolver_draft = write_resolver and stack.enter_context(replacing(write_resolver))
+        resolver_draft = stack.enter_context(replacing(write_resolver)) if write_resolver else None
         run = _LinkRun(scratch, pending, bool(store), memory)
         delivery = stack.enter_context(ExitStack())
         file = delivery.enter_context(writing(output))
