@@ -80,7 +80,7 @@ def todays_heirs(engine: Engine, retired: str, starts: str) -> str:
 
 
 def last_heirs(engine: Engine, retired: str, ids: str) -> str:
-    """A table of each `id` of a query, as `start`, with each `id` that it came to.
+    """A relation of each `id` of a query, as `start`, with each `id` that it came to.
 
     `ids` has each one's `seal` too. An id may retire several times, as when it outlives a split,
     and whoever holds it means its last vertex. Only if that left no heir do the earlier ones count.
@@ -93,8 +93,8 @@ def last_heirs(engine: Engine, retired: str, ids: str) -> str:
             FROM asked JOIN retired ON old_seal = seal AND commit <= latest
             GROUP BY type, start, seal"""
         starts = engine.table("starts", with_steps(steps | {"asked": asked}, starts))
-        if found and not engine.count(starts):
-            return engine.table("last_heirs", union_all(found))
+        if not engine.count(starts):
+            return f"({union_all(found or [f'SELECT start, id FROM {starts}'])})"
         reached = todays_heirs(engine, retired, f"SELECT * FROM {starts}")
         found.append(f"SELECT start, id FROM {reached}")
         asked = f"""

@@ -19,32 +19,46 @@ from onefold.engine import Engine
 from onefold.engine.layers import Layers
 from onefold.engine.sql import all_of, column, literal, union_all, with_steps
 from onefold.resolve import keys
+from onefold.resolve.nodes import nodes, value_column, value_of
 from onefold.resolve.records import Records
 
 SIDES = ("left", "right")
 MAY_TAKE_OUT = "verdict = 'apart' AND left_kind <> 'identifier'"
+_FOUND = "number, side, _seq, _own_key"
 
 
-def anchored(records: Records, decisions: str) -> str:
+def anchored(
+    records: Records, decisions: str, known_nodes: str | None = None, sides: Sequence[str] = SIDES
+) -> str:
     """A table of the records that each anchor fits: `number`, `side`, `_seq` and `_own_key`.
 
     `is_own` is false for a record that carries an identifier and is keyed by another.
+    `known_nodes` is a table of all the records' `nodes`, if there is one already.
     """
-    engine = records.engine
+    engine, vertex = records.engine, records.vertex
     anchors = union_all(
         f"SELECT number, '{side}' AS side, {side}_kind AS kind, {side}_fields AS fields,"
         f" {side}_values AS texts\nFROM {decisions} WHERE {side}_values IS NOT NULL"
-        for side in SIDES
+        for side in sides
     )
-    forms = engine.rows(
-        with_steps({"anchors": anchors}, "SELECT DISTINCT kind, fields FROM anchors")
-    )
+    steps = {"anchors": anchors}
+    identifiers = [set(branch.fields) for branch in vertex.branches] or [set(vertex.primary_fields)]
+    forms = engine.rows(with_steps(steps, "SELECT DISTINCT kind, fields FROM anchors"))
     queries = []
-    for kind, fields in sorted(forms):
-        alike = f"SELECT * FROM anchors WHERE kind = {literal(kind)} AND fields = {literal(fields)}"
-        queries += _fitting(
-            records, with_steps({"anchors": anchors}, alike), kind, json.loads(fields)
-        )
+    for kind, spelt in sorted(forms):
+        fields = json.loads(spelt)
+        alike = f"SELECT * FROM anchors WHERE kind = {literal(kind)} AND fields = {literal(spelt)}"
+        alike = with_steps(steps, alike)
+        given = {field: f"json_extract_string(texts, '$[{i}]')" for i, field in enumerate(fields)}
+        known = {field: text for field, text in given.items() if field in vertex.fields}
+        if kind == "key":
+            queries.append(_by_primary_key(records, alike, given))
+        elif kind == "identifier" and set(fields) in identifiers:
+            known_nodes = known_nodes or engine.table("nodes", nodes(records))
+            number = identifiers.index(set(fields))
+            queries.append(_by_identifier(records, alike, given, known_nodes, number))
+        elif known and (kind == "content" or known == given):
+            queries.append(_by_fields(records, alike, known, is_own=kind == "content"))
     nothing = (
         "SELECT CAST(0 AS BIGINT) AS number, '' AS side, CAST(0 AS BIGINT) AS _seq,"
         " '' AS _own_key, TRUE AS is_own WHERE FALSE"
@@ -52,71 +66,59 @@ def anchored(records: Records, decisions: str) -> str:
     return engine.table("anchored", union_all(queries or [nothing]))
 
 
-def _fitting(records: Records, anchors: str, kind: str, fields: Sequence[str]) -> list[str]:
-    """The records that anchors of one form fit, as a query or, if none can, as none."""
-    vertex = records.vertex
-    given = {field: f"json_extract_string(texts, '$[{i}]')" for i, field in enumerate(fields)}
-    keyed = with_steps({"keyed": records.keyed()}, "SELECT * FROM keyed WHERE _branch IS NOT NULL")
-    steps = {"alike": anchors, "candidates": keyed}
-    found = "SELECT number, side, _seq, _own_key"
-    if kind == "key":
-        steps["primary_keys"] = records.fragments.primary_keys()
-        query = f"""
-            {found}, TRUE AS is_own
-            FROM candidates JOIN primary_keys USING (_origin, _row)
-            JOIN alike ON _resource = {given["resource"]} AND _record_key = {given["key"]}"""
-        return [with_steps(steps, query)]
+def _by_primary_key(records: Records, anchors: str, given: keys.Texts) -> str:
+    steps = {
+        "alike": anchors,
+        "keyed": records.keyed(),
+        "primary_keys": records.fragments.primary_keys(),
+    }
+    query = f"""
+        SELECT {_FOUND}, TRUE AS is_own
+        FROM keyed JOIN primary_keys USING (_origin, _row)
+        JOIN alike ON _resource = {given["resource"]} AND _record_key = {given["key"]}
+        WHERE _branch IS NOT NULL"""
+    return with_steps(steps, query)
 
-    known = [field for field in fields if field in vertex.fields]
-    if not known or (kind == "identifier" and len(known) < len(fields)):
-        return []
+
+def _by_identifier(
+    records: Records, anchors: str, given: keys.Texts, nodes: str, number: int
+) -> str:
     layers = Layers(anchors)
-    texts = {field: keys.key_text(layers, layers.let(given[field], field), ()) for field in known}
-    spellings = [b.fields for b in vertex.branches] or [vertex.primary_fields]
-    numbers = [i for i, spelt in enumerate(spellings) if set(spelt) == set(fields)]
-    if kind == "identifier" and numbers:
-        number = numbers[0]
-        value = keys.sole_key(vertex, texts)[1] if not vertex.branches else None
-        value = value or keys.branch_key(vertex, vertex.branches[number], texts)
-        steps["alike"] = layers.query({"number": "number", "side": "side", "_value": value})
-        identifier = (number, records.identifiers()[number])
-        steps["carried"] = records.carried("candidates", ["_seq", "_own_key"], [identifier])
-        query = f"{found}, _own_key = _value AS is_own FROM carried JOIN alike USING (_value)"
-        return [with_steps(steps, query)]
+    value = value_of(records, number, _key_texts(layers, given))
+    steps = {"alike": layers.query({"number": "number", "side": "side", "value": value})}
+    query = f"""
+        SELECT {_FOUND}, node = value AS is_own
+        FROM {nodes} JOIN alike ON value = {value_column(number)}"""
+    return with_steps(steps, query)
 
-    cells = {column(field, "anchor"): text for field, text in texts.items()}
-    steps["alike"] = layers.query({"number": "number", "side": "side"} | cells)
+
+def _by_fields(records: Records, anchors: str, given: keys.Texts, is_own: bool) -> str:
+    """For a record's content, and for fields that were an identifier before a rekey."""
+    layers = Layers(anchors)
+    cells = {column(field, "anchor"): text for field, text in _key_texts(layers, given).items()}
+    steps = {
+        "alike": layers.query({"number": "number", "side": "side"} | cells),
+        "keyed": records.keyed(),
+    }
     is_same = all_of(
         f"coalesce({keys.unpadded(column(f))}, '') = coalesce({column(f, 'anchor')}, '')"
-        for f in known
+        for f in given
     )
-    is_own = "TRUE" if kind == "content" else "FALSE"
-    return [
-        with_steps(steps, f"{found}, {is_own} AS is_own FROM candidates JOIN alike ON {is_same}")
-    ]
+    query = f"""
+        SELECT {_FOUND}, {"TRUE" if is_own else "FALSE"} AS is_own
+        FROM keyed JOIN alike ON {is_same} WHERE _branch IS NOT NULL"""
+    return with_steps(steps, query)
 
 
-def taken_out(records: Records, decisions: str, fits: str) -> tuple[Records, str, str]:
-    """The records once `apart` has taken some out, their `anchored`, and what was taken out.
-
-    One that falls to its next identifier may meet there another that it is apart from.
-    """
-    engine, undecided, rounds = records.engine, records, []
-    if not engine.count(f"{decisions} WHERE {MAY_TAKE_OUT}"):
-        return records, fits, "SELECT CAST(0 AS BIGINT) AS number, '' AS _value WHERE FALSE"
-    while True:
-        table = engine.table("takeouts", _takeouts(records, decisions, fits))
-        rounds.append(f"SELECT * FROM {table}")
-        if not engine.count(table):
-            return records, fits, union_all(rounds)
-        records = with_takeouts(undecided, decisions, f"({union_all(rounds)})")
-        fits = anchored(records, decisions)
+def _key_texts(layers: Layers, given: keys.Texts) -> dict[str, str]:
+    return {f: keys.key_text(layers, layers.let(text, f), ()) for f, text in given.items()}
 
 
-def _takeouts(records: Records, decisions: str, fits: str) -> str:
-    """Each decision's `number` with each `_value` that no longer counts for its left record.
+def takeouts(records: Records, decisions: str, fits: str) -> str | None:
+    """A table of each `number` with each `_value` that no longer counts for its left record.
 
     That is for an `apart` whose sides are in one group: the values that both of them carry.
+    None if there is no such decision.
     """
     steps = {
         "about_records": f"SELECT number FROM {decisions} WHERE {MAY_TAKE_OUT}",
@@ -125,27 +127,34 @@ def _takeouts(records: Records, decisions: str, fits: str) -> str:
             WHERE side = 'left' AND number IN (SELECT number FROM about_records)""",
         "all_rights": f"SELECT number, _seq, _own_key FROM {fits} WHERE side = 'right'",
         "rights": "SELECT * FROM all_rights ANTI JOIN lefts USING (number, _seq)",
-        "together": "SELECT DISTINCT number FROM lefts JOIN rights USING (number, _own_key)",
+    }
+    together = "SELECT DISTINCT number FROM lefts JOIN rights USING (number, _own_key)"
+    together = records.engine.table("together", with_steps(steps, together))
+    if not records.engine.count(together):
+        return None
+    steps |= {
         "keyed": records.keyed(),
         "concerned": f"SELECT * FROM keyed WHERE _seq IN (SELECT _seq FROM {fits})",
         "carried": records.carried("concerned", ["_seq"], enumerate(records.identifiers())),
         "left_carried": "SELECT number, _value FROM lefts JOIN carried USING (_seq)",
         "right_carried": "SELECT number, _value FROM rights JOIN carried USING (_seq)",
     }
-    query = """
+    query = f"""
         SELECT DISTINCT number, _value
-        FROM left_carried JOIN right_carried USING (number, _value) JOIN together USING (number)"""
-    return with_steps(steps, query)
+        FROM left_carried JOIN right_carried USING (number, _value)
+        JOIN {together} USING (number)"""
+    table = records.engine.table("takeouts", with_steps(steps, query))
+    return table if records.engine.count(table) else None
 
 
 def with_takeouts(records: Records, decisions: str, values: str) -> Records:
-    """The records, without the `values` that were `taken_out` of some of them."""
+    """The records, without the `values` of `takeouts`."""
     concerned = f"(SELECT * FROM {decisions} WHERE number IN (SELECT number FROM {values}))"
     query = f"""
         SELECT _seq, list(_value) AS _unshared, min(left(sha256(left_values), 12)) AS _mark
-        FROM {anchored(records, concerned)} JOIN {values} USING (number)
-        JOIN {decisions} USING (number)
-        WHERE side = 'left' GROUP BY _seq"""
+        FROM {anchored(records, concerned, sides=["left"])}
+        JOIN {values} USING (number) JOIN {decisions} USING (number)
+        GROUP BY _seq"""
     table = records.engine.table("taken_out", with_steps({}, query))
     return Records(records.fragments, records.vertex, table)
 

@@ -10,6 +10,7 @@ import os
 from collections.abc import Sequence
 
 from onefold.engine.sql import case, column, select, union_all, with_steps
+from onefold.resolve import keys
 from onefold.resolve.records import Records
 
 _SALT = os.urandom(5).hex()
@@ -19,8 +20,8 @@ def value_column(branch: int) -> str:
     return f"value_{branch}"
 
 
-def nodes(records: Records, branches: int) -> str:
-    """Each record's `_seq`, `node`, `_branch` and `_own_key`, and its first branches' values.
+def nodes(records: Records, branches: int | None = None) -> str:
+    """Each record's `_seq`, `node`, `_branch` and `_own_key`, and its first `branches`' values.
 
     Each item of a list has a row of its own, with no `_branch`.
     """
@@ -28,17 +29,17 @@ def nodes(records: Records, branches: int) -> str:
     values = {
         value_column(i): _no_value()
         if each.values
-        else case([(each.has_value, _value(records, i))])
+        else case([(each.has_value, _own_value(records, i))])
         for i, each in enumerate(identifiers)
     }
     own = {name: name for name in ("_seq", "_branch", "_own_key")}
     known = [(f"_branch = {i}", value_column(i)) for i in range(len(identifiers))]
-    node = case([] if _goes_by_text(records) else known, _digest("_own_key"))
+    node = _digest("_own_key")
     steps = {
         "keyed": records.keyed(),
         "digested": f"SELECT {select(own | values)}\nFROM keyed WHERE _branch IS NOT NULL",
     }
-    queries = [f"SELECT {node} AS node, *\nFROM digested"]
+    queries = [f"SELECT coalesce({case(known)}, {node}) AS node, *\nFROM digested"]
     for number, each in enumerate(identifiers):
         if each.values:
             steps[f"items_{number}"] = records.carried("keyed", list(own), [(number, each)])
@@ -59,7 +60,7 @@ def spelt_values(records: Records, branches: Sequence[int], picked: str) -> str:
         each, name = identifiers[number], f"carried_{number}"
         fields = [column(field) for field in records.vertex.branches[number].fields]
         steps[name] = records.carried("picked_records", fields, [(number, each)])
-        value = _digest("_value") if _goes_by_text(records) else _value(records, number)
+        value = _digest("_value") if _goes_by_text(records) else _own_value(records, number)
         queries.append(
             f"SELECT DISTINCT {value} AS value, _identifier AS _branch, _value FROM {name}"
         )
@@ -71,15 +72,22 @@ def _goes_by_text(records: Records) -> bool:
     return bool(records.listed or records.taken_out or not records.vertex.branches)
 
 
-def _value(records: Records, number: int) -> str:
-    if _goes_by_text(records):
-        return _digest(records.identifiers()[number].key)
+def _own_value(records: Records, number: int) -> str:
+    """Over the columns of `keyed`."""
+    return value_of(records, number, {field: column(field) for field in records.vertex.key_fields})
+
+
+def value_of(records: Records, number: int, texts: keys.Texts) -> str:
+    """The value that single texts make of an identifier's fields."""
     vertex = records.vertex
-    assert vertex.identity_funnel
+    if not vertex.identity_funnel:
+        return _digest(keys.sole_key(vertex, texts)[1])
+    if _goes_by_text(records):
+        return _digest(keys.branch_key(vertex, vertex.branches[number], texts))
     fields = sorted(vertex.branches[number].fields)
     if not vertex.identity_funnel.include_branch_id:  # then the same fields make the same key
         number = [sorted(branch.fields) for branch in vertex.branches].index(fields)
-    *others, last = map(column, fields)
+    *others, last = (texts[field] for field in fields)
     measured = (f"strlen({text}), ':', {text}, ':'" for text in others)
     return _digest(f"'{number}:'", *measured, last)
 

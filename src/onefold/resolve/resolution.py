@@ -67,7 +67,7 @@ class Resolution:
         return with_steps({"keyed": rows}, query)
 
     def of_vertices(self, keys: str) -> Resolution:
-        """With only the members whose `_key` is in a table, and those dropped."""
+        """With only the members whose `_key` is in a table, and if there are any, those dropped."""
         relations, groups = dict(self.relations), f"SELECT _key AS _own_key FROM {keys}"
         if "joins" in relations:
             either = (
@@ -84,7 +84,10 @@ class Resolution:
         query = f"SELECT _own_key FROM groups WHERE _key IN (SELECT _key FROM {keys})"
         groups = self.engine.table("some_groups", with_steps(steps, query))
         wanted = f"SELECT _own_key FROM {groups} UNION ALL SELECT ''"
-        query = f"SELECT * FROM all_keyed WHERE coalesce(_own_key, '') IN ({wanted})"
+        is_wanted = (
+            f"coalesce(_own_key, '') IN ({wanted})" if self.engine.count(groups) else "FALSE"
+        )
+        query = f"SELECT * FROM all_keyed WHERE {is_wanted}"
         table = self.engine.table(
             "some_records", with_steps({"all_keyed": self.records.keyed()}, query)
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from onefold.engine import Engine
 from onefold.engine.sql import case, literal, parquet, union_all, with_steps
@@ -21,6 +20,7 @@ from onefold.store import Snapshot, StoredTable, Tier, tiers
 
 _NO_ROWS = {
     "joins": "'' AS _own_key, 0 AS _from_branch, '' AS _key",
+    "takeouts": "CAST(0 AS BIGINT) AS number, '' AS _value",
     "refusals": "0 AS _branch, '' AS _value, CAST(0 AS BIGINT) AS _groups, 0 AS _against,"
     " CAST(0 AS BIGINT) AS _held, '' AS _set",
 }
@@ -54,45 +54,35 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
     files: dict[str, Tier] = {}
     relations: dict[str, str] = {}
 
-    def keep(name: str, query: str) -> str:
+    def keep(name: str, query: str) -> None:
         path = new_file()
         files[name] = Tier(path.name, engine.write(query, path, compact=True))
         relations[name] = parquet([path])
-        return relations[name]
 
-    fits = None
+    verdicts, table = Verdicts(engine), None
     if rules.decisions:
-        fits = decided.anchored(records, rules.decisions)
-        keep("holds", f"SELECT DISTINCT number, side, _own_key FROM {fits}")
-        records, fits, taken = decided.taken_out(records, rules.decisions, fits)
-        keep("takeouts", taken)
-
+        records, table, verdicts = _decided(records, rules.decisions, keep)
     linking = _linking_branches(records)
-    counts: dict[str, Any] = {}
-    if fits or any(branch.link for branch in rules.vertex.branches[1:]) or linking:
-        query = nodes(records, max(linking, default=-1) + 1)
-        with engine.temporary():
-            table = engine.table("nodes", query)
-            counts["keyed"] = _keyed_by_branch(engine, table)
-            verdicts = Verdicts(engine)
-            if fits and rules.decisions:
-                verdicts = Verdicts.among(engine, fits, rules.decisions, table)
-            clusters, refusals = _linked(records, table, linking, verdicts.sides_apart())
-            if verdicts.same:
-                linked = clusters
-                clusters, overruled = verdicts.joined(verdicts.same, linked)
-                if verdicts.apart:
-                    keep("overruled", overruled)
-                for number, refused in refusals.items():
-                    clusters, refusals[number] = verdicts.settled(
-                        table, number, refused, linked, clusters
-                    )
-            keep("joins", _joins(records, table, clusters) if clusters else _no_rows("joins"))
-            keep(
-                "refusals",
-                _refusals(records, table, refusals) if refusals else _no_rows("refusals"),
-            )
-        counts |= _link_counts(engine, files, relations["refusals"])
+    if linking and not table:
+        table = engine.table("nodes", nodes(records, max(linking) + 1))
+    if not table:
+        return Resolution(records, rules.on_ambiguous)
+
+    with engine.temporary():
+        clusters, refusals = _linked(records, table, linking, verdicts.sides_apart())
+        if verdicts.same:
+            linked = clusters
+            clusters, overruled = verdicts.joined(verdicts.same, linked)
+            if verdicts.apart:
+                keep("overruled", overruled)
+            for number, refused in refusals.items():
+                clusters, refusals[number] = verdicts.settled(
+                    table, number, refused, linked, clusters
+                )
+        keep("joins", _joins(records, table, clusters) if clusters else _no_rows("joins"))
+        keep("refusals", _refusals(records, table, refusals) if refusals else _no_rows("refusals"))
+    counts = {"keyed": _keyed_by_branch(engine, table), **_link_counts(engine, files, relations)}
+    engine.drop(table)
     return Resolution(records, rules.on_ambiguous, relations, files, counts)
 
 
@@ -119,6 +109,29 @@ def _linking_branches(records: Records) -> list[int]:
     ]
 
 
+def _decided(
+    undecided: Records, decisions: str, keep: Callable[[str, str], object]
+) -> tuple[Records, str, Verdicts]:
+    """The records once `apart` has taken some out, their table of `nodes`, and the verdicts.
+
+    A record that falls to its next identifier may meet there another that it is apart from.
+    """
+    engine, records = undecided.engine, undecided
+    taken: list[str] = []
+    while True:
+        table = engine.table("nodes", nodes(records))
+        fits = decided.anchored(records, decisions, table)
+        if not taken:
+            keep("holds", f"SELECT DISTINCT number, side, _own_key FROM {fits}")
+        values = decided.takeouts(records, decisions, fits)
+        if not values:
+            keep("takeouts", union_all(taken) or _no_rows("takeouts"))
+            return records, table, Verdicts.among(engine, fits, decisions, table)
+        taken.append(f"SELECT * FROM {values}")
+        records = decided.with_takeouts(undecided, decisions, f"({union_all(taken)})")
+        engine.drop(table)
+
+
 def _linked(
     records: Records, nodes: str, linking: Sequence[int], apart: str | None
 ) -> tuple[str | None, dict[int, str]]:
@@ -134,13 +147,18 @@ def _linked(
 
 def _joins(records: Records, nodes: str, clusters: str) -> str:
     """Each joined group's `_own_key` with its vertex's `_key`: the least of the best branch."""
-    query = f"""
-        SELECT cluster, min(_branch) AS _branch, min(_own_key) AS _own_key
+    firsts = f"""
+        SELECT cluster, min(_branch) AS _branch, min(_seq) AS _seq
         FROM {nodes} JOIN {clusters} USING (node) GROUP BY node, cluster"""
+    firsts = records.engine.table("first_records", with_steps({}, firsts))
+    query = f"""
+        SELECT cluster, firsts._branch, _own_key
+        FROM {nodes} AS nodes JOIN {firsts} AS firsts USING (_seq)
+        WHERE nodes._branch IS NOT NULL"""
     groups = records.engine.table("joined", with_steps({}, query))
     # A digest is needed only where a cluster has several groups of its best branch.
     digest = case([("is_tied", keys.id_of(records.vertex, "_own_key"))], "''")
-    sizes = f"SELECT cluster, _branch, count(*) AS size FROM {groups} GROUP BY cluster, _branch"
+    sizes = f"SELECT cluster, _branch, count(*) AS size FROM {firsts} GROUP BY cluster, _branch"
     best = """
         SELECT cluster, min(_branch) AS _branch, arg_min(size, _branch) > 1 AS is_tied
         FROM sizes GROUP BY cluster"""
@@ -185,12 +203,14 @@ def _keyed_by_branch(engine: Engine, nodes: str) -> dict[int, int]:
     return dict(engine.rows(query))
 
 
-def _link_counts(engine: Engine, files: dict[str, Tier], refusals: str) -> dict[str, int]:
+def _link_counts(
+    engine: Engine, files: dict[str, Tier], relations: dict[str, str]
+) -> dict[str, int]:
     found: Sequence[int] = (0, 0, 0, 0)
     if files["refusals"].rows:
         found = engine.row(
             "SELECT count(*) - count(_set), count(DISTINCT _set), count_if(_against >= 0),"
-            f" count_if(_against < 0) FROM {refusals}"
+            f" count_if(_against < 0) FROM {relations['refusals']}"
         )
     counts = dict(
         zip(("contested", "refused_sets", "over_limit", "kept_apart"), found, strict=True)

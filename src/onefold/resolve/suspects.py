@@ -53,8 +53,8 @@ def variety(records: Records) -> str:
 def profiles(resolution: Resolution, only_if_needed: bool = False) -> dict[str, int]:
     """How many values have each profile. `only_if_needed`: none, unless one is a candidate."""
     engine, vertex = resolution.engine, resolution.vertex
+    subjects = _subjects(resolution)
     with engine.temporary():
-        subjects = _subjects(resolution)
         sizes = _sizes(engine, subjects)
 
         def counted(condition: str, distinct: str) -> Counter[str]:
@@ -68,9 +68,11 @@ def profiles(resolution: Resolution, only_if_needed: bool = False) -> dict[str, 
 
         found = counted(_has_size(sizes, f">= {SUSPECT_FROM}"), _DISTINCT)
         if only_if_needed and not candidates(vertex, found):
-            return {}
-        found += counted(_has_size(sizes, f"< {SUSPECT_FROM}"), _DISTINCT)
-        found += counted(f"NOT {_has_size(sizes, '> 0')}", _DISTINCT_OF_TWO)
+            found.clear()
+        else:
+            found += counted(_has_size(sizes, f"< {SUSPECT_FROM}"), _DISTINCT)
+            found += counted(f"NOT {_has_size(sizes, '> 0')}", _DISTINCT_OF_TWO)
+    engine.drop(subjects)
     return dict(sorted(found.items()))
 
 
