@@ -2,7 +2,9 @@
 
 import csv
 
-from onefold import Graph
+import pytest
+
+from onefold import Graph, OnefoldError
 from tests.support.builders import ingest, items, write
 from tests.support.command import onefold
 
@@ -26,3 +28,31 @@ def test_no_cell_is_a_formula_and_the_list_gives_another_store_the_same_graph():
     assert other.decisions()["note"].to_pylist() == NOTES
     assert other.decisions().drop_columns("batch") == Graph().decisions().drop_columns("batch")
     assert sorted(other.vertices("item")["_id"].to_pylist()) == ["0", "1", "3"]
+
+
+def test_sides_that_could_fit_no_record_are_refused():
+    ingest(items("name"), items="id,name\n1,a\n2,b\n")
+    sides = ['{"ID": "1"}', '{"_key": {"key": "1"}}', '{"_content": {"x": ""}}', "1", '{"id": 1}']
+    rows = [{"verdict": "same", "type": "item", "left": s, "right": '{"id": "2"}'} for s in sides]
+
+    with pytest.raises(OnefoldError) as caught:
+        Graph().load_decisions(rows)
+
+    message = str(caught.value)
+    assert message.count("names a field that 'item' lacks") == 2
+    assert "has a 'resource' and a 'key'" in message
+    assert "is a JSON object" in message
+    assert "row 5" not in message
+
+
+def test_a_side_that_sleeps_as_a_digest_is_not_recorded_as_text():
+    write("items-2.csv", "id\n2\n")
+    ingest(items(), items="id\n1\n")
+    Graph().decide("same", "item", "1", "2")
+    onefold("drop", "items:items-2.csv")
+    listed = Graph().decisions()
+    Graph("other").ingest(items())
+
+    assert Graph().load_decisions(listed).numbers == []
+    with pytest.raises(OnefoldError, match="digest of a dropped record"):
+        Graph("other").load_decisions(listed)

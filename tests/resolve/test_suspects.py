@@ -40,6 +40,18 @@ def test_either_pasted_line_settles_a_suspect(line, count):
     assert ingest(people(pasted(message, line))).vertices["person"].vertices == count
 
 
+def test_the_line_for_a_branch_of_several_fields_ignores_only_the_junk():
+    person = funnel("person", [branch("country", "phone"), "mail"])
+    lines = [f"GB,{phone},m{n}\n" for n, phone in enumerate([*range(20), *[12345] * 6])]
+
+    message = refusal(
+        manifest([person], {"people": [vertex("person")]}),
+        people="country,phone,mail\n" + "".join(lines),
+    )
+
+    assert pasted(message, "ignore") == {"ignore": ["12345"]}
+
+
 def test_a_heavy_tail_leads_with_a_limit_that_settles_it():
     tail = {f"busy{count}": count for count in (2, 3, 5, 8, 13, 21, 34)}
     groups = with_phones({f"m{n}": 1 for n in range(1000)} | tail)

@@ -127,8 +127,11 @@ def acceptance(engine: Engine, draft: Draft, type: str, pairs: pa.Table, note: s
     """A query for `numbered`, with a `same` for each pair of ids that no `apart` opposes."""
     StoredGraph(engine, draft).of_type(type)
     resolution = resolutions_of(engine, draft)[type]
+    if not {"left", "right"} <= set(getattr(pairs, "column_names", ())):
+        raise OnefoldError("give an Arrow table with the ids 'left' and 'right', as 'match' does")
     given = engine.register("given", pairs.select(["left", "right"]))
-    ids = engine.table("pairs", f'SELECT "left" AS one, "right" AS other FROM {given}')
+    ids = f'SELECT CAST("left" AS VARCHAR) AS one, CAST("right" AS VARCHAR) AS other FROM {given}'
+    ids = engine.table("pairs", ids)
     ids = engine.table("pairs", f"SELECT rowid AS place, * FROM {ids}")
     wanted = f"SELECT one FROM {ids} UNION ALL SELECT other FROM {ids}"
     steps = {"sides": resolution.with_ids(vertex_sides(resolution))}

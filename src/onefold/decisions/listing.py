@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
 
 from onefold.decisions.anchors import anchor_of, side_from
 from onefold.engine import Engine
-from onefold.engine.sql import NO_TEXT, case, literal, literals, parquet, select, with_steps
+from onefold.engine.sql import (
+    NO_TEXT,
+    all_of,
+    case,
+    literal,
+    literals,
+    parquet,
+    select,
+    union_all,
+    with_steps,
+)
 from onefold.engine.values import NO_VALUE
-from onefold.errors import Fault, SourceError
+from onefold.errors import Fault, SourceError, listing
 from onefold.files import Output, writing_to
 from onefold.manifest import Connector
 from onefold.mapping.headers import absent
+from onefold.resolve.decided import SIDES
+from onefold.revision import stored_manifest
 from onefold.sources import MOST_FAULTS, Input, Scan, as_source, bad_rows_error, load
 from onefold.store import Snapshot
 from onefold.targets import FORMULA
@@ -30,9 +41,7 @@ def listed(snapshot: Snapshot) -> str:
         empty = {f'"{name}"': NO_TEXT for name in COLUMNS}
         empty |= {'"number"': "CAST(0 AS BIGINT)", '"batch"': "CAST(0 AS BIGINT)"}
         return f"SELECT {select(empty)} WHERE FALSE"
-    columns = {
-        f'"{name}"': side_from(name) if name in ("left", "right") else name for name in COLUMNS
-    }
+    columns = {f'"{name}"': side_from(name) if name in SIDES else name for name in COLUMNS}
     return f"SELECT {select(columns)}\nFROM {parquet([snapshot.path(file)])} ORDER BY number"
 
 
@@ -49,7 +58,7 @@ def write_list(engine: Engine, snapshot: Snapshot, output: Output) -> None:
         out.write(path.read_bytes())
 
 
-def loadable(engine: Engine, rows: Input, types: Collection[str]) -> str:
+def loadable(engine: Engine, snapshot: Snapshot, rows: Input) -> str:
     """A query for `numbered`, from a file that `write_list` wrote or a frame like `listed`."""
     is_file = isinstance(rows, str | os.PathLike)  # of any name, as a shell may have saved it
     source = as_source(rows, "frame", Connector(format="csv") if is_file else None)
@@ -72,22 +81,62 @@ def loadable(engine: Engine, rows: Input, types: Collection[str]) -> str:
         raise bad_rows_error(reader.bad_rows, len(reader.bad_rows))
     columns = {"place": "rowid"} | {f'"{name}"': f"given_{name}" for name in names}
     given = f"SELECT {select(columns)} FROM {table}"
-    if faults := dict(engine.rows(_faults(given, types))):
+    if faults := dict(engine.rows(_faults(snapshot, given))):
         raise SourceError(list(reader.faults(faults)))
-    return given
+    is_awake = all_of(f"{_seal(side)} IS NULL" for side in SIDES)  # the others are recorded
+    return with_steps({"all_given": given}, f"SELECT * FROM all_given WHERE {is_awake}")
 
 
-def _faults(given: str, types: Collection[str]) -> str:
+def _seal(side: str) -> str:
+    """SQL for the digest that stands for a side which sleeps after a drop."""
+    return case([(f'json_valid("{side}")', f"""json_extract_string("{side}", '$._asleep')""")])
+
+
+def _faults(snapshot: Snapshot, given: str) -> str:
+    """A side that could fit no record would be recorded, and then do nothing."""
+    vertices = stored_manifest(snapshot.commit).vertices
     faults = [
         ("coalesce(verdict, '') NOT IN ('same', 'apart')", "the verdict is 'same' or 'apart'"),
-        (f"coalesce(type, '') NOT IN ({literals(types or [None])})", "no such vertex type"),
+        (f"coalesce(type, '') NOT IN ({literals(vertices or [None])})", "no such vertex type"),
     ]
-    for side in ("left", "right"):
-        is_unclear = f"""{anchor_of(f'"{side}"')["values"]} IS NULL"""
-        faults.append(
-            (is_unclear, f"""{side!r} is a JSON object, such as {{"email": "a@b.org"}}""")
-        )
+    anchors = {f"{s}_{name}": sql for s in SIDES for name, sql in anchor_of(f'"{s}"').items()}
+    steps = {
+        "given": given,
+        "listed": listed(snapshot),
+        "recorded": union_all(f'SELECT "{side}" AS side FROM listed' for side in SIDES),
+        "anchors": f"SELECT *, {select(anchors)} FROM given",
+    }
+    for side in SIDES:
+        kind, fields = f"{side}_kind", f"""from_json({side}_fields, '["VARCHAR"]')"""
+        is_asleep = f"{_seal(side)} IS NOT NULL"
+        faults += [
+            (
+                f"{side}_values IS NULL",
+                f"""{side!r} is a JSON object, such as {{"email": "a@b.org"}}""",
+            ),
+            (
+                f'{is_asleep} AND "{side}" NOT IN (SELECT side FROM recorded)',
+                f"{side!r} is the digest of a dropped record, and cannot be loaded; delete the row",
+            ),
+            (
+                f"{kind} = 'key' AND {fields} <> ['key', 'resource']",
+                f"the '_key' of {side!r} has a 'resource' and a 'key'",
+            ),
+        ]
+        for name, vertex in vertices.items():
+            known = f"[{literals(vertex.fields)}]"
+            is_known = [
+                (f"{is_asleep} OR {kind} = 'key'", "TRUE"),
+                (f"{kind} = 'content'", f"list_has_any({known}, {fields})"),
+            ]
+            faults.append(
+                (
+                    f"type = {literal(name)}"
+                    f" AND NOT {case(is_known, f'list_has_all({known}, {fields})')}",
+                    f"{side!r} names a field that {name!r} lacks; it has {listing(vertex.fields)}",
+                )
+            )
     fault = case((condition, literal(message)) for condition, message in faults)
-    steps = {"given": given, "judged": f"SELECT place + 1 AS row, {fault} AS fault FROM given"}
+    steps["judged"] = f"SELECT place + 1 AS row, {fault} AS fault FROM anchors"
     query = f"SELECT * FROM judged WHERE fault IS NOT NULL ORDER BY 1 LIMIT {MOST_FAULTS}"
     return with_steps(steps, query)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NoReturn
 
 from onefold.decisions.anchors import anchor_of, decided_vertices
 from onefold.engine import Engine
@@ -93,7 +94,7 @@ def refuse_contradictions(
 ) -> None:
     """Refuse new decisions that overrule a `same`, or if they are `only_same`, split a vertex.
 
-    A `same` can split one only by bringing it together with something that is `apart` from it.
+    A `same` can split one only by making an `apart` count against one of its links.
     """
     for table in revision.after.tables:
         stored = draft.commit.table(table.key)
@@ -103,11 +104,13 @@ def refuse_contradictions(
             overruled = f"SELECT number FROM {tiers.relation_of(draft, table, 'overruled')}"
             steps = {"holding": _holding(draft, table)}
             vertices = f"SELECT _key FROM holding WHERE number IN ({overruled})"
-            _refuse(engine, draft, table, with_steps(steps, vertices))
+            named = _decisions_about(engine, draft, table, with_steps(steps, vertices))
+            _refuse(named, "these decisions contradict each other: 'same' joins what is 'apart'")
         if only_same and table.type in revision.moves:
             split = f"SELECT old_key FROM {revision.moves[table.type]} WHERE fate = 'split'"
             if "holds" in stored.tiers and engine.rows(f"{split} LIMIT 1"):
-                _refuse(engine, draft, stored, split)
+                named = _decisions_about(engine, draft, stored, split, "verdict = 'apart'")
+                _refuse(named, "this would split a vertex, by an 'apart' about one of its links")
 
 
 def _holding(draft: Draft, table: StoredTable) -> str:
@@ -117,18 +120,23 @@ def _holding(draft: Draft, table: StoredTable) -> str:
     return f"{query}\nFROM {holds} AS holds LEFT JOIN {joins} AS joins USING (_own_key)"
 
 
-def _refuse(engine: Engine, draft: Draft, table: StoredTable, vertices: str) -> None:
-    """Name the earlier decisions about some of a table's vertices."""
-    found = []
-    if draft.commit.decisions:
-        steps = {"holding": _holding(draft, table), "vertices": vertices}
-        query = f"""
-            SELECT number, verdict FROM {parquet([draft.path(draft.commit.decisions)])}
-            WHERE number IN (SELECT number FROM holding WHERE _key IN (SELECT * FROM vertices))
-            ORDER BY verdict, number LIMIT {_MOST_NAMED}"""
-        found = engine.rows(with_steps(steps, query))
+def _decisions_about(
+    engine: Engine, draft: Draft, table: StoredTable, vertices: str, condition: str = "TRUE"
+) -> list[tuple[int, str]]:
+    """The number and verdict of the first few earlier decisions about some vertices."""
+    if not draft.commit.decisions:
+        return []
+    query = f"""
+        SELECT number, verdict FROM {parquet([draft.path(draft.commit.decisions)])}
+        WHERE number IN (SELECT number FROM holding WHERE _key IN (SELECT * FROM vertices))
+          AND {condition}
+        ORDER BY verdict, number LIMIT {_MOST_NAMED}"""
+    return engine.rows(with_steps({"holding": _holding(draft, table), "vertices": vertices}, query))
+
+
+def _refuse(found: list[tuple[int, str]], otherwise: str) -> NoReturn:
     if not found:
-        raise OnefoldError("these decisions contradict each other: 'same' joins what is 'apart'")
+        raise OnefoldError(otherwise)
     named = ", ".join(f"{number} ({verdict})" for number, verdict in found)
     raise OnefoldError(
         f"this contradicts the decisions {named}; 'onefold decide list' shows them, and "

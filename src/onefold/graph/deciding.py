@@ -82,8 +82,7 @@ class Deciding(ABC):
         from onefold.decisions import loadable
 
         with self._correcting() as (engine, draft):
-            types = [table.type for table in draft.commit.tables if not table.is_edge]
-            return self._add(engine, draft, loadable(engine, rows, types), False)
+            return self._add(engine, draft, loadable(engine, draft, rows), False)
 
     def undo(self, number: int | None = None, *, batch: int | None = None) -> Decided:
         """Take back one decision, or all of a batch."""

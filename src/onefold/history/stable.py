@@ -94,22 +94,18 @@ def _returned(
     engine, vertex = later.engine, later.vertex
     own_id = keys.id_of(vertex, "_key")
     parts = f"SELECT _key FROM {waiting} WHERE _key IN (SELECT new_key FROM {offers})"
-    steps = {
-        "retired": retired,
-        "makers": _made_from(later, parts) if engine.rows(f"{parts} LIMIT 1") else "",
-        "marks": f"SELECT _key, {own_id} AS made FROM {waiting}",
-    }
-    if steps["makers"]:
-        steps["marks"] += "\nUNION\nSELECT _key, made FROM makers"
-    else:
-        del steps["makers"]
+    steps, marks = {"retired": retired}, f"SELECT _key, {own_id} AS made FROM {waiting}"
+    if engine.rows(f"{parts} LIMIT 1"):
+        steps["makers"] = _made_from(later, parts)
+        marks += "\nUNION\nSELECT _key, made FROM makers"
+    steps["marks"] = marks
     steps["sealed"] = f"SELECT *, {seal(commit, 'made')} AS mark FROM marks"
-    claim = f"""
+    steps["claims"] = union_all(
+        f"""
         SELECT type, _key, old_seal, commit, born, mark = key_seal AND made = {own_id} AS is_own,
           coalesce(old_id, CASE WHEN mark = old_seal THEN made END) AS _id
-        FROM sealed JOIN retired ON mark = {{}} WHERE born IS NOT NULL"""
-    steps["claims"] = union_all(
-        with_steps({}, claim.replace("{}", c)) for c in ("old_seal", "key_seal")
+        FROM sealed JOIN retired ON mark = {name} WHERE born IS NOT NULL"""
+        for name in ("old_seal", "key_seal")
     )
     free = f"SELECT * FROM claims WHERE _id IS NOT NULL AND _id NOT IN ({in_use})"
     claims = engine.table("claims", with_steps(steps, free))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from onefold.engine.sql import column, literals, with_steps
+from onefold.engine.sql import column, literals, union_all, with_steps
 from onefold.errors import counted, printable
 from onefold.manifest import Branch, Vertex
 from onefold.manifest.patterns import exact_pattern
 from onefold.resolve import keys
+from onefold.resolve.records import Records
 from onefold.resolve.resolution import Resolution
 from onefold.resolve.suspects import (
     SUSPECT_RATIO,
@@ -51,7 +52,7 @@ def suspect_message(resolution: Resolution, counts: Mapping[str, int]) -> str:
     for value, profile, _ in found:
         by_branch[int(profile.partition(":")[0])].append(value)
     for number, values in sorted(by_branch.items()):
-        lines += _lines_to_paste(vertex.branches[number], values)
+        lines += _lines_to_paste(resolution.records, vertex.branches[number], values)
     return "\n".join(map(printable, [*lines, "Nothing was changed. None of this needs --rekey."]))
 
 
@@ -89,11 +90,23 @@ def _higher_limit(vertex: Vertex, counts: Mapping[str, int], suspects: set[str])
             return
 
 
-def _lines_to_paste(branch: Branch, values: list[str]) -> Iterator[str]:
+def _lines_to_paste(records: Records, branch: Branch, values: list[str]) -> Iterator[str]:
     texts = [[json.loads(value)[field] for field in branch.fields] for value in values]
-    junk = [*branch.ignore, *(exact_pattern(next(filter(None, each))) for each in texts)]
+    # Of several fields the rarest text is the junk: the phone number, and not its country.
+    uses = _uses(records, branch, texts) if len(branch.fields) > 1 else Counter()
+    rarest = (min(filter(None, each), key=uses.__getitem__) for each in texts)
+    junk = [*branch.ignore, *map(exact_pattern, rarest)]
     real = [*branch.genuine, *(" ".join(each).strip() for each in texts)]
     yield f"If they stand for no value, put this line on the branch {branch.id!r}:"
     yield f"    ignore: {json.dumps(list(dict.fromkeys(junk)), ensure_ascii=False)}"
     yield "If each is one real thing, put this one:"
     yield f"    genuine: {json.dumps(real, ensure_ascii=False)}"
+
+
+def _uses(records: Records, branch: Branch, texts: list[list[str]]) -> Counter[str]:
+    """How often each of some texts is in a branch's fields."""
+    cells = union_all(f"SELECT {column(field)} AS cell FROM keyed" for field in branch.fields)
+    wanted = literals(text for each in texts for text in each)
+    query = f"SELECT cell, count(*) FROM cells WHERE cell IN ({wanted}) GROUP BY cell"
+    steps = {"keyed": records.keyed(), "cells": cells}
+    return Counter(dict(records.engine.rows(with_steps(steps, query))))
