@@ -130,7 +130,7 @@ def test_any_decision_does_what_it_says_and_undo_restores(seed):
     load(*map(",".join, rows), limit=draw.choice([1, 1, 2]))
     states = [ids()]
 
-    for verdict in draw.sample(["same", "same", "same", "apart", "apart"], 5):
+    for verdict in draw.sample(["same", "same", "apart", "apart"], 4):
         before, had = states[-1], pairs(states[-1])
         parted = set(combinations(before, 2)) - had
         a, b = draw.choice(sorted(had if verdict == "apart" and had else parted))

@@ -68,8 +68,9 @@ def test_each_record_is_in_the_oracles_vertex(seed, monkeypatch):
         for one, other in combinations(keyed, 2)
         if own_key(one) != own_key(other) and set(chain(*one)) & set(chain(*other))
     }
-    pairs = draw.sample(sorted(sharing), 8)
-    decisions = {"same": pairs[:6], "apart": pairs[6:]}
+    pairs = draw.sample(sorted(sharing), min(6, len(sharing)))
+    pairs += [tuple(draw.sample(sorted(set(map(own_key, keyed))), 2)) for _ in range(2)]
+    decisions = {"apart": pairs[:2], "same": pairs[2:]}
     monkeypatch.setattr("onefold.decisions.refuse_contradictions", lambda *_: None)
     rows = [
         {"verdict": verdict, "type": "person", "left": spelt[left], "right": spelt[right]}
