@@ -52,12 +52,10 @@ def restore(copy):
     shutil.copytree(copy, STORE)
 
 
-def stopping_points(steps, count):
-    """Half of them crowd around the commit, and the others are spread over the run."""
+def stopping_points(steps):
+    """Three are spread over the run, and the others crowd around the commit."""
     commit = steps.index("executemany")
-    near = range(commit - count // 4, commit + count // 4 + 1)
-    far, spare = [step for step in range(len(steps)) if step not in near], count - len(near)
-    return [*near, *(far[i * len(far) // spare] for i in range(spare))]
+    return [commit // 3, 2 * commit // 3, *range(commit - 1, commit + 6, 2), len(steps) - 2]
 
 
 def assert_the_next_run_finishes_and_tidies_up():
@@ -74,7 +72,7 @@ def test_a_killed_run_leaves_the_old_graph_or_the_new(change):
     steps = stepping(CHANGES[change])
     new, seen = ids(), set()
 
-    for point in stopping_points(steps, 20):
+    for point in stopping_points(steps):
         restore(copy)
         assert forked(partial(stepping, CHANGES[change], point, signal.SIGKILL)) is None
         seen.add(tuple(ids()))

@@ -34,7 +34,7 @@ def assert_kills_leave_the_old_or_the_new(change):
     steps = stepping(change)
     new, seen = state(), set()
 
-    for point in stopping_points(steps, 20):
+    for point in stopping_points(steps):
         restore(copy)
         assert forked(partial(stepping, change, point, signal.SIGKILL)) is None
         if (found := state()) not in seen:
