@@ -56,14 +56,18 @@ def side_by_side(
     """The results in order, or the first item's failure, as if they had run in turn."""
     cursors = [lane.connection.cursor() for _ in range(width)]
     free = cursors.copy()
+    made: list[list[str]] = []
 
     def start() -> None:
         lane.connection = free.pop()
+        made.append(lane.tables)
 
     with ThreadPoolExecutor(width, initializer=start) as pool:
         runs = [pool.submit(work, item) for item in items]
         try:
-            return [run.result() for run in runs]
+            results = [run.result() for run in runs]
+            lane.tables += [table for tables in made for table in tables]  # for `temporary`
+            return results
         finally:
             for run in runs:
                 run.cancel()

@@ -36,13 +36,12 @@ TEXT_OPERATIONS: dict[str, Callable[[str], str]] = {
 
 def _stripping(characters: str) -> str:
     """Trimming is slow and seldom needed, so cheaper tests come first."""
-    among = "[" + "".join(f"\\x{{{ord(c):x}}}" for c in characters) + "]"
-    padded = literal(f"^{among}|{among}$")
+    rare = "".join(f"\\x{{{ord(c):x}}}" for c in characters if c != " ")
     return f"""CASE
         WHEN x IS NULL OR x BETWEEN '!' AND '~' AND x[-1] BETWEEN '!' AND '~' THEN x
-        WHEN x >= '!' AND NOT regexp_matches(x, {padded}) THEN x
-        WHEN NOT regexp_matches(trim(x, ' '), {padded}) THEN trim(x, ' ')
-        ELSE trim(x, {literal(characters)}) END"""
+        WHEN regexp_matches(x, '[{rare}]') THEN trim(x, {literal(characters)})
+        WHEN starts_with(x, ' ') OR ends_with(x, ' ') THEN trim(x)
+        ELSE x END"""
 
 
 def _has_only(characters: str) -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, any_of, case, with_steps
@@ -70,10 +72,17 @@ class Stage:
 
     def load(self, plan: Plan) -> None:
         """Stage the levels of a plan that are not staged yet."""
+        by_depth: dict[int, list[Level]] = defaultdict(list)
         for level in plan.levels:
             if level not in self.levels:
                 self.levels[level] = Staged(self._name(plan, level))
-                self._load_level(plan, level)
+                by_depth[len(level.lineage)].append(level)
+        for _, levels in sorted(by_depth.items()):
+            while levels:
+                tables = (
+                    self._load_items(plan, levels) if levels[0].parent else self._load_root(plan)
+                )
+                levels = [level for level, table in tables.items() if self._is_undone(level, table)]
 
     def position(self, level: Level) -> str:
         return f"_at_{self.levels[level].name}" if level.parent else "0"
@@ -130,19 +139,19 @@ class Stage:
         outputs, _ = self.functions.compile(self.engine, layers, single, [value])
         return outputs[0]
 
-    def _load_level(self, plan: Plan, level: Level) -> None:
+    def _is_undone(self, level: Level, table: str) -> bool:
         """JSON seldom has a list where one value is expected, so that is provided for on sight."""
         staged = self.levels[level]
-        # A source with a header may be a stream, which cannot be read again.
-        staged.expects_lists |= level == ROOT and self.batch[0].has_header
-        table = self._load_items(plan, level) if level.parent else self._load_root(plan)
         if staged.unexpected_list and self.engine.count(f"{table} WHERE {staged.unexpected_list}"):
             self.engine.drop(table)
             staged.expects_lists = True
-            self._load_level(plan, level)
+            return True
+        return False
 
-    def _load_root(self, plan: Plan) -> str:
+    def _load_root(self, plan: Plan) -> dict[Level, str]:
         reader, staged = self.batch[0], self.levels[ROOT]
+        # A source with a header may be a stream, which cannot be read again.
+        staged.expects_lists |= reader.has_header
         names = plan.columns(ROOT)
         renamed: dict[str, str] = {}
         if reader.has_header and reader.header and (calls := plan.scopes[0].key_calls):
@@ -164,11 +173,23 @@ class Stage:
         staged.relation = self.all_rows = f"({rows})"
         if self.row.out != NO_VALUE:
             staged.relation = f"({rows} WHERE {self.row.out.text} IS NULL)"
-        return table
+        return {ROOT: table}
 
-    def _load_items(self, plan: Plan, level: Level) -> str:
+    def _load_items(self, plan: Plan, levels: Sequence[Level]) -> dict[Level, str]:
+        """Stage some levels whose parents are staged, side by side."""
+        engine, queries = self.engine, [self._items_query(plan, level) for level in levels]
+        cells = engine.count(self.all_rows) * len(plan.fields) if engine.lanes > 1 else 0
+        tables = dict(
+            zip(levels, engine.each(partial(engine.table, "items"), queries, cells), strict=True)
+        )
+        for level, table in tables.items():
+            (last,) = engine.row(f"SELECT max({self.position(level)}) FROM {table}")
+            self.levels[level].relation, self.levels[level].width = table, (last or 0) + 1
+        return tables
+
+    def _items_query(self, plan: Plan, level: Level) -> str:
         assert level.parent
-        staged, carried = self.levels[level], self.path(level.parent)
+        carried = self.path(level.parent)
         position = "_index"
         if self.levels[level.parent].width > 1:
             order = f"{self.position(level.parent)}, _index"
@@ -176,11 +197,7 @@ class Stage:
         layers = Layers(self._items(plan, level))
         columns = members(layers, "_item", plan.columns(level), self.batch[0])
         path = {name: name for name in carried} | {self.position(level): position}
-        query = self._query(plan, level, layers, columns, "_item", path)
-        staged.relation = self.engine.table("items", query)
-        (last,) = self.engine.row(f"SELECT max({self.position(level)}) FROM {staged.relation}")
-        staged.width = (last or 0) + 1
-        return staged.relation
+        return self._query(plan, level, layers, columns, "_item", path)
 
     def _items(self, plan: Plan, level: Level) -> str:
         """A row for each `_item` of a level, with its `_index` in its list."""
