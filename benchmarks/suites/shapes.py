@@ -83,6 +83,23 @@ def keys_outside_ascii(folder: Path, size: int) -> Job:
     return jobs.PARTIES_SQL, inputs.parties(folder, size, accent="ø石ß")["vertices"]
 
 
+def typed_columns_and_a_cleaned_key(folder: Path, size: int) -> Job:
+    """The SQL neither checks nor folds case as Python does; it is a floor."""
+    types = {"age": "INT", "balance": "DOUBLE", "seen": "DATETIME"}
+    properties = ["street", *({"name": name, "type": its} for name, its in types.items())]
+    item = {"name": "item", "properties": properties, "identity": ["code"]}
+    clean = {"call": {"foo": "normalized_key", "input": "code"}}
+    inputs.write_manifest(folder, [item], {"rows": [clean, {"vertex": "item"}]})
+    _write(
+        folder,
+        "SELECT ['Zoë ', 'ZOË ', 'zoë '][i % 3 + 1] || i // 3 code, i % 200 || ', High St' street,"
+        " i % 97 age, i % 99991 / 100 balance, TIMESTAMP '2026-01-01' + to_seconds(i) seen"
+        f" FROM range({size}) t(i)",
+    )
+    typed = "CREATE TABLE rows AS FROM read_csv('data/rows.csv');"
+    return typed + _folded("lower(code)"), (size + 2) // 3
+
+
 def one_key_for_all_rows(folder: Path, size: int) -> Job:
     _items(folder)
     _write(folder, f"SELECT 'k' code, 'a' || i a, i % 97 b FROM range({size}) t(i)")
@@ -165,6 +182,7 @@ JOBS = (
     fifty_types_behind_a_router,
     json_five_lists_deep,
     keys_outside_ascii,
+    typed_columns_and_a_cleaned_key,
     one_key_for_all_rows,
     edges_by_lookup,
     gzipped_csv,

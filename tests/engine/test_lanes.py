@@ -67,3 +67,10 @@ with Engine() as engine:
     printed = subprocess.check_output([sys.executable, "-c", program], env=far_east, text=True)
 
     assert printed.split() == ["2020-01-01T00:00:00"] * 2
+
+
+def test_a_temporary_block_drops_the_tables_of_its_lanes(engine):
+    with engine.temporary():
+        engine.each(lambda number: engine.table("one", f"SELECT {number}"), range(3), 0)
+
+    assert engine.count("duckdb_tables()") == 0

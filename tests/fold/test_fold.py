@@ -1,11 +1,16 @@
 """Which value survives."""
 
+import hashlib
+import json
+
 import pytest
 
 from onefold import Graph
 from tests.support.builders import (
+    branch,
     edge,
     edges,
+    funnel,
     ingest,
     items,
     manifest,
@@ -166,3 +171,33 @@ def test_a_time_outside_the_years_that_programs_can_read_is_a_bad_row(time):
     assert f"line 4: 'seen' is declared DATETIME, but holds \"{time}\"" in message
     assert "outside the years 1 to 9999" in message
     assert "line 2" not in message and "line 3" not in message
+
+
+def test_a_funnels_vertex_has_its_own_branchs_values_and_the_last_of_the_others():
+    branches = [branch("a", "b", when_all_present=["a"]), branch("b", "c"), branch("c")]
+    data = manifest([funnel("thing", branches)], {"rows": [vertex("thing")]})
+
+    ingest(data, rows="a,b,c\nx,,1\nx,,2\nx,,\nx,x,\n,x,x\n,,x\n,x,\n")
+
+    keys = [
+        ({"_branch": "a_b", "a": "x", "b": ""}, {"a": "x", "c": "2"}),
+        ({"_branch": "a_b", "a": "x", "b": "x"}, {"a": "x", "b": "x"}),
+        ({"_branch": "b_c", "b": "x", "c": "x"}, {"b": "x", "c": "x"}),
+        ({"_branch": "c", "c": "x"}, {"c": "x"}),
+    ]
+    assert vertices() == {
+        hashlib.sha256(json.dumps(key).encode()).hexdigest(): held for key, held in keys
+    }
+
+
+@pytest.mark.parametrize("odd", [" e", "e\u200b", "e\u00a0"], ids=ascii)
+@pytest.mark.parametrize("is_later", [False, True])
+def test_one_file_with_plain_keys_does_not_spare_the_others_their_cleaning(odd, is_later):
+    write("items-1.jsonl", '{"id": "e", "n": "1"}\n')
+    if is_later:
+        ingest(items("n"))
+    write("items-2.jsonl", json.dumps({"id": odd, "n": "2"}) + "\n")
+
+    ingest(items("n"))
+
+    assert values("n") == {"e": "2"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from onefold.engine.sql import NO_TEXT, case, column
@@ -34,22 +35,20 @@ def grouping_of(resolution: Resolution, typing: Typing) -> Grouping:
 
 def _by_branch(vertex: Vertex, as_text: list[str]) -> Grouping:
     """A branch and its values are shorter than the key, which is then spelt once for a vertex."""
-    parts: dict[str, list[tuple[str, str]]] = {}
-    spelt, known = [], {name: dict[str, str]() for name in as_text}
-    lacking: list[str] = []
+    fields_of_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    values_of_field: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    absent: dict[str, str] = {}
+    spelt = []
     for number, branch in enumerate(vertex.branches):
         is_its = f"_branch = {number}"
-        texts = {name: f"_part_{place}" for place, name in enumerate(branch.fields, 1)}
-        for name, part in texts.items():
-            parts.setdefault(part, []).append((is_its, column(name)))
-        spelt.append((is_its, keys.branch_key(vertex, branch, texts)))
-        for name, text in (dict.fromkeys(lacking, NO_TEXT) | texts).items():
-            if name in known:
-                known[name][is_its] = text
-        if len(branch.required) == 1:  # a record that has this field comes no further
-            lacking += branch.required
-    return Grouping(
-        {"_branch": "_branch"} | {part: case(fields) for part, fields in parts.items()},
-        case(spelt),
-        {name: case(by.items()) for name, by in known.items() if len(by) == len(vertex.branches)},
-    )
+        parts = {name: f"_part_{place}" for place, name in enumerate(branch.fields, 1)}
+        spelt.append((is_its, keys.branch_key(vertex, branch, parts)))
+        for name, part in parts.items():
+            fields_of_part[part].append((is_its, column(name)))
+        for name, value in (absent | parts).items():
+            values_of_field[name].append((is_its, value))
+        if len(branch.required) == 1:  # a record with this field never comes to a later branch
+            absent[branch.required[0]] = NO_TEXT
+    columns = {"_branch": "_branch"} | {part: case(its) for part, its in fields_of_part.items()}
+    settled = [name for name in as_text if len(values_of_field[name]) == len(vertex.branches)]
+    return Grouping(columns, case(spelt), {name: case(values_of_field[name]) for name in settled})

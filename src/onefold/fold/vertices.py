@@ -47,19 +47,19 @@ def _write_vertices(resolution: Resolution, typing: Typing, path: Path) -> int:
         "_records": "count(_branch)",
         "_variety": suspects.variety(records),
     }
-    columns = {name: name for name in ("_id", *map(column, vertex.fields), *tallies)}
-    columns |= {column(name): sql for name, sql in grouping.settled.items()}
+    columns = {column(name): grouping.settled.get(name, column(name)) for name in vertex.fields}
+    columns |= {name: name for name in tallies}
     chosen = {name: prop for name, prop in vertex.fields.items() if name not in grouping.settled}
     group = {name: name for name in grouping.columns}
     extra = {name: sql for name, sql in tallies.items() if name not in group}
 
     def query(rows: str) -> str:
-        grouped = {"grouped": folded(rows, group, chosen, typing, "last", extra)}
-        kept = [name for name in columns if name != "_id"]
-        keyed = {name: columns[name] for name in kept} | {"_key": grouping.key}
-        with_keys = with_steps(grouped, f"SELECT {select(keyed)}\nFROM grouped WHERE _records > 0")
-        steps = {"vertices": resolution.with_ids(with_keys)}
-        return with_steps(steps, f"SELECT {', '.join(columns)}\nFROM vertices")
+        grouped = folded(rows, group, chosen, typing, "last", extra)
+        keyed = (
+            f"SELECT {select(columns | {'_key': grouping.key})}\nFROM grouped WHERE _records > 0"
+        )
+        steps = {"vertices": resolution.with_ids(with_steps({"grouped": grouped}, keyed))}
+        return with_steps(steps, f"SELECT _id, {', '.join(columns)}\nFROM vertices")
 
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     said = {"statements": resolution.statements(with_dropped=True)}
