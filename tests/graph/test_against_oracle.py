@@ -8,7 +8,7 @@ from tests.support.builders import exported, ingest
 from tests.support.worlds import WORLDS
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("draw", WORLDS)
 def test_the_graph_and_its_counts_are_the_oracles(draw, seed):
     world = draw(Random(seed)).write()

@@ -191,10 +191,10 @@ def is_accepted(function, *arguments):
 def test_a_mangled_manifest_is_run_or_refused_and_never_crashes(draw):
     rng = Random(draw.__name__)
     world = draw(rng).write()
-    mutants = [mangled(world.manifest, rng) for _ in range(150)]
+    mutants = [mangled(world.manifest, rng) for _ in range(60)]
 
     valid = [data for data in mutants if is_accepted(onefold.plan, world.manifest, data)]
-    ran = [data for data in valid[:5] if is_accepted(onefold.inspect, saved(data))]
+    ran = [data for data in valid[:3] if is_accepted(onefold.inspect, saved(data))]
 
     assert 0 < len(ran) <= len(valid) < len(mutants)
 

@@ -115,7 +115,7 @@ def up_to_byte(size):
         (7_999_998, "k,l\nshort\nlast,row\n", ["k", "short", "last"]),
         (7_999_998, "k,l\nm,n\r\no,p\r\n", ["k", "m", "o"]),
         (7_999_990, '",,\n",yy\nyy,"\n"\n",\nx",""\n', [",,", "yy", ",\nx"]),
-        (31_999_999, "last", ["last"]),
+        (31_999_999, "last,row", ["last"]),
     ],
     ids=["short row", "other line end", "cells of several lines", "no line end"],
 )

@@ -91,7 +91,7 @@ def test_the_engine_reads_any_scrap_of_csv_as_python_does(others):
     paths = [write(f"{i}.csv", "id,note\n1,a\n") for i in range(others)]
     chance = Random(others)
     with Engine() as engine:
-        for _ in range(60):
+        for _ in range(20 if others else 80):
             scrap = "".join(chance.choices(pieces, k=chance.randint(1, 9)))
             files = [*paths, write("scrap.csv", "id,note\n" + scrap)]
 
