@@ -134,6 +134,16 @@ def test_a_recipe_that_changes_the_digits_lets_nobody_back_in(is_frame):
     assert "mira" not in stored_text()
 
 
+def test_a_source_that_the_old_recipe_cannot_read_earns_a_notice():
+    ingest(people(call("normalized_key", "mail", "email")), r="mail,n\nmira@x.org,1\nbo@x.org,2\n")
+    Graph().forget("person", MIRA)
+    renamed = people(call("normalized_key", "address", "email"))
+    summary = ingest(renamed, r="address,n\nmira@x.org,1\nbo@x.org,2\n")
+
+    assert summary.kept_out == 1
+    assert "repeat the requests" in str(summary.notices)
+
+
 def test_a_step_that_reads_another_column_does_not_take_its_people_for_the_forgotten():
     def by(column):
         return manifest([natural("person", "email")], {"r": [vertex("person", {"email": column})]})
@@ -160,7 +170,9 @@ def test_someone_who_was_deleted_can_be_forgotten(way):
     graph = Graph()
     id = graph.get("person", MIRA).id
     graph.decide("apart", "person", MIRA, {"account": "bo"}, note="mira is his sister")
-    load(rows := rows + "1,,mira1,mira@x.org,7,Mira\n")
+    if way == "id":  # which then moves before it ends
+        load(rows + "1,,mira1,mira@x.org,7,Mira\n")
+    rows += "1,,mira1,mira@x.org,7,Mira\n"
     load(rows := rows + "1,,mira1,mira@y.org,7,Mira\n3,D,,,,\n1,D,,,,\n")
 
     graph.forget("person", {"email": MIRA, "row": "r.csv:4"}.get(way, id))

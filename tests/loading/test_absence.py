@@ -76,6 +76,15 @@ def test_a_folder_that_has_vanished_is_pruned_only_as_an_accepted_loss(runs, is_
     assert runs.load(data, prune=True, accept_losses=True).origins == ()
 
 
+def test_a_folder_may_give_way_to_the_next(runs):
+    write("monday/people.csv", csv(0, 2))
+    runs.load(people(sub_path="*day"))
+    shutil.rmtree("monday")
+    write("tuesday/people.csv", csv(1, 3))
+
+    assert len(runs.load(people(sub_path="*day"), prune=True).removed) == 1
+
+
 def test_the_last_file_of_a_folder_that_is_still_there_may_be_pruned(runs):
     runs.load(people(regex="1.csv$"))
     Path("people-1.csv").unlink()

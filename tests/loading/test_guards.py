@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.loading.samples import append, csv, people, rows
-from tests.support.builders import write_lines
+from tests.support.builders import branch, funnel, manifest, vertex, write_lines
 from tests.support.command import write
 
 KEYED = people(resource={"primary_key": ["account"]})
@@ -48,6 +48,19 @@ def test_rows_that_are_set_aside_count_as_lost(runs):
     write("people.csv", "account,age\nu1,thirty\n")
 
     assert "now has none" in runs.refusal(data, skip_bad_rows=True)
+
+
+def test_rows_that_were_set_aside_are_read_again_under_another_schema(runs):
+    def described(**options):
+        person = funnel("person", ["account", branch("email", **options)])
+        return manifest([person], {"people": [vertex("person")]})
+
+    write_lines("people.jsonl", [{"account": "u1"}, {"email": ["a@x.org", "b@x.org"]}])
+    runs.load(described(), skip_bad_rows=True)
+    assert runs.load(described()).rows_read == {}
+
+    runs.load(described(link=True))
+    assert runs.equals_a_first_load(described(link=True))
 
 
 def filtering(*names):

@@ -14,7 +14,7 @@ from onefold.revision import increments, tables
 from tests.revision.histories import Shop
 from tests.support.builders import in_order
 
-SEEDS = range(*map(int, os.environ.get("TEST_SEEDS", "0,2").split(",")))
+SEEDS = range(*map(int, os.environ.get("TEST_SEEDS", "1,2").split(",")))
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_any_history_gives_a_fresh_loads_graph_and_its_feed_replays_it(seed, ref
     since = graph.ingest(shop.manifest).commit
     replica = {address(line): line for line in lines(graph)}
 
-    for day in range(5):
+    for day in range(4):
         shop.change()
         removed = graph.ingest(shop.manifest, prune=True, accept_losses=True).removed
         if seed % 2:

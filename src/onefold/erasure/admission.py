@@ -24,18 +24,19 @@ def admitted(
     loaded: Loaded,
     old: Manifest,
     functions: UserFunctions,
-) -> tuple[CommitProposal, int]:
-    """The proposal without the forgotten, and how many records those were."""
+) -> tuple[CommitProposal, Loaded, int]:
+    """The proposal without the forgotten, the run with any notices, and the records kept out."""
     base, parts, count = proposal.base, proposal.new_parts, 0
     read = replace(base, origins=loaded.origins, recipes=dict(loaded.recipes), parts=parts)
     with local_engine(engine, draft.scratch) as local:
         fragments = Fragments(local, proposal.manifest, read, draft.path)
         if base.erased:
-            erased = relearnt(fragments, draft, base.erased, old, loaded, functions)
+            erased, notices = relearnt(fragments, draft, base.erased, old, loaded, functions)
+            loaded = replace(loaded, notices=(*loaded.notices, *notices))
             places = known_places(fragments, draft, erased)
             count = local.count(f"{places} WHERE _use = 'write'")
             parts = parts_without(fragments, draft, places, erased)
             base = replace(base, erased=erased)
         if parts:
             base = woken(replace(fragments, commit=replace(read, parts=parts)), draft, base)
-    return replace(proposal, base=base, new_parts=parts), count
+    return replace(proposal, base=base, new_parts=parts), loaded, count

@@ -6,7 +6,7 @@ and the records that those digests know are sealed as they are spelt now.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,11 +17,12 @@ from onefold.erasure.versions import versions
 from onefold.errors import OnefoldError
 from onefold.loading import Loaded
 from onefold.manifest import Manifest
-from onefold.mapping.batches import Mapper
+from onefold.mapping.batches import Mapped, Mapper
 from onefold.mapping.fields import MappedField, SourceField, with_inputs
 from onefold.mapping.plan import Plan, plan_resource
 from onefold.mapping.user_functions import UserFunctions
 from onefold.resolve import Fragments, Records
+from onefold.sources import Source
 from onefold.store import Draft
 
 
@@ -32,24 +33,35 @@ def relearnt(
     old: Manifest,
     loaded: Loaded,
     functions: UserFunctions,
-) -> str:
-    """The file of erasures, for the `fresh` fragments that a run has just mapped."""
+) -> tuple[str, list[str]]:
+    """The file of erasures for a run's `fresh` fragments, and notices of what it may miss."""
     if old is fresh.manifest:
-        return erased
+        return erased, []
     engine = fresh.engine
     query = f"SELECT DISTINCT type FROM {parquet([draft.path(erased)])}"
     types = {name for (name,) in engine.rows(query)} & {*old.vertices} & {*fresh.manifest.vertices}
     mapper = Mapper(engine, old, functions, draft.new_file, skip_bad_rows=True)
     gone: dict[str, list[str]] = {}
-    for resource in old.resources.keys() & loaded.plans.keys():
+    notices = []
+    for resource in sorted(old.resources.keys() & loaded.plans.keys()):
         was, now = plan_resource(old, old.resources[resource]), loaded.plans[resource]
         respelt = [name for name in types if _key_fields(was, name) != _key_fields(now, name)]
-        if respelt and (earlier := _as_before(mapper, was, fresh, loaded)):
-            places = known_places(earlier, draft, erased)
-            for name in respelt:
-                gone.setdefault(name, []).append(
-                    _same_records(earlier, fresh, was, now, name, places)
-                )
+        sources = {
+            origin.id: loaded.sources[origin.id]
+            for origin in loaded.origins
+            if origin.resource == resource and origin.id in loaded.sources
+        }
+        if not (respelt and sources):
+            continue
+        earlier = _as_before(mapper, was, fresh, sources)
+        if len(earlier.origins) < len(sources):
+            notices.append(
+                f"resource {resource!r} fills keys in a new way, and could not be read the old "
+                "way; if that changes their letters or digits, repeat the requests to forget"
+            )
+        places = known_places(earlier, draft, erased)
+        for name in respelt:
+            gone.setdefault(name, []).append(_same_records(earlier, fresh, was, now, name, places))
 
     whole, seals = _with_staying(fresh, draft, loaded), []
     for name, queries in gone.items():
@@ -57,7 +69,7 @@ def relearnt(
         is_gone = " OR ".join(f"_seq IN ({each})" for each in queries)
         theirs = versions(records, records.parts(), where=is_gone)
         seals += Sealing(records, theirs, partial(_carriers, records, theirs)).queries()
-    return with_seals(engine, draft, erased, seals) if seals else erased
+    return with_seals(engine, draft, erased, seals) if seals else erased, notices
 
 
 def _key_fields(plan: Plan, name: str) -> list[dict[str, MappedField]]:
@@ -69,16 +81,15 @@ def _key_fields(plan: Plan, name: str) -> list[dict[str, MappedField]]:
     ]
 
 
-def _as_before(mapper: Mapper, plan: Plan, fresh: Fragments, loaded: Loaded) -> Fragments | None:
-    """The old plan's fragments of the sources that were read; None if it cannot read them."""
-    origins = {o.id: o for o in fresh.commit.origins if o.resource == plan.resource.name}
-    sources = {number: source for number, source in loaded.sources.items() if number in origins}
-    if not sources:
-        return None
+def _as_before(
+    mapper: Mapper, plan: Plan, fresh: Fragments, sources: Mapping[int, Source]
+) -> Fragments:
+    """The old plan's fragments, of those sources that give it as many rows again."""
+    origins = {origin.id: origin for origin in fresh.origins}
     try:
         mapped = mapper.map(plan, sources)
-    except OnefoldError:
-        return None
+    except OnefoldError:  # as where a column was renamed
+        mapped = Mapped()
     alike = [
         replace(origins[number], content=content, mapping="")
         for number, content in mapped.contents.items()

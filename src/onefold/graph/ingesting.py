@@ -70,13 +70,12 @@ def proposed(
         afresh=reading.fresh,
         erases=bool(loaded.removed) or base is not draft.commit,
     )
-    kept_out = 0
     if loaded.parts and (base.erased or base.decisions):
         from onefold.erasure import admitted
 
         functions = UserFunctions(reading.allow_modules, manifest.folder)
-        proposal, kept_out = admitted(engine, draft, proposal, loaded, old, functions)
-    return proposal, loaded, kept_out
+        return admitted(engine, draft, proposal, loaded, old, functions)
+    return proposal, loaded, 0
 
 
 def _earlier_manifest(stored: Commit, manifest: Manifest) -> Manifest:

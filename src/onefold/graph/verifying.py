@@ -13,7 +13,7 @@ from pathlib import Path
 from onefold.engine import Engine
 from onefold.errors import counted, listing
 from onefold.files import pieces
-from onefold.index.files import damaged_indexes
+from onefold.index import damaged_indexes
 from onefold.revision import CommitProposal, revise
 from onefold.store import FORMAT, Commit, Draft, Origin, Snapshot, StoredTable, feed, tiers, trial
 from onefold.store.snapshots import checksum_read_again

@@ -1,33 +1,26 @@
 """Find a few rows of the store's files without reading the rest. All of it is a cache."""
 
 from onefold.index import numbers
+from onefold.index.arrays import NO_NUMBERS, Numbers, as_numbers, numbers_in, unite, whole_column
+from onefold.index.cache import damaged_indexes
 from onefold.index.directory import Directory
-from onefold.index.files import (
-    IndexedFile,
-    Numbers,
-    as_array,
-    as_numbers,
-    indexed,
-    numbers_in,
-    unite,
-)
 from onefold.index.fragments import FragmentIndex, Selection, hashed, place_of, secondary_column
 from onefold.index.narrowing import Narrowing
 
 __all__ = [
+    "NO_NUMBERS",
     "Directory",
     "FragmentIndex",
-    "IndexedFile",
     "Narrowing",
     "Numbers",
     "Selection",
-    "as_array",
     "as_numbers",
+    "damaged_indexes",
     "hashed",
-    "indexed",
     "numbers",
     "numbers_in",
     "place_of",
     "secondary_column",
     "unite",
+    "whole_column",
 ]

@@ -11,7 +11,9 @@ import numpy as np
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, column, with_steps
-from onefold.index.files import IndexedFile, Numbers, indexed, numbers_in, whole_column
+from onefold.index.arrays import Numbers, numbers_in, whole_column
+from onefold.index.cache import indexed
+from onefold.index.files import IndexedFile
 from onefold.index.fragments import PLACE_NUMBER, FragmentIndex, records_in
 from onefold.index.numbers import value_number
 from onefold.resolve import Fragments, rules_of, stored_resolution

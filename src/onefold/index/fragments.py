@@ -11,15 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from onefold.engine.sql import column, select, with_steps
-from onefold.index.files import (
-    IndexedFile,
-    Numbers,
-    indexed,
-    numbers_in,
-    unite,
-    whole_column,
-    write_rows,
-)
+from onefold.index.arrays import NO_NUMBERS, Numbers, numbers_in, unite, whole_column
+from onefold.index.cache import indexed
+from onefold.index.files import IndexedFile, write_rows
 from onefold.manifest import Vertex
 from onefold.resolve import Fragments, Records
 from onefold.resolve.records import Carried
@@ -27,7 +21,6 @@ from onefold.store import Part, Shape, Snapshot
 
 _ROW_BITS = 40
 PLACE_NUMBER = f"CAST(CAST(_origin AS BIGINT) * {2**_ROW_BITS} + _row AS UBIGINT)"
-_NONE = np.empty(0, np.uint64)
 
 
 def hashed(value: str) -> str:
@@ -60,11 +53,11 @@ class Selection:
     def __or__(self, other: Selection) -> Selection:
         parts = dict.fromkeys([*self.rows, *other.rows])
         return Selection(
-            {p: unite([self.rows.get(p, _NONE), other.rows.get(p, _NONE)]) for p in parts}
+            {p: unite([self.rows.get(p, NO_NUMBERS), other.rows.get(p, NO_NUMBERS)]) for p in parts}
         )
 
     def __sub__(self, other: Selection) -> Selection:
-        left = {p: r[~np.isin(r, other.rows.get(p, _NONE))] for p, r in self.rows.items()}
+        left = {p: r[~np.isin(r, other.rows.get(p, NO_NUMBERS))] for p, r in self.rows.items()}
         return Selection({part: rows for part, rows in left.items() if len(rows)})
 
     def among(self, parts: Iterable[Part]) -> Selection:

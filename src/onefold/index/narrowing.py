@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from onefold.engine.sql import literals
+from onefold.index.arrays import Numbers, unite
 from onefold.index.carriers import Carriers, column_where
-from onefold.index.files import Numbers, unite
 from onefold.index.fragments import place_of
 from onefold.index.numbers import id_number, prefix_number, value_number
 from onefold.index.relations import TierIndex, ids_index, joins_index, rows_index

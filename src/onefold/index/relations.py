@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from onefold.engine import Engine
 from onefold.engine.sql import parquet, select
-from onefold.index.files import Numbers, indexed, numbers_in, unite, write_rows
+from onefold.index.arrays import Numbers, numbers_in, unite
+from onefold.index.cache import indexed
+from onefold.index.files import write_rows
 from onefold.index.numbers import digest_number, id_number, prefix_number, value_number
 from onefold.manifest import Manifest
 from onefold.store import Snapshot, StoredTable, Tier, Tiers

@@ -155,11 +155,12 @@ def vanished_folders(
     updates: Sequence[Update],
     manifest: Manifest,
 ) -> Iterator[Fault]:
-    """Folders that held most of a connector's rows and are empty, as when a disk is not mounted."""
+    """Folders that take most of a connector's rows with them, as when a disk is not mounted."""
     numbers = {origin.id for origin in removed if not origin.is_rotated}
     if numbers.isdisjoint(origin.id for origin in stored):
         return
     in_use = {_folder(update.new) for update in updates}
+    arriving = [update.new for update in updates if not update.old]
 
     @cache
     def has_vanished(folder: str) -> bool:
@@ -167,20 +168,21 @@ def vanished_folders(
             return False
         return is_remote(folder) or not any((manifest.folder / folder).glob("*"))
 
-    connectors = [
-        c for c in manifest.bindings.connectors_of(stored[0].resource) if c.regex is not None
-    ]
-    seen: set[str] = set()
-    for connector in [*connectors, Connector()]:  # the last stands for `--input`
-        files = files_of(connector, stored, manifest.folder)
-        lost = [o for o in files if o.id in numbers and has_vanished(_folder(o))]
-        rows, folders = sum(o.content.rows for o in lost), {_folder(o) for o in lost} - seen
-        if folders and 2 * rows > sum(origin.content.rows for origin in files):
-            seen |= folders
+    def rows(origins: Sequence[Origin]) -> int:
+        return sum(origin.content.rows for origin in origins)
+
+    connectors = manifest.bindings.connectors_of(stored[0].resource)
+    # A connector without a pattern stands for the files that came by `--input`.
+    for connector in [*(c for c in connectors if c.regex is not None), Connector()]:
+        had, gained = (files_of(connector, each, manifest.folder) for each in (stored, arriving))
+        lost = [o for o in had if o.id in numbers and has_vanished(_folder(o))]
+        if 2 * (rows(lost) - rows(gained)) > rows(had):
             yield Fault(
-                f"this would discard {counted(len(lost), 'file')} with {counted(rows, 'row')}, "
-                f"whose whole folder is empty or missing: {listing(sorted(folders), 5)}"
+                f"this would discard {counted(len(lost), 'file')} with "
+                f"{counted(rows(lost), 'row')}, whose whole folder is empty or missing: "
+                f"{listing(sorted(set(map(_folder, lost))), 5)}"
             )
+            return
 
 
 def irreplaceable(removed: Sequence[Origin]) -> Iterator[Fault]:

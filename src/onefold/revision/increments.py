@@ -15,7 +15,7 @@ import numpy as np
 
 from onefold import fold, history
 from onefold.engine.sql import literal, literals, parquet, union_all, with_steps
-from onefold.index import Numbers, Selection, as_numbers, hashed, numbers_in, unite
+from onefold.index import NO_NUMBERS, Numbers, Selection, hashed, numbers_in, unite, whole_column
 from onefold.manifest import Edge, Vertex
 from onefold.resolve import (
     Fragments,
@@ -30,7 +30,7 @@ from onefold.resolve import (
 )
 from onefold.revision.alignment import changed_places
 from onefold.revision.proposal import Transition
-from onefold.revision.reach import NOTHING, DecidedTies, Reach, TooFarError
+from onefold.revision.reach import DecidedTies, Reach, TooFarError
 from onefold.revision.refolding import Refolded, crowding, followed, ids_can_move
 from onefold.store import Part, StoredTable, feed, tiers
 from onefold.store.commit import TableKey
@@ -166,11 +166,11 @@ class Increment:
 
     def _ties(self, rules: list[Rules], tables: list[StoredTable]) -> DecidedTies:
         holds = [tiers.relation_of(self._draft, t, "holds") for t in tables if "holds" in t.tiers]
-        arrays = [NOTHING, NOTHING]
+        arrays = [NO_NUMBERS, NO_NUMBERS]
         if holds:
             query = f"SELECT CAST(number AS UBIGINT), {hashed('_own_key')} FROM"
             found = self._engine.arrow(union_all(f"{query} {each}" for each in holds))
-            arrays = [np.concatenate([NOTHING, *map(as_numbers, c.chunks)]) for c in found.columns]
+            arrays = list(map(whole_column, found.columns))
         takes_out = any(
             self._engine.count(f"{each.decisions} WHERE {decided.MAY_TAKE_OUT}")
             for each in rules
@@ -197,7 +197,7 @@ class Increment:
         """The values that now lead to other ids, if edges may end at them."""
         vertex, edges = new.vertex, self._change.after.manifest.edges
         if all(vertex.name not in (edge.source, edge.target) for edge in edges):
-            return NOTHING
+            return NO_NUMBERS
         if old.records.taken_out or new.records.taken_out:  # their keys are in no index
             return self._reach.index.hashes(selection)
         tables = [self._engine.table("leads", _leads(each)) for each in (old, new)]

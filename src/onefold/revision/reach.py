@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onefold.index import FragmentIndex, Numbers, Selection, secondary_column, unite
+from onefold.index import NO_NUMBERS, FragmentIndex, Numbers, Selection, secondary_column, unite
 from onefold.manifest import Edge
 from onefold.resolve import Fragments
 from onefold.revision.proposal import Transition
@@ -19,7 +19,6 @@ from onefold.store import Part
 
 _MOST_ROUNDS = 200
 _USES = ("write", "find", "lookup")
-NOTHING = np.empty(0, np.uint64)
 
 
 class TooFarError(Exception):
@@ -69,7 +68,7 @@ class Reach:
         Refused values tie too, since a change may lift a refusal or cause one.
         """
         parts = self._of_type(name, "write", "find")
-        selection, seen, frontier = Selection(), NOTHING, seeds
+        selection, seen, frontier = Selection(), NO_NUMBERS, seeds
         for _ in range(_MOST_ROUNDS):
             frontier = unite([frontier, ties.keys_of(ties.numbers_at(frontier))])
             frontier = frontier[~np.isin(frontier, seen)]
@@ -100,7 +99,7 @@ class Reach:
         parts = self._parts(lambda side: side.of_edge(edge))
         region = self.changed.among(parts)
         for name in dict.fromkeys((edge.source, edge.target)):
-            moved = self.index.carrying(self._of_type(name, *_USES), stirred.get(name, NOTHING))
+            moved = self.index.carrying(self._of_type(name, *_USES), stirred.get(name, NO_NUMBERS))
             region |= fragments_beside(moved)
         if not region:
             return region
@@ -148,7 +147,7 @@ class Reach:
         return list(dict.fromkeys(columns))
 
     def _hashes(self, records: Selection, columns: Sequence[str]) -> Numbers:
-        return self.index.hashes(records, columns) if columns else NOTHING
+        return self.index.hashes(records, columns) if columns else NO_NUMBERS
 
     def _ends(self, edge_fragments: Selection, name: str) -> Selection:
         return self._beside(edge_fragments, lambda side: side.of_vertex(name, *_USES))
