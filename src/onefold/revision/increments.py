@@ -74,7 +74,7 @@ class Increment:
         self, tables: Sequence[StoredTable], ends: Mapping[str, StoredTable]
     ) -> dict[TableKey, Refolded]:
         """`ends` are the next commit's tables, of types whose moved ids are known here."""
-        edges = {edge.key: edge for edge in self._change.after.manifest.edges}
+        edges: dict[TableKey, Edge] = {edge.key: edge for edge in self._change.after.manifest.edges}
         found = self._each(tables, lambda table: self._edges(edges[table.key], table, ends))
         return {each.table.key: each for each in found}
 

@@ -32,7 +32,7 @@ def next_tables(change: Transition) -> list[Refolded]:
         and name not in decisions
         and not _differ(change, *(s.of_vertex(name, "write", "find") for s in (before, after)))
     }
-    edges = {
+    edges: dict[TableKey, Refolded] = {
         edge.key: Refolded(stored[edge.key])
         for edge in after.manifest.edges
         if edge.key in stored
