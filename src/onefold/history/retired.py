@@ -85,7 +85,8 @@ def last_heirs(engine: Engine, retired: str, ids: str) -> str:
     `ids` has each one's `seal` too. An id may retire several times, as when it outlives a split,
     and whoever holds it means its last vertex. Only if that left no heir do the earlier ones count.
     """
-    steps, found = {"retired": retired}, []
+    steps = {"retired": retired}
+    found: list[str] = []
     asked = f"SELECT id AS start, seal, {2**62} AS latest FROM ({ids}) AS given"
     while True:
         starts = """
