@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from onefold.engine.sql import NO_TEXT, case, column, with_steps
-from onefold.engine.values import Value
+from onefold.engine.values import Kind, Value
 from onefold.errors import Fault, SourceError, StoreError, listing
 from onefold.manifest import Edge, Manifest, Vertex
 from onefold.mapping.plan import Plan
-from onefold.mapping.row_faults import key_faults, type_faults
+from onefold.mapping.row_faults import Failure, key_faults, type_faults
 from onefold.resolve import Fragments
 from onefold.sources.reader import MOST_FAULTS
 from onefold.store import Commit, Origin, Part
@@ -101,24 +101,22 @@ def check_stored_values(
 ) -> None:
     """Values that were not read again must fit the keys and types that are new for them."""
     files = {part.file for part in kept}
-    earlier = [*old.vertices.values(), *old.edges]
+    old_edges = {edge.key: edge for edge in old.edges}
     owners: list[Vertex | Edge] = [*new.vertices.values(), *new.edges]
     for owner in owners:
+        was: Vertex | Edge | None
         if isinstance(owner, Vertex):
-            keys = owner.key_fields
+            was = old.vertices.get(owner.name)
             parts = fragments.of_vertex(owner.name, "write", "find")
         else:
-            keys, parts = (), fragments.of_edge(owner)
+            was, parts = old_edges.get(owner.key), fragments.of_edge(owner)
         parts = [part for part in parts if part.file in files]
-        if not parts or owner in earlier:
+        if not parts or owner == was:
             continue
-        failures = []
-        for name, prop in owner.fields.items():
-            value = Value(column(name), column(name, "k"))
-            if isinstance(owner, Vertex) and name in keys:
-                failures += key_faults(value, prop, takes_list=name in owner.list_fields)
-            else:
-                failures += type_faults(value, prop)
+        passed = _failures(was, parts) if was else []
+        failures = [failure for failure in _failures(owner, parts) if failure not in passed]
+        if not failures:
+            continue
         steps = {
             "stored": fragments.select(parts, owner.fields),
             "judged": f"SELECT _name, _row, _seq, {case(failures, NO_TEXT)} AS fault FROM stored",
@@ -130,3 +128,15 @@ def check_stored_values(
             raise SourceError(
                 faults, "These values are in the store; mend their source, or drop it."
             )
+
+
+def _failures(owner: Vertex | Edge, parts: Collection[Part]) -> list[Failure]:
+    """What a declaration forbids in some stored fragments."""
+    with_kinds, failures = {name for part in parts for name in part.shape.with_kinds}, []
+    for name, prop in owner.fields.items():
+        value = Value(column(name), column(name, "k") if name in with_kinds else Kind.TEXT)
+        if isinstance(owner, Vertex) and name in owner.key_fields:
+            failures += key_faults(value, prop, takes_list=name in owner.list_fields)
+        else:
+            failures += type_faults(value, prop)
+    return failures

@@ -29,11 +29,16 @@ def differences(
 
     `was` and `now` give each property's type.
     """
-    names = ", ".join(key)
+    names, new_digest = ", ".join(key), _digest("side", now)
+    cells = (engine.count(earlier) + engine.count(later)) * (len(key) + 1)
+    # A new key needs no digest, and after a rekey most are new. To tell takes memory.
+    if engine.is_local and engine.portions(cells) <= 1:
+        may_be_known = f"hash({names}) IN (SELECT hash({names}) FROM {earlier})"
+        new_digest = case([(may_be_known, new_digest)], "''")
     both = [
         f"SELECT {names}, {_digest('side', was)} AS old_digest, {NO_TEXT} AS new_digest"
         f"\nFROM {earlier} AS side",
-        f"SELECT {names}, {NO_TEXT} AS old_digest, {_digest('side', now)} AS new_digest"
+        f"SELECT {names}, {NO_TEXT} AS old_digest, {new_digest} AS new_digest"
         f"\nFROM {later} AS side",
     ]
     fates = [("count(old_digest) = 0", "'added'"), ("count(new_digest) = 0", "'removed'")]
@@ -41,7 +46,6 @@ def differences(
         SELECT {names}, {case(fates, "'updated'")} AS _change, min(old_digest) AS _was
         FROM portion GROUP BY {names}
         HAVING min(old_digest) IS DISTINCT FROM min(new_digest)"""
-    cells = (engine.count(earlier) + engine.count(later)) * (len(key) + 1)
     return grouped_table(engine, "differences", union_all(both), key, cells, query)
 
 
