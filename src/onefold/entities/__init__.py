@@ -3,7 +3,7 @@
 Others may use the names below, and two modules that load the engine: `graph_view` and `relation`.
 """
 
-from onefold.entities.aggregation import aggregate, merged_entities, sorted_aggregate
+from onefold.entities.aggregation import aggregate, aggregated, merged_entities, sorted_aggregate
 from onefold.entities.fragments import Entity, FragmentError
 from onefold.entities.ids import unsigned
 from onefold.entities.lattice import EntityProperty, EntitySchema, schemata
@@ -35,6 +35,7 @@ __all__ = [
     "Summary",
     "aggregate",
     "aggregate_in_store",
+    "aggregated",
     "get_dataset",
     "map_csv",
     "map_sources",

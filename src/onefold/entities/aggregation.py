@@ -64,6 +64,7 @@ def sorted_aggregate(
 def aggregated(
     source: Source, on_conflict: OnConflict, memory: str | int | None, summary: EntitySummary
 ) -> Iterator[bytes]:
+    """What `aggregate` writes, in pieces. They are counted in `summary`."""
     merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)
     budget = Memory(memory)
     with reading(source) as chunks, new_pile() as pile, budget.workers(__name__) as workers:

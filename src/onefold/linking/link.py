@@ -14,7 +14,16 @@ from typing import TYPE_CHECKING
 
 from onefold.engine import Engine
 from onefold.engine.sql import parquet
-from onefold.entities import File, OnConflict, Source, aggregate, paths_in, rename, writing
+from onefold.entities import (
+    EntitySummary,
+    File,
+    OnConflict,
+    Source,
+    aggregated,
+    paths_in,
+    rename,
+    writing,
+)
 from onefold.errors import counted
 from onefold.explain.refusals import refusals
 from onefold.explain.selecting import StoredGraph
@@ -74,8 +83,9 @@ def link_entities(
         delivery = stack.enter_context(ExitStack())
         file = delivery.enter_context(writing(output))
 
+        merged = EntitySummary()
         with run.lines.open("wb") as lines:
-            merged = aggregate(source, lines, on_conflict=on_conflict, memory=memory)
+            lines.writelines(aggregated(source, on_conflict, memory, merged))
         manifest, decisions = run.prepare(branches, judgements)
         run.link(manifest, decisions, accept_losses)
         refused, joins = run.find_changes(list_joins=bool(write_resolver))
