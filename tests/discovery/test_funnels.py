@@ -94,6 +94,15 @@ def test_a_contact_list_with_gaps_and_repeats():
     assert len(things(discover(rows), rows)) == 121
 
 
+@pytest.mark.parametrize("column", ["name", "First Name", "date_of_birth"])
+def test_a_household_with_one_address_is_not_one_person(column):
+    rows = pick(EVERYONE, "email", "country", **{column: "name"})
+    rows += pick(EVERYONE[:30], "email", "country", **{column: lambda _, i: EVERYONE[-i]["name"]})
+    proposal = discover(rows)
+    assert len(things(proposal, rows)) == 150
+    assert proposal.linked_funnel["branches"][0]["id"] == "email"
+
+
 def test_phones_that_differ_only_in_spelling_repeat():
     rows = pick(EVERYONE, "country", "phone")
     rows += pick(EVERYONE[:50], "country", phone=lambda row, _: f"+1 {row['phone']}")

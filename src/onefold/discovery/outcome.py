@@ -14,6 +14,7 @@ from onefold.discovery.proving.keys import ProvenKey, families
 from onefold.discovery.reading.extracts import Extract
 from onefold.errors import counted, listing
 
+_TYPES_CONFIDENCE = 0.7
 _OWN_KEYS_CONFIDENCE = 0.3
 _HASH_CONFIDENCE = 0.1
 
@@ -79,8 +80,10 @@ def _strategy(blueprint: Blueprint, keys: Sequence[ProvenKey]) -> tuple[Strategy
     if len(things) > 1 or blueprint.link_tables:
         reason = "the resources describe different things, so each is a type with its own key"
         is_declared = all(e.declared.primary for thing in things for e in thing.own_keys)
-        is_sure = is_declared and not any(thing.whole_rows for thing in things)
-        return "funnel", min(weakest, 1 if is_sure else _OWN_KEYS_CONFIDENCE), reason
+        ceiling = 1 if is_declared else _TYPES_CONFIDENCE
+        if any(thing.whole_rows for thing in things):
+            ceiling = _OWN_KEYS_CONFIDENCE
+        return "funnel", min(weakest, ceiling), reason
     if any(key.may_repeat for key in keys):
         reason = "identifiers repeat, so the rows that share one are one thing"
         return "funnel", weakest, reason + ("; the most trusted comes first" if keys[1:] else "")

@@ -158,8 +158,11 @@ def _sections(proposal: Proposal) -> Iterator[str]:
             for resource, fields in proposal.field_maps.items()
         )
         yield _lines("Field maps", *maps)
-    if evidence.rejected:
-        yield _lines("Rejected", *(f"  {_columns(*r.key)}: {r.reason}" for r in evidence.rejected))
+    shown = [
+        [{r.resource: r.columns[0], r.target: r.target_columns[0]}] for r in evidence.references
+    ]
+    if rejected := [each for each in evidence.rejected if each.key not in shown]:
+        yield _lines("Rejected", *(f"  {_columns(*r.key)}: {r.reason}" for r in rejected))
 
 
 def _key_section(key: KeyEvidence, title: str = "Key") -> str:
@@ -186,7 +189,8 @@ def _key_section(key: KeyEvidence, title: str = "Key") -> str:
 
 def _rows(numbers: Sequence[int], total: int = 0) -> str:
     rest = f" and {total - len(numbers):,} more" if total > len(numbers) else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}{rest}"
+    noun = "rows" if len(numbers) > 1 else "row"
+    return f"{noun} {', '.join(map(str, numbers))}{rest}"
 
 
 COMMANDS = [discover]

@@ -11,6 +11,7 @@ from onefold.discovery.modelling.identifiers import (
     is_named_log,
     numbers_sightings,
     personal_identifiers,
+    tells_relatives_apart,
 )
 from onefold.discovery.modelling.own_keys import is_incidental, own_key
 from onefold.discovery.profiling.names import is_called_key, subject
@@ -83,6 +84,8 @@ class Grain:
         is_keyed = any(key.blanks_in(extract) <= (1 - WHOLE) * extract.rows for key in shared)
         if is_keyed or extract.declared.foreign:
             return []
+        if found and not self.is_log and self._is_a_households(found[0]):
+            found = []
         is_link = len(found) < 2 and self.is_link_table(ends)
         if self.row_key:
             # With gaps in the best identifier, a bare `id` numbers entries rather than people.
@@ -92,10 +95,8 @@ class Grain:
         pointing = [column for end in ends for column in end]
         number = self._record_number(pointing)
         if number and not self._is_about_people(number):
-            found, is_link = (
-                [RowIdentifier(number, Trust.RECORD)],
-                is_link and number.column in pointing,
-            )
+            found = [RowIdentifier(number, Trust.RECORD)]
+            is_link = is_link and number.column in pointing
         if is_link or self._only_mentions(found):
             return []
         if shared and not any(self._share_filled(each.view) >= WHOLE for each in found):
@@ -149,6 +150,11 @@ class Grain:
         if self.is_log or [each.trust for each in found] != [Trust.ACCOUNT]:
             return False
         return self._uniqueness(found[0].view) < 0.7 and not self._described(found[0].view)
+
+    def _is_a_households(self, each: RowIdentifier) -> bool:
+        """Whether the rows with one address or phone have different names or birthdays."""
+        is_contact = each.trust in (Trust.EMAIL, Trust.PHONE)
+        return is_contact and any(tells_relatives_apart(v.column) for v in self.varying(each.view))
 
     def _is_own_key(self, each: RowIdentifier) -> bool:
         return [each.view.column] == self._unique

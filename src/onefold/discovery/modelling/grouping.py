@@ -90,7 +90,7 @@ class Modeller:
         family = {extract.name: group for group in groups for extract in group}
         pointers = self.declared + [
             found_pointer(self.overlaps, own, key)
-            for own, key in self.pointing.values()
+            for own, key in sorted(self.pointing.values(), key=lambda ends: ends[0].number)
             if family[own.column.resource] is not family[key.column.resource]
         ]
         link_tables = {}

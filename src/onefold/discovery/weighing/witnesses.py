@@ -42,7 +42,7 @@ class Witness:
 
     @property
     def consistency(self) -> float:
-        """NamePool that are spelt differently say nothing; a name on another row says no."""
+        """Names that are spelt differently say nothing; a name on another row says no."""
         if self.pair.is_identifying and self.findable:
             return lift(min(1.0, self.rate / self.findable), self.chance)
         return self.lift

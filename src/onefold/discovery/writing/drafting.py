@@ -44,9 +44,8 @@ def _schema_name(resources: Sequence[str]) -> str:
     plain = re.sub("[^a-z0-9]+", "_", name.lower()).strip("_")
     if name.isascii() and 0 < len(plain) <= _LONGEST_NAME:
         return plain
-    return f"{plain[: _LONGEST_NAME - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}".strip(
-        "_"
-    )
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{plain[: _LONGEST_NAME - 9]}_{digest}".strip("_")
 
 
 def key_steps(identity: ProposedIdentity, extract: Extract) -> tuple[list[Data], dict[str, str]]:
@@ -218,4 +217,4 @@ def _relation(pointer: Pointer) -> str:
     """`manager_id` gives `manager`; several columns give the name of their target."""
     if len(pointer.columns) > 1:
         return pointer.target.name
-    return re.sub(r"(?<=.)(_(id|ID)|Id)$", "", "_".join(pointer.columns[0].path))
+    return re.sub(r"(?<=.)([_ ](id|Id|ID)|Id)$", "", "_".join(pointer.columns[0].path))

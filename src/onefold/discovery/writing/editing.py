@@ -32,7 +32,7 @@ class YamlEditor:
         content = path.read_bytes()
         self._encoding = str(Reader(content).encoding)
         text = content.decode(self._encoding)
-        self._mark = "\ufeff" * text.startswith("\ufeff")
+        self._mark = "\ufeff" if text.startswith("\ufeff") else ""
         self._line_end = "\r\n" if "\r\n" in text else "\n"
         self._before = text.removeprefix("\ufeff").replace("\r\n", "\n")
         self._yaml = _yaml_like(self._before)

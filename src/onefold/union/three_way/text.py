@@ -76,4 +76,4 @@ def gathered_comments(base: str, left: str, right: str) -> str:
         for comment, line in (ours | theirs).items()
         if comment not in old or (comment in ours and comment in theirs)
     ]
-    return "".join(f"\n{line}" for line in lines) + "\n" * bool(lines)
+    return "\n".join(["", *lines, ""]) if lines else ""
