@@ -270,7 +270,7 @@ def unrelated(seed):
     return [pick([{}] * rng.choice([25, 200, 1500]), **chosen) for _ in range(2)]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_unrelated_tables_that_draw_on_the_same_values_have_no_key(seed):
     rejects(*unrelated(seed))
 

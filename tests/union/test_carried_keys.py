@@ -185,3 +185,15 @@ def test_a_connector_keeps_its_address():
     union = merge_manifests(left, side("b", {"X": "id"}))
 
     assert union.bindings.connectors[0].sub_path == "s3://bucket/people/"
+
+
+@pytest.mark.parametrize("proxies", [("crm", "erp"), ("crm", None), (None, "erp"), ("crm", "crm")])
+def test_each_sides_tables_keep_their_connection(proxies):
+    sides = [side(name, {name.upper(): "id"}, {name: [{"vertex": name.upper()}]}) for name in "ab"]
+    for manifest, name, proxy in zip(sides, "ab", proxies, strict=True):
+        connectors = [{"resource_name": name, "table_name": "people"}]
+        manifest["bindings"] = {"connectors": connectors, "conn_proxy": proxy}
+
+    bindings = merge_manifests(*sides).bindings
+
+    assert tuple(map(bindings.connection_of, bindings.connectors)) == proxies

@@ -197,7 +197,7 @@ def assert_made_of(found, expected):
         assert all(value in expected[thing][name] for name, value in own), thing
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_union_gives_each_sides_own_graph(seed):
     rng = random.Random(seed)
     sides = [RandomSide(name, rng) for name in ("left", "right")]

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from onefold.manifest import Bindings, Manifest
+from onefold.manifest.bindings import ConnectorConnection
 from onefold.manifest.schema import Metadata, Schema
 from onefold.sources.folders import relative_name
 from onefold.sources.remote import is_remote
 from onefold.union.before.reading import graph_schema
-from onefold.union.draft import MergeDraft, Side
+from onefold.union.draft import MergeDraft, Side, unused
 from onefold.union.writing.pipelines import named_transforms
 from onefold.union.writing.schema import remarks
 
@@ -31,6 +32,9 @@ def assemble(draft: MergeDraft) -> Manifest:
         **remarks([manifest.ingestion_model for manifest in manifests]),
     )
     left, right = map(_bindings, draft.sides)
+    if left.conn_proxy != right.conn_proxy:
+        taken = {c.name for c in left.connectors + right.connectors if c.name}
+        left, right = (_with_listed_connections(each, taken) for each in (left, right))
     bindings = left.but(
         connectors=left.connectors + right.connectors,
         resource_connector=left.resource_connector + right.resource_connector,
@@ -98,6 +102,23 @@ def _bindings(side: Side) -> Bindings:
             pair.but(connector=side.connectors[pair.connector])
             for pair in bindings.connector_connection
         ),
+    )
+
+
+def _with_listed_connections(bindings: Bindings, taken: set[str]) -> Bindings:
+    """List each table's connection, so that one side's default cannot reach the other's tables."""
+    if not (default := bindings.conn_proxy):
+        return bindings
+    listed = {pair.connector for pair in bindings.connector_connection}
+    connectors, pairs = [], list(bindings.connector_connection)
+    for connector in bindings.connectors:
+        name = connector.name
+        if connector.table_name and name not in listed:
+            name = name or unused(connector.table_name, taken)
+            pairs.append(ConnectorConnection(connector=name, conn_proxy=default))
+        connectors.append(connector.but(name=name))
+    return bindings.but(
+        connectors=tuple(connectors), connector_connection=tuple(pairs), conn_proxy=None
     )
 
 
