@@ -30,11 +30,16 @@ def test_nested_records_types_rules_and_lookups(spark):
     ingest_on_both(spark, graphs.orders())
 
 
-def test_files_and_keys_are_divided_among_tasks(spark, monkeypatch):
+def test_files_and_keys_are_divided_among_tasks_and_duckdb_carries_on(spark, monkeypatch):
     monkeypatch.setattr("onefold.engine.spark.scans.TASK_BYTES", 600)
     monkeypatch.setattr("onefold.engine.spark.engine.SMALL_INPUT", 1)
-    ingest_on_both(spark, graphs.people(link=False))
+    ingest_on_both(spark, manifest := graphs.people(link=False))
     assert max(len(pieces(file)) for file in Path(ODD_STORE, "data").iterdir()) > 1
+
+    write("people3.csv", "email,phone,name\nnew@example.org,1,New\n")
+    Graph(ODD_STORE).ingest(manifest)
+    Graph("duck").ingest(manifest, fresh=True)
+    assert exported(ODD_STORE) == exported("duck")
 
 
 def test_small_steps_cost_no_job(spark, monkeypatch, only_scans_run_on_spark):
@@ -52,17 +57,12 @@ def test_a_cell_of_several_lines_is_not_cut(spark, monkeypatch, only_scans_run_o
     assert len(Graph(ODD_STORE).vertices("note")) == 2
 
 
-def test_each_engine_carries_on_from_the_other(spark):
+def test_a_drop(spark, only_scans_run_on_spark):
     manifest = graphs.people(link=False)
     Graph("mixed").ingest(manifest)
     Graph("mixed", engine=spark).drop("people:people1.csv")
     Path("people1.csv").unlink()
     Graph("fresh").ingest(manifest)
-    assert exported("mixed") == exported("fresh")
-
-    write("people2.csv", "email,phone,name\nnew@example.org,1,New\n")
-    Graph("mixed").ingest(manifest)
-    Graph("fresh").ingest(manifest, fresh=True)
     assert exported("mixed") == exported("fresh")
 
 
