@@ -27,7 +27,7 @@ def postgres_programs():
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(settings=""):
     """Start a throwaway server, and yield its URI without a database."""
     programs, port = postgres_programs(), free_port()
     user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses root
@@ -40,7 +40,8 @@ def running_postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
 
         run("initdb", "-N", "-A", "trust", "-E", "UTF8", "-U", "postgres")
-        run("pg_ctl", "-l", "log", "-w", "-o", f"-h 127.0.0.1 -p {port} -k ''", "start")
+        options = f"-h 127.0.0.1 -p {port} -k '' {settings}"
+        run("pg_ctl", "-l", "log", "-w", "-o", options, "start")
         try:
             yield f"postgresql://postgres@127.0.0.1:{port}"
         finally:
@@ -51,7 +52,7 @@ def running_postgres():
 def postgres_server():
     if not postgres_programs():
         pytest.skip("PostgreSQL's server is not installed")
-    with running_postgres() as uri:
+    with running_postgres("-c fsync=off") as uri:
         yield uri
 
 
@@ -63,4 +64,5 @@ def postgres(postgres_server):
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres_server}/{name}"
+        yield f"{postgres_server}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,10 +1,15 @@
 """Small graphs to deliver."""
 
+import atexit
 import datetime as dt
 import decimal
+import hashlib
 import io
 import json
+import shutil
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -29,6 +34,9 @@ SALES = [
     {"email": "ada@example.org", "sku": "S1", "day": "Tue", "qty": 2},
     {"phone": "2", "sku": "S2", "day": "Mon", "qty": 3, "city": "York"},
 ]
+
+_MADE = Path(tempfile.mkdtemp(prefix="shops-"))
+atexit.register(shutil.rmtree, _MADE)
 
 
 def manifest(vertices, pipelines, edges=(), name="test"):
@@ -55,12 +63,21 @@ def shop(
     buys = {"source": "person", "target": "product", "relation": "buys"}
     buys |= {"properties": ["day", "qty"], "identities": [["source", "target", "day"]]}
     steps = {"crm": [{"vertex": "person"}], "sales": [{"vertex": "person"}, {"vertex": "product"}]}
-    graph = Graph(store)
-    inputs = {"crm": crm, "sales": sales}
-    graph.ingest(
-        manifest([person, product], steps, [buys], name), inputs, accept_losses=True, **options
-    )
-    return graph
+    described = manifest([person, product], steps, [buys], name)
+    return _ingested(store, described, {"crm": crm, "sales": sales}, accept_losses=True, **options)
+
+
+def _ingested(store, *args, **options):
+    """Each database's tests make the same stores, so an ingest that was run before is copied."""
+    before = Graph(store).log()[-1].id if Path(store).exists() else store
+    made = _MADE / hashlib.sha256(repr((before, args, options)).encode()).hexdigest()
+    if made.exists():
+        shutil.rmtree(store, ignore_errors=True)
+        shutil.copytree(made, store)
+    else:
+        Graph(store).ingest(*args, **options)
+        shutil.copytree(store, made)
+    return Graph(store)
 
 
 def things(rows, properties=None, type="thing", store="store", name="test", **options):

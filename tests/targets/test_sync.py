@@ -5,7 +5,6 @@ import decimal
 import io
 import json
 import random
-import shutil
 import string
 import uuid
 from pathlib import Path
@@ -116,7 +115,8 @@ def test_lost_rows_are_noticed_and_repaired(database):
         database.run("DELETE FROM person WHERE name = 'Ada'")
     else:
         database.run("MATCH (n:person) WHERE n.name = 'Ada' DETACH DELETE n")
-    assert pushed(graph, database, verify=True)["person"] == (1, 0, 0)
+    # The others can count their rows without a scan.
+    assert pushed(graph, database, verify=database.name == "postgres")["person"] == (1, 0, 0)
     if database.name == "postgres":
         database.run("TRUNCATE person, product, person__buys__product, _onefold")
     else:
@@ -147,8 +147,7 @@ def test_another_store_sends_only_the_difference(database):
     pushed(first, database)
     assert pushed(shop("other", crm=CRM[:-1]), database) == {"person": (0, 0, 1)}
     assert pushed(first, database) == {"person": (1, 0, 0)}
-    shutil.rmtree("store")
-    assert pushed(shop(), database) == {}
+    assert pushed(shop("third"), database) == {}
 
 
 def test_names_and_values_stay_text(database):

@@ -82,8 +82,9 @@ class CypherTarget(Target):
     def columns(self, kind: Elements) -> dict[str, str]:
         return dict.fromkeys([MARK, *kind.properties], "")
 
-    def has_rows(self, kind: Elements) -> bool:
-        return bool(list(self.read(f"MATCH {pattern(kind)} RETURN 1 LIMIT 1")))
+    def may_hold(self, kind: Elements, count: int) -> bool:
+        rows = self.read(counting(kind, kind.label))
+        return any(found >= count for (found,) in rows)
 
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
         new = [name for name in kind.properties if name not in written]
@@ -159,6 +160,12 @@ def pattern(kind: Elements) -> str:
     if kind.target is None:
         return f"(e:{quoted(kind.label)})"
     return f"(a:{quoted(kind.source)})-[e:{quoted(kind.label)}]->(b:{quoted(kind.target)})"
+
+
+def counting(kind: Elements, label: str) -> str:
+    """A query that a database answers from its statistics, since it names no edge's ends."""
+    elements = f"()-[e:{quoted(label)}]->()" if kind.is_edge else f"(e:{quoted(label)})"
+    return f"MATCH {elements} RETURN count(e)"
 
 
 def listed(kind: Elements) -> str:

@@ -16,7 +16,7 @@ from onefold.engine import Engine
 from onefold.engine.sql import column, literal, parquet
 from onefold.files import pieces
 from onefold.targets.databases.address import Address, TargetError
-from onefold.targets.databases.cypher import quoted
+from onefold.targets.databases.cypher import counting, quoted
 from onefold.targets.databases.ladybug_file import LadybugFile
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
 from onefold.targets.databases.target import Held, Shipment, TableUpdate, Target
@@ -102,8 +102,9 @@ class LadybugTarget(Target):
             return None
         return columns if columns.pop("_key", None) and MARK in columns else {}
 
-    def has_rows(self, kind: Elements) -> bool:
-        return bool(self._run(f"MATCH {_pattern(kind)} RETURN 1 LIMIT 1"))
+    def may_hold(self, kind: Elements, count: int) -> bool:
+        ((found,),) = self._run(counting(kind, kind.name))
+        return bool(found >= count)
 
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
         if not (columns := self.columns(kind)):

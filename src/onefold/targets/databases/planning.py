@@ -52,7 +52,9 @@ def _is_as_left(target: Target, kind: Elements, line: ReceiptLine) -> bool:
         return False
     types = {name: target.column_type(type) for name, type in kind.properties.items()}
     columns = target.columns(kind) or {}
-    return MARK in columns and columns.items() >= types.items() and target.has_rows(kind)
+    if MARK not in columns or not columns.items() >= types.items():
+        return False
+    return line.tally != EMPTY and target.may_hold(kind, line.tally[0])
 
 
 def plan_by_comparing(

@@ -127,7 +127,8 @@ class PostgresTarget(Target):
             return {}
         return {name: type for name, type in columns.items() if name not in address}
 
-    def has_rows(self, kind: Elements) -> bool:
+    def may_hold(self, kind: Elements, count: int) -> bool:
+        """To count would take a scan, so it notices only an empty table."""
         first = f"SELECT min({kind.ids[0]}) FROM {self._table(kind.name)}"  # by the index
         return self._run(first).fetchone()[0] is not None
 

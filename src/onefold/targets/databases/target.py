@@ -93,7 +93,8 @@ class Target(ABC):
         """The type of each column but the address, or None if there is no such table."""
 
     @abstractmethod
-    def has_rows(self, kind: Elements) -> bool: ...
+    def may_hold(self, kind: Elements, count: int) -> bool:
+        """False if it can tell without a scan that it has fewer rows than that."""
 
     @abstractmethod
     def inspect(self, kind: Elements, written: Collection[str]) -> Held | None:
