@@ -116,7 +116,7 @@ class Engine:
             try:
                 return self.connection.execute(sql).fetchall()
             except duckdb.SequenceException:
-                self._enable_python()
+                self.enable_python()
                 return self.connection.execute(sql).fetchall()
 
     def row(self, sql: str) -> tuple[Any, ...]:
@@ -221,13 +221,13 @@ class Engine:
         path.unlink()
 
     def arrow(self, sql: str) -> pa.Table:
-        self._enable_python()
+        self.enable_python()
         with explained(self.connection):
             return self.connection.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, rows: int = 50_000) -> Iterator[pa.RecordBatch]:
         """Stream a result. Run nothing else on this engine until it ends."""
-        self._enable_python()
+        self.enable_python()
         with explained(self.connection):
             stream = self.connection.sql(sql).to_arrow_reader(rows)
         while True:
@@ -239,7 +239,7 @@ class Engine:
 
     def register(self, hint: str, data: object) -> str:
         """Offer an Arrow table or stream to queries, and return the name that it goes by."""
-        self._enable_python()  # a stream cannot be read again for a second try
+        self.enable_python()  # a stream cannot be read again for a second try
         name = self.name(hint)
         self.connection.register(name, data)
         if not isinstance(data, Sized):  # it gives its rows only once
@@ -260,8 +260,11 @@ class Engine:
         )
         return name
 
-    def _enable_python(self) -> None:
-        # Registering imports NumPy, which costs as much as the rest of a small run.
+    def enable_python(self) -> None:
+        """Let macros call Python. Until then, a query that needs it is stopped and run again.
+
+        This imports NumPy, which takes a fifth as long as a small run.
+        """
         with self._enabling:
             if self._has_python:
                 return

@@ -15,6 +15,8 @@ from onefold.fold.types import Typing
 from onefold.resolve import Resolution, suspects
 from onefold.store import Tier
 
+_FEW_CELLS = 300_000
+
 
 def survey_vertices(resolution: Resolution, open_fields: Collection[str]) -> Traits:
     return survey(resolution.engine, resolution.statements(), resolution.vertex, open_fields)
@@ -61,12 +63,20 @@ def _write_vertices(resolution: Resolution, typing: Typing, path: Path) -> int:
         steps = {"vertices": resolution.with_ids(with_steps({"grouped": grouped}, keyed))}
         return with_steps(steps, f"SELECT _id, {', '.join(columns)}\nFROM vertices")
 
+    if vertex.branches and records.cells > _FEW_CELLS and not _has_plain_keys(resolution):
+        resolution.engine.enable_python()  # keys are spelt last, so a second try would redo it all
     # Dropped records form one group that goes afterwards: a filter would compute each key twice.
     said = {"statements": resolution.statements(with_dropped=True)}
     claims = grouping.columns | _claims(resolution, typing)
     rows = with_steps(said, f"SELECT {select(claims)}\nFROM statements")
     is_text = set(typing.columns.values()) <= {"VARCHAR"}  # which Spark reads in compact form too
     return write_grouped(resolution.engine, rows, list(group), records.cells, query, path, is_text)
+
+
+def _has_plain_keys(resolution: Resolution) -> bool:
+    keys = set(resolution.vertex.primary_fields)
+    shapes = (part.shape for part in resolution.records.parts())
+    return all(keys.intersection(shape.fields) <= set(shape.plain) for shape in shapes)
 
 
 def _claims(resolution: Resolution, typing: Typing) -> dict[str, str]:
