@@ -95,7 +95,7 @@ def _linking(bench: Bench) -> None:
     asked = {"explain": explain, "Graph.lookup of every row": lookup, "report": report}
     bench.report("On that store", {"ingest": linked, **asked, "plan": plan, "rekey": rekey})
 
-    _decisions(bench, folder, counts["linked"], restore)
+    _decisions(bench, folder, counts["linked"], linked, restore)
 
     declared = json.loads((folder / "manifest.yaml").read_text())
     declared["schema"]["graph"]["vertex_config"]["vertices"][0]["stable_ids"] = True
@@ -104,13 +104,21 @@ def _linking(bench: Bench) -> None:
     bench.report("A first load", {"ids from keys": linked, "stable ids": stable})
 
 
-def _decisions(bench: Bench, folder: Path, vertices: int, restore: Callable[[], None]) -> None:
+def _decisions(
+    bench: Bench, folder: Path, vertices: int, load: Timing, restore: Callable[[], None]
+) -> None:
     restore()
     count, pairs = min(bench.size(100_000), vertices // 2), itertools.count(1, 2)
-    timings = {"ingest --fresh": jobs.python(bench, folder, LOAD, vertices)}
+    without = jobs.python(bench, folder, LOAD, vertices)
     accepting = jobs.python(bench.once(), folder, ACCEPT.format(count=count), count)
-    timings[f"with {count:,} decisions"] = jobs.python(bench, folder, LOAD, vertices - count)
-    timings["accepting them"] = accepting
+    decided = jobs.python(bench, folder, LOAD, vertices - count)
+    timings = {
+        "a first load": load,
+        f"what {count:,} add to a fresh one": Timing(
+            decided.seconds - without.seconds, decided.peak_mb
+        ),
+        "accepting them": accepting,
+    }
 
     restore()
     ids = onefold.Graph(folder / ".onefold").vertices("party")["_id"]

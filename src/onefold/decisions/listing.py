@@ -97,7 +97,10 @@ def _faults(snapshot: Snapshot, given: str) -> str:
     vertices = stored_manifest(snapshot.commit).vertices
     faults = [
         ("coalesce(verdict, '') NOT IN ('same', 'apart')", "the verdict is 'same' or 'apart'"),
-        (f"coalesce(type, '') NOT IN ({literals(vertices or [None])})", "no such vertex type"),
+        (
+            f"coalesce(type, '') NOT IN ({literals(vertices or [None])})",
+            f"no such vertex type; the graph has {listing(vertices)}",
+        ),
     ]
     anchors = {f"{s}_{name}": sql for s in SIDES for name, sql in anchor_of(f'"{s}"').items()}
     steps = {
