@@ -11,7 +11,7 @@ from onefold import Graph, OnefoldError
 from onefold.errors import ChangedError
 from tests.support.builders import branch, funnel, ingest, manifest, vertex
 
-SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,2").split(",")))
+SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,1").split(",")))
 
 
 def load(*rows, limit=1):

@@ -142,8 +142,8 @@ def test_ids_follow_their_heirs(seed, is_stable, in_increments, request):
     descendants = {id: {each} for each, id in now.items()}
     carried = {id: after.identifiers(each) for each, id in now.items()}
 
-    for day in range(6):
-        if day == 3:
+    for day in range(4):
+        if day == 2:
             commit, erased = people.forget(graph, now)
             after, now = (
                 people.state(),

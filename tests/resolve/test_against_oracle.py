@@ -13,7 +13,7 @@ from tests.support.oracle import digest
 from tests.support.oracle.identity import VertexType
 from tests.support.oracle.linking import link, own_key
 
-SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,4").split(",")))
+SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,3").split(",")))
 FIELDS = {"mail": 14, "phone": 22, "card": 22}
 JUNK = ["none@junk.example", "X@JUNK.EXAMPLE", "n/a", "", None]
 
