@@ -49,6 +49,7 @@ def ask_a_handle(store: Path, rows: list[dict[str, str]]) -> None:
     searched = median_of("search by an identifier", graph.search, emails[:21])
     expect("vertices", searched, [[vertex] for vertex in found[:21]])
     median_of("search by a name", graph.search, [row["name"] for row in rows[:5]])
+    expect("vertices", median_of("search that finds nothing", graph.search, ["zq"] * 3), [[]] * 3)
     median_of("explain", lambda vertex: graph.explain("party", vertex.id), found[:21])
     graph.close()
 
