@@ -92,7 +92,8 @@ def looked_up(graph: Relations, type: str, rows: GivenRows, as_exported: bool) -
     is_few = engine.count(rows.table) <= MOST_NARROWED
     layers = Layers("SELECT * FROM unanswered")
     given = f"SELECT rowid AS _place, * FROM {rows.table}"
-    unanswered, found = given, []
+    unanswered = given
+    found: list[str] = []
     for value, way in probes(graph.manifest, graph.vertex(type), layers, rows.columns).items():
         steps = {
             "unanswered": unanswered,
