@@ -15,9 +15,7 @@ from onefold.entities.renaming import rename
 from onefold.entities.store.bulk import BulkWriter
 from onefold.entities.store.catalog import Store, aggregate_in_store, get_dataset
 from onefold.entities.store.dataset import Dataset
-from onefold.entities.summary import ConflictError, EntitySummary
-
-Summary = EntitySummary  # its name in 0.2.0
+from onefold.entities.summary import ConflictError, Summary
 
 __all__ = [
     "BulkWriter",
@@ -26,7 +24,6 @@ __all__ = [
     "Entity",
     "EntityProperty",
     "EntitySchema",
-    "EntitySummary",
     "File",
     "FragmentError",
     "OnConflict",

@@ -16,7 +16,7 @@ from onefold.entities.merging import Merger, OnConflict
 from onefold.entities.output import writing
 from onefold.entities.partitions import merged_in_partitions
 from onefold.entities.piles import Picks, Pile, Survey, new_pile
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.entities.workers import map_here
 
 _HELD_SHARE = 0.4  # of the memory limit, for lines that are merged without partitions
@@ -30,9 +30,9 @@ def aggregate(
     *,
     on_conflict: OnConflict = "refuse",
     memory: str | int | None = None,
-) -> EntitySummary:
+) -> Summary:
     """Write one entity for each id, in order of first appearance, without signatures."""
-    summary = EntitySummary()
+    summary = Summary()
     with writing(output) as file:
         file.writelines(aggregated(source, on_conflict, memory, summary))
     return summary
@@ -42,7 +42,7 @@ def merged_entities(
     source: Source, *, on_conflict: OnConflict = "refuse", memory: str | int | None = None
 ) -> Iterator[Entity]:
     """What `aggregate` writes, as dicts. Notices are warnings; a refusal may follow entities."""
-    summary = EntitySummary()
+    summary = Summary()
     for text in aggregated(source, on_conflict, memory, summary):
         yield from map(msgspec.json.decode, text.splitlines())
     summary.warn()
@@ -50,9 +50,9 @@ def merged_entities(
 
 def sorted_aggregate(
     source: Source, output: File, *, on_conflict: OnConflict = "refuse"
-) -> EntitySummary:
+) -> Summary:
     """Merge adjacent fragments that have one id, and leave signatures as they are."""
-    summary, merger = EntitySummary(), Merger(on_conflict, provenance=True)
+    summary, merger = Summary(), Merger(on_conflict, provenance=True)
     with writing(output) as file, reading(source) as chunks, Memory(None).workers() as workers:
         numbered = (list(zip(*chunk.lines(), strict=True)) for chunk in chunks)
         whole = unsplit(numbered, key=lambda line: parse_lines([line[0]], [line[1]])[0]["id"])
@@ -62,7 +62,7 @@ def sorted_aggregate(
 
 
 def aggregated(
-    source: Source, on_conflict: OnConflict, memory: str | int | None, summary: EntitySummary
+    source: Source, on_conflict: OnConflict, memory: str | int | None, summary: Summary
 ) -> Iterator[bytes]:
     """What `aggregate` writes, in pieces. They are counted in `summary`."""
     merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)
@@ -85,12 +85,12 @@ def aggregated(
         yield from summary.gather(merged)
 
 
-def _merge_picked(merger: Merger, pile: Pile, picks: Picks) -> tuple[bytes, EntitySummary]:
+def _merge_picked(merger: Merger, pile: Pile, picks: Picks) -> tuple[bytes, Summary]:
     return _merge_batch(merger, pile.pick(picks))
 
 
-def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, EntitySummary]:
-    summary, parse = EntitySummary(), parse_distinct if merger.scattered else parse_lines
+def _merge_batch(merger: Merger, lines: Lines) -> tuple[bytes, Summary]:
+    summary, parse = Summary(), parse_distinct if merger.scattered else parse_lines
     entities = merger.merge(parse(*lines), summary)
     summary.read = len(lines.texts)
     return to_text(entities), summary

@@ -16,7 +16,7 @@ from onefold.entities.lines import Source, paths_in
 from onefold.entities.merging import OnConflict
 from onefold.entities.relation import entity_relation, label_of
 from onefold.entities.store.dataset import Dataset
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.errors import StoreError
 from onefold.targets import Deliverable, Elements, GraphView
 
@@ -67,7 +67,7 @@ class DatasetGraph(Deliverable):
                 sources=self._files,
             )
 
-    def _merge(self, lines: Path) -> EntitySummary:
+    def _merge(self, lines: Path) -> Summary:
         if isinstance(self._source, Dataset):
             if not self._source.exists():  # or a misspelt name would be pushed as an empty graph
                 raise StoreError(f"there is no dataset {self._source.name!r}")
@@ -119,7 +119,7 @@ class _Network:
             SELECT id FROM {self._entities} ANTI JOIN whole USING (id)
             WHERE schema IN ({literals(self._ends)})"""
 
-    def note_missing_ends(self, summary: EntitySummary) -> None:
+    def note_missing_ends(self, summary: Summary) -> None:
         count, examples = self._engine.row(f"SELECT count(*), min(id, 3) FROM {self._loose}")
         if count:
             what = "{} with a missing end kept as vertices"

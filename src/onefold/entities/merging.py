@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 from onefold.entities.fragments import CORE_KEYS, SET_KEYS, Entity, context_keys, to_text
 from onefold.entities.ids import all_unsigned, unsigned
 from onefold.entities.lattice import EntitySchema, common_ancestor, narrowest, schemata
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.errors import OnefoldError, unknown
 
 OnConflict = Literal["refuse", "ancestor", "skip"]
@@ -34,7 +34,7 @@ class Merger:
         if self.on_conflict not in get_args(OnConflict):
             raise OnefoldError(unknown("on_conflict", self.on_conflict, get_args(OnConflict)))
 
-    def merge(self, fragments: list[Entity], summary: EntitySummary) -> list[Entity]:
+    def merge(self, fragments: list[Entity], summary: Summary) -> list[Entity]:
         """Make entities, using the fragments up. A fragment may be listed several times."""
         ids = list(map(itemgetter("id"), fragments))
         if self.unsign and (plain := all_unsigned(ids)) is not ids:
@@ -52,7 +52,7 @@ class Merger:
         return [one if next(iter(one)) == "id" else {"id": one["id"], **one} for one in entities]
 
     def _fold(
-        self, keyed: Iterable[tuple[object, Entity]], context: set[str], summary: EntitySummary
+        self, keyed: Iterable[tuple[object, Entity]], context: set[str], summary: Summary
     ) -> list[Entity]:
         """Gather each entity in its first fragment. What later ones only repeat costs little."""
         sets = [name for name in SET_KEYS if name in context] if self.provenance else []
@@ -90,9 +90,7 @@ class Merger:
                 del entities[key]
         return list(entities.values())
 
-    def _conflict(
-        self, entity_id: str, names: set[str], summary: EntitySummary
-    ) -> EntitySchema | None:
+    def _conflict(self, entity_id: str, names: set[str], summary: Summary) -> EntitySchema | None:
         """What becomes of an entity whose schemata exclude each other."""
         schema, kinds = None, " and ".join(sorted(names))
         if self.on_conflict == "skip":
@@ -103,7 +101,7 @@ class Merger:
             summary.note_conflict(f"the entity {entity_id!r} is given as {kinds}")
         return schema
 
-    def _settle_properties(self, entities: list[Entity], summary: EntitySummary) -> None:
+    def _settle_properties(self, entities: list[Entity], summary: Summary) -> None:
         """Leave each value once, and only in the properties that the schema has."""
         known, strays = schemata(), []
         for entity in entities:

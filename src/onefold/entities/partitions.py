@@ -20,7 +20,7 @@ from onefold.entities.memory import Memory
 from onefold.entities.merging import Merger
 from onefold.entities.piles import Pile, Survey
 from onefold.entities.shelves import Shelves, pack, unpack
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.entities.workers import Workers, map_here
 
 PARTITIONS = 1024
@@ -40,7 +40,7 @@ def merged_in_partitions(
     surveys: Iterable[Survey],
     budget: Memory,
     workers: Workers,
-    summary: EntitySummary,
+    summary: Summary,
 ) -> Iterator[bytes]:
     with Shelves() as partitions:
         _deal(pile, surveys, partitions, budget.limit * _DEALT_SHARE)
@@ -74,8 +74,8 @@ def _deal(pile: Pile, surveys: Iterable[Survey], partitions: Shelves, room: floa
         shelve(partition)
 
 
-def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, EntitySummary]:
-    numbers, fragments, summary = array("q"), list[Entity](), EntitySummary()
+def _merge_partition(merger: Merger, blocks: list[bytes]) -> tuple[Merged, Summary]:
+    numbers, fragments, summary = array("q"), list[Entity](), Summary()
     while blocks:
         packed_numbers, text = unpack(blocks.pop(0))
         own = array("q", packed_numbers)

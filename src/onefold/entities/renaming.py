@@ -15,7 +15,7 @@ from onefold.entities.lattice import schemata
 from onefold.entities.lines import Chunk, reading
 from onefold.entities.memory import Memory
 from onefold.entities.merging import OnConflict
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 
 
 def rename(
@@ -24,13 +24,13 @@ def rename(
     output: IO[bytes],
     on_conflict: OnConflict,
     memory: str | int | None,
-) -> EntitySummary:
+) -> Summary:
     """Write what `aggregate` wrote to `entities`, with other ids.
 
     `changes` has a line for each entity: `{}`, or a JSON object of the new id for each old one
     that it has or refers to. Entities whose own id is among those are merged, and come last.
     """
-    summary, joined = EntitySummary(), entities.with_suffix(".joined")
+    summary, joined = Summary(), entities.with_suffix(".joined")
     with (
         reading(entities) as chunks,
         changes.open("rb") as changed,
@@ -45,8 +45,8 @@ def rename(
     return summary
 
 
-def _rename_batch(task: tuple[Chunk, bytes]) -> tuple[tuple[bytes, bytes], EntitySummary]:
-    texts, changes, summary = task[0].split(), task[1].splitlines(), EntitySummary()
+def _rename_batch(task: tuple[Chunk, bytes]) -> tuple[tuple[bytes, bytes], Summary]:
+    texts, changes, summary = task[0].split(), task[1].splitlines(), Summary()
     members = []
     for place in compress(range(len(texts)), map(b"{}".__ne__, changes)):
         entity, new_ids = map(msgspec.json.decode, (texts[place], changes[place]))
@@ -60,7 +60,7 @@ def _rename_batch(task: tuple[Chunk, bytes]) -> tuple[tuple[bytes, bytes], Entit
     return (b"\n".join([*alone, b""]), to_text(members)), summary
 
 
-def _rename(entity: Entity, new_ids: dict[str, str], summary: EntitySummary) -> None:
+def _rename(entity: Entity, new_ids: dict[str, str], summary: Summary) -> None:
     old_id = entity["id"]
     if old_id in new_ids:
         entity["id"] = new_ids[old_id]

@@ -21,7 +21,7 @@ class ConflictError(FaultsError):
 
 
 @dataclass
-class EntitySummary:
+class Summary:
     """Counts for a run. Nothing is left out of a result without a notice here."""
 
     read: int = 0
@@ -53,7 +53,7 @@ class EntitySummary:
         if len(self._conflicts) < CONFLICTS_NAMED:
             self._conflicts.append(description)
 
-    def add(self, part: EntitySummary) -> None:
+    def add(self, part: Summary) -> None:
         self.read += part.read
         self.written += part.written
         for kind, count in part._counts.items():
@@ -61,7 +61,7 @@ class EntitySummary:
         self._conflict_count += part._conflict_count
         self._conflicts = (self._conflicts + part._conflicts)[:CONFLICTS_NAMED]
 
-    def gather(self, results: Iterable[tuple[T, EntitySummary]]) -> Iterator[T]:
+    def gather(self, results: Iterable[tuple[T, Summary]]) -> Iterator[T]:
         """Add up the summaries of batches, and pass their results on until one has a conflict."""
         for result, part in results:
             self.add(part)

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 from onefold.engine import Engine
 from onefold.engine.sql import parquet
 from onefold.entities import (
-    EntitySummary,
     File,
     OnConflict,
     Source,
+    Summary,
     aggregated,
     paths_in,
     rename,
@@ -83,7 +83,7 @@ def link_entities(
         delivery = stack.enter_context(ExitStack())
         file = delivery.enter_context(writing(output))
 
-        merged = EntitySummary()
+        merged = Summary()
         with run.lines.open("wb") as lines:
             lines.writelines(aggregated(source, on_conflict, memory, merged))
         manifest, decisions = run.prepare(branches, judgements)

@@ -14,7 +14,7 @@ from onefold.cli.output import print_json, say, table
 from onefold.errors import counted, printable
 
 if TYPE_CHECKING:
-    from onefold.entities import EntitySummary, OnConflict
+    from onefold.entities import OnConflict, Summary
 
 File = str | IO[bytes]
 
@@ -65,7 +65,7 @@ db = click.option(
 dataset = click.option("-d", "--dataset", required=True, help="The dataset's name.")
 
 
-def _tell(summary: EntitySummary) -> None:
+def _tell(summary: Summary) -> None:
     for notice in summary.notices:
         say(printable(notice))
 

@@ -9,7 +9,7 @@ from onefold.engine import Engine
 from onefold.engine.sql import literal, paths
 from onefold.entities.mapping.mapper import KEY_SEPARATOR
 from onefold.entities.mapping.plan import EntityPlan, QueryPlan
-from onefold.entities.summary import EXAMPLES, EntitySummary
+from onefold.entities.summary import EXAMPLES, Summary
 
 
 def may_collide(queries: Iterable[QueryPlan]) -> set[EntityPlan]:
@@ -24,7 +24,7 @@ def may_collide(queries: Iterable[QueryPlan]) -> set[EntityPlan]:
     }
 
 
-def report_collisions(engine: Engine, keys: Path, summary: EntitySummary) -> None:
+def report_collisions(engine: Engine, keys: Path, summary: Summary) -> None:
     """One entity's keys must agree part by part; those of two entities, in any order."""
     columns = "{entity: 'VARCHAR', seed: 'VARCHAR', keys: 'VARCHAR[]', ids: 'VARCHAR[]'}"
     separator = literal(KEY_SEPARATOR)

@@ -20,7 +20,7 @@ from onefold.entities.lattice import schemata
 from onefold.entities.mapping.cleaning import Cells, Values, sanitized
 from onefold.entities.mapping.plan import EntityPlan, PropertyPlan, QueryPlan
 from onefold.entities.mapping.values import ValueMaker
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.errors import ROUNDED_NUMBER, OnefoldError
 
 KEY_SEPARATOR = "\x1f"  # no sanitized cell holds it
@@ -64,11 +64,11 @@ class RowMapper:
         self._placeholders = placeholders
         self._makers: dict[PropertyPlan, ValueMaker] = {}
 
-    def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], EntitySummary]:
+    def __call__(self, rows_as_json: bytes) -> tuple[tuple[bytes, bytes], Summary]:
         """The fragments as lines, row by row, and the keys of the watched entities as JSON."""
         self._forget_if_full()
         rows = orjson.loads(rows_as_json)
-        self._summary, self._keys = EntitySummary(read=len(rows)), list[bytes]()
+        self._summary, self._keys = Summary(read=len(rows)), list[bytes]()
         columns = map(sanitized, zip(*rows, strict=True))
         table = dict(zip(self._columns, columns, strict=True))
         outputs = [made for query in self._queries for made in self._run(query, table, len(rows))]

@@ -8,7 +8,7 @@ from pathlib import Path
 from onefold.entities.lines import File
 from onefold.entities.memory import Memory
 from onefold.entities.output import writing
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused
 from onefold.files import StrPath
 
@@ -21,7 +21,7 @@ def map_sources(
     sign: bool = True,
     encoding: str | None = None,
     memory: str | int | None = None,
-) -> EntitySummary:
+) -> Summary:
     """Write the fragments that a mapping makes of the files and tables that it names."""
     return _run(Path(mapping), None, output, dataset, sign, encoding, memory)
 
@@ -35,7 +35,7 @@ def map_csv(
     sign: bool = True,
     encoding: str | None = None,
     memory: str | int | None = None,
-) -> EntitySummary:
+) -> Summary:
     """Offer each row of a CSV file to every query of a mapping, and write the fragments."""
     return _run(Path(mapping), rows, output, dataset, sign, encoding, memory)
 
@@ -52,8 +52,8 @@ def _run(
     sign: bool,
     encoding: str | None,
     memory: str | int | None,
-) -> EntitySummary:
-    summary = EntitySummary()
+) -> Summary:
+    summary = Summary()
     workers, for_engine = Memory(memory).beside_engine("onefold.entities.mapping.mapper")
     with workers, writing(output) as file:
         if isinstance(rows, str | PathLike) and _is_large(Path(rows)):

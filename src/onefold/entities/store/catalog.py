@@ -21,7 +21,7 @@ from onefold.entities.store.dataset import Dataset
 from onefold.entities.store.names import slug, table_name
 from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.store.sqlite import SQLite
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.errors import StoreError, require, unknown
 
 DEFAULT_URI = "sqlite:///followthemoney.store"
@@ -87,7 +87,7 @@ def aggregate_in_store(
     *,
     on_conflict: OnConflict = "refuse",
     memory: str | int | None = None,
-) -> EntitySummary:
+) -> Summary:
     """What writing to a new dataset and iterating over it gives: signed, and ordered by id."""
     with (
         tempfile.TemporaryDirectory(prefix="onefold-") as folder,

@@ -17,7 +17,7 @@ from onefold.entities.store import rows
 from onefold.entities.store.bulk import BulkWriter
 from onefold.entities.store.database import BATCH_ROWS, Database, DatasetTable, Filters, Row, Stored
 from onefold.entities.store.rows import NO_ORIGIN
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused, map_here
 from onefold.errors import StoreError, require
 
@@ -59,9 +59,7 @@ class Dataset:
         """How many fragments each origin has."""
         return self._database.count_origins(self._table)
 
-    def write(
-        self, source: Source, *, origin: str | None = None, replace: bool = False
-    ) -> EntitySummary:
+    def write(self, source: Source, *, origin: str | None = None, replace: bool = False) -> Summary:
         """Store fragments, named by their content, in one transaction.
 
         What the origin already has is not stored again. With `replace`, it ends up with these
@@ -69,7 +67,7 @@ class Dataset:
         """
         if replace and origin == "":  # as an unset variable in a script gives
             raise StoreError(f"the origin to replace is empty; the default one is {NO_ORIGIN!r}")
-        origin, summary = origin or self.origin, EntitySummary()
+        origin, summary = origin or self.origin, Summary()
         to_rows = partial(rows.lines_to_rows, origin, self._database.holds_nul)
         with reading(source) as chunks, self._memory.workers(rows.__name__) as pool:
             batches = summary.gather(pool.map(to_rows, chunks))
@@ -90,9 +88,9 @@ class Dataset:
         with self.bulk() as writer:
             writer.put(entity, fragment, origin)
 
-    def export(self, output: File, *, on_conflict: OnConflict = "refuse") -> EntitySummary:
+    def export(self, output: File, *, on_conflict: OnConflict = "refuse") -> Summary:
         """Write the merged entities as lines of JSON, in the order of their ids."""
-        summary, to_lines = EntitySummary(), partial(rows.to_lines, Merger(on_conflict))
+        summary, to_lines = Summary(), partial(rows.to_lines, Merger(on_conflict))
         with writing(output, streaming=True) as file, self._memory.workers(rows.__name__) as pool:
             file.writelines(
                 summary.gather(pool.map(to_lines, self._database.read(self._table, {})))
@@ -103,7 +101,7 @@ class Dataset:
         self, entity_id: Ids = None, skip_errors: bool = False, on_conflict: OnConflict = "refuse"
     ) -> Iterator[Entity]:
         """The merged entities as dicts, in the order of their ids. Notices are warnings."""
-        summary, merger = EntitySummary(), Merger("skip" if skip_errors else on_conflict)
+        summary, merger = Summary(), Merger("skip" if skip_errors else on_conflict)
         to_entities = partial(rows.to_entities, merger, skip_errors)
         merged = map_here(to_entities, self._read({"id": _texts(entity_id)}))
         for entities in summary.gather(merged):
@@ -140,7 +138,7 @@ class Dataset:
         self._database.drop(self._table)
 
     def _fragments(self, filters: Filters, skip_errors: bool) -> Iterator[Entity]:
-        summary = EntitySummary()
+        summary = Summary()
         for batch in self._read(filters):
             with collector_paused():
                 fragments = rows.to_fragments(batch, summary if skip_errors else None)

@@ -17,7 +17,7 @@ from onefold.entities.fragments import (
 from onefold.entities.lines import Chunk
 from onefold.entities.merging import Merger
 from onefold.entities.store.database import Row, Stored
-from onefold.entities.summary import EntitySummary
+from onefold.entities.summary import Summary
 
 NO_ORIGIN = "null"
 
@@ -33,17 +33,17 @@ def to_row(fragment: Entity, origin: str, name: str | None, holds_nul: bool) -> 
     return entity_id, origin, name or blake2b(content, digest_size=10).hexdigest(), text
 
 
-def lines_to_rows(origin: str, holds_nul: bool, chunk: Chunk) -> tuple[list[Row], EntitySummary]:
+def lines_to_rows(origin: str, holds_nul: bool, chunk: Chunk) -> tuple[list[Row], Summary]:
     lines, rows = chunk.lines(), list[Row]()
     for fragment in parse_lines(*lines):
         try:
             rows.append(to_row(fragment, origin, None, holds_nul))
         except FragmentError as error:
             raise LineError(lines.numbers[len(rows)], str(error)) from None
-    return rows, EntitySummary(read=len(rows))
+    return rows, Summary(read=len(rows))
 
 
-def to_fragments(rows: list[Stored], skipped: EntitySummary | None = None) -> list[Entity]:
+def to_fragments(rows: list[Stored], skipped: Summary | None = None) -> list[Entity]:
     """The rows' fragments. With `skipped`, an entity that has a bad row is left out and noted."""
     fragments = parse_plain([row[2] for row in rows], with_id=False)
     if fragments is None:  # other writers check nothing
@@ -56,7 +56,7 @@ def to_fragments(rows: list[Stored], skipped: EntitySummary | None = None) -> li
     return fragments
 
 
-def _without_malformed(rows: list[Stored], skipped: EntitySummary | None) -> list[Stored]:
+def _without_malformed(rows: list[Stored], skipped: Summary | None) -> list[Stored]:
     bad: dict[str, None] = {}
     for entity_id, origin, text in rows:
         try:
@@ -75,12 +75,12 @@ def _without_malformed(rows: list[Stored], skipped: EntitySummary | None) -> lis
 
 def to_entities(
     merger: Merger, skip_errors: bool, rows: list[Stored]
-) -> tuple[list[Entity], EntitySummary]:
-    summary = EntitySummary()
+) -> tuple[list[Entity], Summary]:
+    summary = Summary()
     fragments = to_fragments(rows, summary if skip_errors else None)
     return merger.merge(fragments, summary), summary
 
 
-def to_lines(merger: Merger, rows: list[Stored]) -> tuple[bytes, EntitySummary]:
+def to_lines(merger: Merger, rows: list[Stored]) -> tuple[bytes, Summary]:
     entities, summary = to_entities(merger, False, rows)
     return to_text(entities), summary
