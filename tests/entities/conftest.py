@@ -10,6 +10,11 @@ from onefold.entities import workers
 STORE_PEER = Path(__file__).parents[2] / ".venv/ftm-store"
 
 
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture
 def ftm(monkeypatch):
     """The real command, as the oracle. In this process it loads only once."""

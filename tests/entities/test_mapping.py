@@ -9,13 +9,14 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
 
 from onefold.cli.main import cli
-from onefold.entities.mapping import cleaning
-from onefold.entities.mapping.cleaning import COUNTRIES, Cleaner, sanitized
+from onefold.entities.mapping import countries
+from onefold.entities.mapping.cleaning import Cleaner, sanitized
 from onefold.entities.mapping.plan import PropertyPlan
 from tests.entities.samples import comparable, parsed
 from tests.support.command import onefold, write
@@ -197,21 +198,47 @@ def test_dates_are_cleaned_as_the_package_does(format):
     assert ours == theirs
 
 
-def test_the_table_of_countries_is_what_the_package_says():
-    table = json.loads(COUNTRIES.read_text("utf-8"))
-    known = [text for part in ("codes", "names") for row in table[part].values() for text in row]
-    typed = ["Côte d’Ivoire", "Россия", "U.S.A.", " GB_eng", "中国", "Atlantis", "N/A", "-", ""]
+def test_countries_are_cleaned_as_the_package_does():
+    from rigour.territories import lookup
+
+    known = [*lookup._get_identifier_map(), *lookup._get_territory_names()]
+    typed = ["Côte d’Ivoire", "Россия", "U.S.A.", " GB_eng", "中国", "Atlantis", "N/A", "None", ""]
     known += [f"{text.title()}." for text in known[::20]]
     ours, theirs = cleaned_both_ways([*known, *typed], "country")
-    assert ours == theirs, "run scripts/generate_countries.py"
+    assert ours == theirs
     ours, theirs = cleaned_both_ways(["Germany", "Germmany", "unknown"], "country", fuzzy=True)
     assert ours == theirs
 
 
-def test_a_country_that_only_another_rigour_knows_is_found(monkeypatch):
-    monkeypatch.setattr(cleaning, "_countries", lambda: cleaning._Countries("0", {}, {}))
-    monkeypatch.setattr(cleaning, "_has_all_countries", cleaning._has_all_countries.__wrapped__)
-    assert cleaned_both_ways(["Suomi"], "country")[0] == [("fi",)]
+@pytest.fixture
+def cache(monkeypatch, tmp_path):
+    """An empty cache folder, which is asked each time."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(countries, "_index", countries._index.__wrapped__)
+    return tmp_path / "cache"
+
+
+def test_countries_are_indexed_once_for_each_version_and_after_damage(cache, monkeypatch):
+    monkeypatch.setattr(countries, "_built", built := Mock(wraps=countries._built))
+    assert [countries.country_code("Suomi") for _ in "12"] == ["fi"] * 2 and built.call_count == 1
+    (file,) = (cache / "onefold").iterdir()
+    whole = file.read_bytes()
+    for damaged in (b"", whole[:999], b"[]", whole.replace(b"suomi", b"su\xffmi")):
+        file.write_bytes(damaged)
+        assert countries.country_code("Suomi") == "fi" and file.read_bytes() == whole
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
+    assert countries.country_code("Suomi") == "fi" and built.call_count == 6
+
+
+def test_countries_are_found_where_no_cache_can_be_written(cache):
+    cache.write_text("a file, where the folder would be")
+    assert countries.country_code("Suomi") == "fi"
+
+
+def test_countries_ask_for_the_extra(cache, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rigour", None)
+    path = mapping("{nationality: {column: name}}")
+    assert "'ftm' extra" in onefold("map-csv", path, stdin="ref,name\n1,se\n", exit_code=1).stderr
 
 
 def test_years_of_two_digits_are_told_of_once():

@@ -36,7 +36,7 @@ def with_real_output(page):
             return subprocess.run(
                 command,
                 cwd=folder,
-                env=os.environ | {"PATH": path},
+                env=os.environ | {"PATH": path, "XDG_CACHE_HOME": str(root / ".cache")},
                 encoding="utf-8",
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -11,19 +11,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unicodedata import is_normalized, normalize
 
-import orjson
-
+from onefold.entities.mapping.countries import country_code
 from onefold.entities.mapping.plan import PropertyPlan
 from onefold.errors import OnefoldError, require
 
 Cells = Sequence[str | None]
 Values = tuple[str, ...]
 
-COUNTRIES = Path(__file__).with_name("countries.json")
 _VERBATIM_TYPES = ("string", "text", "html", "number", "checksum", "json")
 _BYTES_AROUND_TEXT = 170
 
@@ -116,16 +113,10 @@ class Cleaner(dict[str | None, Values]):
         return _library("prefixdate").parse(text).text
 
     def _country(self, text: str) -> Any:
-        known, lower = _countries(), text.lower()
-        code = known.codes.get(lower.replace("_", "-").strip())
-        if code is None and text.isascii():
-            code = known.names.get(lower)
-        if code is None:
-            name = _library("rigour.territories.util").normalize_territory_name(text)
-            code = known.names.get(name)
-        if code is None and (self._plan.fuzzy or not _has_all_countries()):
+        code = country_code(text)
+        if code is None and self._plan.fuzzy:
             return self._by_package(text)
-        return code or None
+        return code
 
     def _by_package(self, text: str) -> Any:
         kind = _library("followthemoney").registry.get(self._plan.type)
@@ -146,29 +137,3 @@ def _formatted_date(text: str, format: str) -> str | None:
 @cache
 def _date_length(format: str) -> int:
     return int(_library("prefixdate.formats").format_precision(format).value)
-
-
-class _Countries(NamedTuple):
-    """The index that rigour takes over a second to build. An empty code means no country."""
-
-    version: str
-    codes: dict[str, str]
-    names: dict[str, str]
-
-
-@cache
-def _countries() -> _Countries:
-    table = orjson.loads(COUNTRIES.read_bytes())
-    codes, names = (
-        {text: code for code, texts in table[part].items() for text in texts}
-        for part in ("codes", "names")
-    )
-    return _Countries(table["rigour"], codes, names)
-
-
-@cache
-def _has_all_countries() -> bool:
-    """Another version of rigour may know more names."""
-    from importlib.metadata import version
-
-    return version("rigour") == _countries().version
