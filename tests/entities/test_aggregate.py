@@ -19,8 +19,10 @@ from onefold.entities import (
     lattice,
     lines,
     merged_entities,
+    partitions,
     piles,
     schemata,
+    shelves,
 )
 from onefold.errors import OnefoldError
 from tests.entities.samples import (
@@ -38,6 +40,11 @@ SIGNATURE = "." + "ab" * 20
 
 def aggregated(fragments, *options):
     return parsed(onefold("aggregate", *options, stdin=as_lines(fragments)).stdout)
+
+
+def limit_memory(monkeypatch, limit):
+    monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", limit)
+    monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: limit)
 
 
 def test_the_schema_table_is_what_the_package_says():
@@ -88,11 +95,53 @@ def test_blank_lines_change_nothing_in_many_batches(small_batches, command):
 def test_documents_pass_to_a_stream_within_the_limit(monkeypatch):
     documents = (fragment(f"e{i}", "PlainText", bodyText=["x" * 10**5]) for i in range(600))
     path = write("in.json", as_lines(documents))
-    monkeypatch.setattr("onefold.entities.memory._SURE_BYTES", 5_000_000)
-    monkeypatch.setattr("onefold.engine.memory.available_bytes", lambda: 5_000_000)
+    limit_memory(monkeypatch, 5_000_000)
     with Path("out.json").open("wb") as stream:
         assert peak_bytes(lambda: aggregate(path, stream)) < path.stat().st_size / 2
     assert [e["id"] for e in parsed(Path("out.json").read_text())] == [f"e{i}" for i in range(600)]
+
+
+def test_partitions_that_are_too_large_are_divided_within_the_limit(monkeypatch, small_batches):
+    limit, names = 1_500_000, [f"n{i}" for i in range(20)]
+    path = write("in.json", as_lines(fragment(f"e{i % 2000}", name=names) for i in range(2500)))
+    aggregate(path, "whole.json")
+    limit_memory(monkeypatch, limit)
+    monkeypatch.setattr(partitions, "PARTITIONS", 2)
+    monkeypatch.setattr(partitions, "_PARTS", 8)
+    monkeypatch.setattr(shelves, "_HELD_BYTES", 1000)
+    assert peak_bytes(lambda: aggregate(path, "divided.json")) < limit
+    assert Path("divided.json").read_bytes() == Path("whole.json").read_bytes()
+
+
+def test_divided_partitions_keep_a_large_entity_and_count_every_conflict(monkeypatch):
+    fragments = [fragment("large", name=[f"n{i}"]) for i in range(500)]
+    fragments += [fragment(f"e{i}", kind) for kind in ("Person", "Company") for i in range(300)]
+    expected = aggregated(fragments, "--on-conflict", "skip")
+    limit_memory(monkeypatch, 100_000)
+    monkeypatch.setattr(partitions, "PARTITIONS", 4)
+    monkeypatch.setattr("onefold.entities.memory._BYTES_PER_WORKER", 1)
+    assert aggregated(fragments, "--on-conflict", "skip") == expected
+    refused = onefold("aggregate", stdin=as_lines(fragments), exit_code=1)
+    assert "300 entities have" in refused.stderr and not refused.stdout
+
+
+def test_shelves_need_no_memory_for_each_block(monkeypatch):
+    monkeypatch.setattr(shelves, "_HELD_BYTES", 1000)
+    with shelves.Shelves() as store:
+        assert peak_bytes(lambda: any(store.put(n % 2, b"%d" % n) for n in range(5000))) < 50_000
+        assert list(map(int, store.blocks(1))) == list(range(1, 5000, 2))
+
+
+def test_a_killed_run_leaves_no_copy_of_its_input(monkeypatch, tmp_path):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    command = [sys.executable, "-m", "onefold", "aggregate"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        # This is far more than a pipe holds, so most of it has been read when the call returns.
+        process.stdin.write(as_lines([fragment("a", name=["x" * 10**4])]).encode() * 500)
+        process.stdin.flush()
+        process.kill()
+    assert process.returncode == -9 and not list(folder.iterdir())
 
 
 def test_ids_that_share_a_hash_stay_apart_and_whole(monkeypatch):

@@ -67,7 +67,11 @@ def aggregated(
     """What `aggregate` writes, in pieces. They are counted in `summary`."""
     merger = Merger(on_conflict, unsign=True, provenance=True, scattered=True)
     budget = Memory(memory)
-    with reading(source) as chunks, new_pile() as pile, budget.workers(__name__) as workers:
+    with (
+        reading(source) as chunks,
+        new_pile() as pile,
+        budget.workers(__name__, descriptors=pile.descriptors) as workers,
+    ):
         surveys = workers.map(pile.survey, map(pile.add, chunks))
         held: list[Survey] = []
         for survey in surveys:

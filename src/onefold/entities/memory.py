@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from onefold.entities.workers import Workers
@@ -36,8 +37,10 @@ class Memory:
     def allows(self, size: float) -> bool:
         return size <= self.known or size <= self.limit
 
-    def workers(self, *modules: str) -> Workers:
-        return Workers(lambda count: self.allows(count * _BYTES_PER_WORKER), *modules)
+    def workers(self, *modules: str, descriptors: Sequence[int] = ()) -> Workers:
+        return Workers(
+            lambda count: self.allows(count * _BYTES_PER_WORKER), *modules, descriptors=descriptors
+        )
 
     def beside_engine(self, *modules: str) -> tuple[Workers, int | None]:
         """Workers that map rows, and the limit of the engine that reads them."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import mmap
+import os
 import struct
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from operator import attrgetter
-from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
@@ -54,15 +55,31 @@ _decode_id = msgspec.json.Decoder(_Named).decode
 
 
 class Pile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """The file has no name, so that not even a kill leaves it. Workers inherit its descriptor.
+
+    On Windows they open it by name, and the system removes it when the last of them has ended.
+    """
+
+    def __init__(self, file: int | str) -> None:
+        self._file = file
         self._mapped: mmap.mmap | None = None
+        self.descriptors = [file] if isinstance(file, int) else []
         self.size = 0
         self.count = 0
-        path.touch()
+
+    def _open(self) -> BinaryIO:
+        if sys.platform == "win32":
+            return os.fdopen(os.open(str(self._file), os.O_RDWR | os.O_TEMPORARY), "r+b")
+        return open(self._file, "r+b", closefd=False)
+
+    def _map(self, start: int, size: int) -> mmap.mmap:
+        """All processes share one position in the file, so they do not read it by `seek`."""
+        with self._open() as file:
+            return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=start)
 
     def add(self, chunk: Chunk) -> Span:
-        with self._path.open("ab") as file:
+        with self._open() as file:
+            file.seek(self.size)
             file.write(chunk.text)
         span = Span(chunk.numbers, self.size, len(chunk.text))
         self.size += span.size
@@ -70,11 +87,13 @@ class Pile:
         return span
 
     def chunk(self, span: Span) -> Chunk:
-        with self._path.open("rb") as file:
-            file.seek(span.start)
-            return Chunk(span.numbers, file.read(span.size))
+        before = span.start % mmap.ALLOCATIONGRANULARITY
+        with self._map(span.start - before, before + span.size) as mapped:
+            return Chunk(span.numbers, mapped[before:])
 
     def lines(self) -> Lines:
+        if not self.size:  # an empty file cannot be mapped
+            return Lines([], [])
         return self.chunk(Span(range(1, self.count + 1), 0, self.size)).lines()
 
     def survey(self, span: Span) -> Survey:
@@ -91,16 +110,19 @@ class Pile:
     def pick(self, picks: Picks) -> Lines:
         """Once all is added. The processes share the file's pages, so it is in memory once."""
         if self._mapped is None:
-            with self._path.open("rb") as file:
-                self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._mapped = self._map(0, self.size)
         mapped = self._mapped
         texts = [mapped[start:end] for start, end in zip(picks.starts, picks.ends, strict=True)]
         return filled(Lines(picks.numbers, texts))
 
+    def clear(self) -> None:
+        """Free the disk, though the workers still have the file open."""
+        with self._open() as file:
+            file.truncate(0)
+
     def close(self) -> None:
         if self._mapped is not None:
             self._mapped.close()
-        self._path.unlink(missing_ok=True)
 
 
 def _packed(numbers: Iterable[int]) -> bytes:
@@ -110,8 +132,5 @@ def _packed(numbers: Iterable[int]) -> bytes:
 
 @contextmanager
 def new_pile() -> Iterator[Pile]:
-    with (
-        tempfile.TemporaryDirectory(prefix="onefold-") as folder,
-        closing(Pile(Path(folder, "lines"))) as pile,
-    ):
+    with tempfile.TemporaryFile(prefix="onefold-") as file, closing(Pile(file.name)) as pile:
         yield pile

@@ -67,6 +67,9 @@ class Summary:
             self.add(part)
             if not self._conflicts:
                 yield result
+        self.refuse_conflicts()
+
+    def refuse_conflicts(self) -> None:
         if self._conflicts:
             total = counted(self._conflict_count, "entity has", "entities have")
             raise ConflictError(

@@ -13,7 +13,7 @@ import pickle
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, cycle, islice
@@ -35,11 +35,17 @@ _GONE = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Workers:
-    """Processes that start when there is enough work for them, with `modules` imported."""
+    """Processes that start when there is enough work for them, with `modules` imported.
 
-    def __init__(self, affordable: Callable[[int], bool], *modules: str) -> None:
+    They inherit the open files whose `descriptors` are given.
+    """
+
+    def __init__(
+        self, affordable: Callable[[int], bool], *modules: str, descriptors: Sequence[int] = ()
+    ) -> None:
         self._affordable = affordable
         self._modules = modules
+        self._descriptors = descriptors
         self._started: list[_WorkerProcess] = []
 
     def __enter__(self) -> Self:
@@ -59,7 +65,7 @@ class Workers:
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
         for _ in range(next(filter(self._affordable, counts), 0)):
-            self._started.append(_WorkerProcess(self._modules, environment))
+            self._started.append(_WorkerProcess(self._modules, environment, self._descriptors))
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Each task's result. A process gets one copy of `work`, which may keep a cache."""
@@ -85,10 +91,14 @@ class Workers:
 class _WorkerProcess:
     """A process, and the thread that waits for it to take the next question."""
 
-    def __init__(self, modules: Iterable[str], environment: dict[str, str]) -> None:
+    def __init__(
+        self, modules: Iterable[str], environment: dict[str, str], descriptors: Sequence[int]
+    ) -> None:
         script = f"import sys, {__name__} as workers; workers.serve(sys.argv[1:])"
         command = [sys.executable, "-P", "-c", script, *modules]
-        start = partial(Popen, command, stdin=PIPE, stdout=PIPE, env=environment)
+        start = partial(
+            Popen, command, stdin=PIPE, stdout=PIPE, env=environment, pass_fds=descriptors
+        )
         try:
             self._process: Any = start(pipesize=2**19)  # so that a batch passes in one piece
         except PermissionError:  # Linux limits what all of a user's pipes may hold
