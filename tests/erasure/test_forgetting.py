@@ -292,6 +292,7 @@ def test_a_cursor_at_a_forgotten_row_still_notices_a_deletion():
 
 def test_a_store_of_the_first_format_forgets():
     shutil.copytree(Path(__file__).parents[1] / "stores/format-1", ".onefold")
+    Path(".onefold/graph.jsonl").unlink()  # the fixture's expected export
     assert "zoë ek" in stored_text()
     Graph().forget("owner", {"phone": "1"})
     assert "zoë ek" not in stored_text()

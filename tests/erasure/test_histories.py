@@ -1,5 +1,6 @@
 """After any history, no file names who is gone, and the rest is a fresh load without them."""
 
+import os
 import random
 from pathlib import Path
 
@@ -40,8 +41,8 @@ def contents(graph):
     return found, [each.edges for each in graph.summary().edges]
 
 
-@pytest.mark.parametrize("seed", [0])
-def test_a_history(seed):
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TEST_SEEDS", "1").split(","))))
+def test_a_history(seed, forced_increments):
     rng, graph = random.Random(seed), Graph()
     names = [f"who{letter}" for letter in "abcdef"]
     files, forgotten, is_rekeyed = {}, set(), False

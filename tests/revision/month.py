@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.support.builders import branch, call, descend, edge, funnel, manifest, natural, vertex
 
 COLUMNS = {
-    "crm": ["number", "op", "account", "email", "name", "street", "town"],
+    "crm": ["number", "op", "account", "email", "name", "street", "town", "note"],
     "web": ["at", "cookie", "email", "page"],
     "app": ["at", "cookie", "email", "page"],
 }
@@ -27,6 +27,7 @@ def shop_manifest(stable_ids):
         "name",
         "street",
         "town",
+        "note",
         *({"name": name, "keep": "all"} for name in IDENTIFIERS),
         stable_ids=stable_ids,
     )
@@ -152,13 +153,16 @@ class Shop:
         is_known = self.visitors and draw.random() < 0.3
         tag = self.visitors.pop() if is_known else f"zq{self._next()}x"
         row = {"number": f"n-{tag}", "email": f"{tag}@example.org", "town": self._word()}
-        row |= {"name": f"{self._word()} {self._word()}", "street": f"{self._word()} {tag}"}
+        row |= {
+            "name": f"{self._word()} {self._word()}",
+            "street": f"{self._word()} {self._word()}",
+        }
+        row["note"] = f"about {tag}"
         if draw.random() < 0.7:
             row["account"] = f"a-{tag}"
-        if self.members and draw.random() < 0.1:
+        if self.members and draw.random() < 0.15:
             last = next(reversed(self.members.values()))
-            row |= {name: last[name] for name in ("name", "town")}
-            row["street"] = f"{last['street'].split()[0]} {tag}"
+            row |= {name: last[name] for name in ("name", "street", "town")}
         self.members[tag] = row
         return row
 

@@ -50,7 +50,7 @@ class Operator:
         self.issued = {}
         """The identifiers that each id had when it was last seen."""
         self.together = defaultdict(set)
-        self.forgotten = set()
+        self.forgotten, self.accepted = set(), 0
 
     def follow_feed(self):
         for line in exported("--changes", "--since", self.since):
@@ -89,7 +89,9 @@ class Operator:
 
     def review(self):
         fields = ("--field", "name", "--field", "street", "--field", "town")
+        earlier = len(self.graph.decisions())
         onefold("match", "person", *fields, "--accept", 0.9)
+        self.accepted += len(self.graph.decisions()) - earlier
 
     def forget(self):
         """A member, and someone who has left and has no vertex any more."""
@@ -146,6 +148,7 @@ def test_a_month(seed, postgres, request):
         onefold("push", postgres, "--records")
 
     lines = exported()
+    assert operator.accepted
     assert in_order(operator.copy.values()) == in_order(lines)
     assert not tags(stored_text()) & operator.forgotten
     check_database(operator, lines)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from onefold.engine.sql import column, literal, literals, parquet, union_all, with_steps
@@ -21,30 +22,44 @@ def place_of(end: End) -> str:
     return f"{_PLACE}, {literal(end.type)} AS _type, {literal(end.use)} AS _use"
 
 
-def known_places(fragments: Fragments, draft: Draft, erased: str) -> str:
-    """A table of the vertex fragments that the file `erased` knows."""
+def known_places(
+    fragments: Fragments, draft: Draft, erased: str, among: Mapping[str, str] | None = None
+) -> str:
+    """A table of the vertex fragments that the file `erased` knows.
+
+    `among` has the only types to look in, each with a condition on the `_seq` of its records.
+    """
     engine, seals = fragments.engine, erased_seals(draft, erased)
-    forms = engine.rows(f"SELECT DISTINCT type, fields FROM {parquet([draft.path(erased)])}")
-    ends: dict[End, list[Part]] = {}
+    forms: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    for type, fields, ways in engine.rows(f"""
+        SELECT type, fields, list(seal) FILTER (starts_with(seal, '['))
+        FROM {parquet([draft.path(erased)])} GROUP BY type, fields ORDER BY type, fields"""):
+        forms[type][tuple(json.loads(fields))] = ways or []
+    ends: dict[End, list[Part]] = defaultdict(list)
     for part in fragments.commit.parts:
-        if not part.shape.target and part.shape.source.use != "row":
-            ends.setdefault(part.shape.source, []).append(part)
+        end = part.shape.source
+        if not part.shape.target and end.use != "row" and end.type in (among or forms):
+            ends[end].append(part)
     queries = ["SELECT 0 AS _origin, 0 AS _row, 0 AS _at, '' AS _type, '' AS _use WHERE FALSE"]
     for end, parts in ends.items():
-        spelt = [json.loads(fields) for type, fields in forms if type == end.type]
-        if spelt:  # else no vertex of this type was forgotten
-            records = Records(fragments, fragments.manifest.vertices[end.type])
-            steps = {"marks": union_all(_marks(records, end, parts, spelt, seals))}
-            query = f"SELECT DISTINCT {place_of(end)} FROM marks WHERE seal IN ({seals})"
-            queries.append(with_steps(steps, query))
+        records = Records(fragments, fragments.manifest.vertices[end.type])
+        where = among[end.type] if among and end.use == "write" else "TRUE"
+        steps = {"marks": union_all(_marks(records, parts, where, forms[end.type], seals))}
+        query = f"SELECT DISTINCT {place_of(end)} FROM marks WHERE seal IN ({seals})"
+        queries.append(with_steps(steps, query))
     return engine.table("known_places", union_all(queries))
 
 
 def _marks(
-    records: Records, end: End, parts: Sequence[Part], spelt: list[list[str]], seals: str
+    records: Records,
+    parts: Sequence[Part],
+    where: str,
+    forms: Mapping[tuple[str, ...], list[str]],
+    seals: str,
 ) -> list[str]:
     """Queries for each fragment's place with each `seal` that it might be known by."""
-    fragments, rows = records.fragments, versions(records, parts, end.match)
+    fragments, end = records.fragments, parts[0].shape.source
+    rows = versions(records, parts, end.match, where)
     carried = records.carried(rows, [_PLACE], enumerate(records.identifiers()))
     marks = [f"SELECT {_PLACE}, {digests.of_identifier(records)} AS seal FROM ({carried})"]
     if end.use == "write":
@@ -54,19 +69,23 @@ def _marks(
             SELECT {_PLACE}, {digests.of_primary_key(records)}
             FROM {rows} JOIN primary_keys USING (_origin, _row)"""
         marks.append(with_steps({"primary_keys": fragments.primary_keys()}, query))
-    for fields in spelt:
+    for fields, ways in forms.items():
         if not fields or not set(fields) <= records.vertex.fields.keys():
             continue
+        by_exact, by_loose = digests.changes_since(ways, digests.ways(records, fields))
+        if not (by_exact or by_loose):
+            continue
         is_keyed = set(fields) <= {*records.vertex.key_fields, *end.match}
-        keyed = rows if is_keyed else versions(records, parts, fields)
+        keyed = rows if is_keyed else versions(records, parts, fields, where)
         carried = records.carried(keyed, [_PLACE], [(0, records.secondary(fields))])
-        carried = (
-            f"SELECT * FROM ({carried}) JOIN {digests.recipes(records, fields)} USING (_origin)"
-        )
-        query = f"""
-            SELECT {_PLACE}, unnest([exact, CASE WHEN unchanged NOT IN ({seals}) THEN loose END])
-            FROM spellings"""
-        marks.append(with_steps({"spellings": digests.spellings(records, fields, carried)}, query))
+        spelt = digests.spellings(records, fields)
+        if by_exact:
+            marks.append(f"SELECT {_PLACE}, {spelt['exact']} FROM ({carried})")
+        if by_loose:
+            marks.append(f"""
+                SELECT {_PLACE}, {spelt["loose"]}
+                FROM ({carried}) JOIN {digests.recipes(records, fields)} USING (_origin)
+                WHERE {spelt["unchanged"]} NOT IN ({seals})""")
     return marks
 
 

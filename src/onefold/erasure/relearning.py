@@ -6,9 +6,8 @@ and the records that those digests know are sealed as they are spelt now.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import partial
 
 from onefold.engine.sql import all_of, column, literal, parquet, with_steps
 from onefold.erasure.keeping_out import known_places
@@ -68,7 +67,7 @@ def relearnt(
         records = Records(whole, whole.manifest.vertices[name])
         is_gone = " OR ".join(f"_seq IN ({each})" for each in queries)
         theirs = versions(records, records.parts(), where=is_gone)
-        seals += Sealing(records, theirs, partial(_carriers, records, theirs)).queries()
+        seals += Sealing(records, theirs).queries()
     return with_seals(engine, draft, erased, seals) if seals else erased, notices
 
 
@@ -142,10 +141,3 @@ def _with_staying(fresh: Fragments, draft: Draft, loaded: Loaded) -> Fragments:
         if (held := tuple(number for number in part.origins if number in staying))
     ]
     return replace(fresh, commit=replace(fresh.commit, parts=(*stored, *fresh.commit.parts)))
-
-
-def _carriers(records: Records, gone: str, match: Sequence[str]) -> str:
-    others = versions(records, records.parts(), match, f"_seq NOT IN (SELECT _seq FROM {gone})")
-    identifiers = [records.secondary(match)] if match else records.identifiers()
-    steps = {"carried": records.carried(others, [], enumerate(identifiers))}
-    return with_steps(steps, "SELECT _value, FALSE AS is_gone FROM carried")

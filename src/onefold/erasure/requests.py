@@ -8,7 +8,7 @@ from dataclasses import replace
 from onefold import history
 from onefold.engine import Engine
 from onefold.engine.sql import NO_TEXT, literal, literals, with_steps
-from onefold.erasure.versions import all_parts, versions, with_record_keys
+from onefold.erasure.versions import all_parts, is_superseded, versions, with_record_keys
 from onefold.errors import AmbiguousError, OnefoldError, listing
 from onefold.explain.lineage import last_heirs
 from onefold.explain.selecting import Hit, Selector, StoredGraph
@@ -44,10 +44,7 @@ class _Past(StoredGraph):
         if name not in self._unused:
             whole = super().of_type(name)
             records = whole.records
-            counting = self.fragments.select(records.parts(), ())
-            stored = versions(
-                records, all_parts(records), where=f"_seq NOT IN (SELECT _seq FROM ({counting}))"
-            )
+            stored = versions(records, all_parts(records), where=is_superseded(records))
             self._unused[name] = replace(whole, records=replace(records, only=stored))
         return self._unused[name]
 

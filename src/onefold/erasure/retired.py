@@ -11,6 +11,8 @@ from onefold.history import seal
 from onefold.resolve import Fragments
 from onefold.store import Commit, Draft, tiers
 
+_DIGEST = "'[0-9a-f]{64}'"
+
 
 def without_history(
     engine: Engine, draft: Draft, commit: Commit, ids: Sequence[tuple[str, str]], own_ids: str
@@ -45,7 +47,14 @@ def without_removed_ids(fragments: Fragments, draft: Draft, commit: Commit) -> C
     if not commit.retired:
         return commit
     held = ["SELECT '' AS type, '' AS text"]
-    for name, vertex in fragments.manifest.vertices.items():
+    readable = f"""
+        SELECT DISTINCT type FROM {tiers.appended(draft, commit.retired)}
+        WHERE NOT regexp_full_match(old_id, {_DIGEST})
+          OR NOT regexp_full_match(new_id, {_DIGEST})"""
+    if not (types := {name for (name,) in fragments.engine.rows(readable)}):
+        return commit
+    for name in sorted(types & fragments.manifest.vertices.keys()):
+        vertex = fragments.manifest.vertices[name]
         stored = fragments.stored(fragments.of_vertex(name, "write"), vertex.fields)
         texts = ", ".join(map(column, vertex.fields))
         query = f"SELECT {literal(name)}, unnest([{texts}]) FROM stored"
@@ -53,7 +62,7 @@ def without_removed_ids(fragments: Fragments, draft: Draft, commit: Commit) -> C
         if table := commit.vertex_table(name):
             held.append(f"SELECT {literal(name)}, _id FROM {tiers.relation_of(draft, table)}")
     ids = ", ".join(
-        f"""CASE WHEN regexp_full_match({name}, '[0-9a-f]{{64}}') OR EXISTS (
+        f"""CASE WHEN regexp_full_match({name}, {_DIGEST}) OR EXISTS (
           SELECT 1 FROM held WHERE held.type = retired.type AND text = {name}
         ) THEN {name} END AS {name}"""
         for name in ("old_id", "new_id")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from onefold.engine import Engine
-from onefold.engine.sql import literal, parquet, union_all, with_steps
+from onefold.engine.sql import literal, literals, parquet, union_all, with_steps
 from onefold.erasure import digests
 from onefold.erasure.versions import all_parts, versions, with_record_keys
 from onefold.resolve import Records
@@ -20,14 +20,14 @@ class Sealing:
     records: Records
     gone: str
     """A table of the records, as `versions` gives them."""
-    carriers: Callable[[Sequence[str]], str]
-    """For a secondary identity or (), each `_value` in use, and whether its carrier `is_gone`."""
+    beside: Callable[[Sequence[str]], list[str]] = lambda match: []
+    """For a secondary identity or (), queries for further `_value` and whether each `is_gone`."""
 
     def queries(self) -> list[str]:
         records, vertex = self.records, self.records.vertex
         own = [
             f"SELECT {digests.of_content(records)} AS seal FROM {self.gone}",
-            with_steps(self._values(()), f"SELECT {digests.of_identifier(records)} FROM sole"),
+            self._of_identifiers(),
         ]
         if records.fragments.row_keys(records.parts()):
             own.append(self._of_primary_keys())
@@ -43,30 +43,52 @@ class Sealing:
         ]
 
     def _values(self, match: Sequence[str]) -> dict[str, str]:
-        """Steps for each `_value` that `others` carry, and each that is `sole` to these records."""
-        records = self.records
-        identifiers = [records.secondary(match)] if match else records.identifiers()
-        is_gone = f"_seq IN (SELECT _seq FROM {self.gone})"
+        """Steps for each `_value` that these records `had`, and each that `others` carry."""
+        records, is_gone = self.records, f"_seq IN (SELECT _seq FROM {self.gone})"
+        identifiers = list(
+            enumerate([records.secondary(match)] if match else records.identifiers())
+        )
         theirs = versions(records, all_parts(records), match, is_gone)
+        beside = union_all(
+            ["SELECT '' AS _value, TRUE AS is_gone WHERE FALSE", *self.beside(match)]
+        )
         return {
-            "carried": records.carried(theirs, [], enumerate(identifiers)),
-            "in_use": self.carriers(match),
-            "had": "SELECT _value FROM carried UNION SELECT _value FROM in_use WHERE is_gone",
-            "others": "SELECT _value FROM in_use WHERE NOT is_gone",
-            "sole": "SELECT _value FROM had ANTI JOIN others USING (_value)",
+            "beside": beside,
+            "carried": records.carried(theirs, [], identifiers),
+            "had": "SELECT _value FROM carried UNION SELECT _value FROM beside WHERE is_gone",
+            "keyed": records.keyed(match=match),
+            "staying": f"SELECT * FROM keyed WHERE _own_key IS NOT NULL AND NOT {is_gone}",
+            "kept": records.carried("staying", [], identifiers),
+            "others": """
+                SELECT _value FROM kept UNION ALL SELECT _value FROM beside WHERE NOT is_gone""",
         }
 
+    def _of_identifiers(self) -> str:
+        shared = "SELECT _value FROM others SEMI JOIN had USING (_value)"
+        query = (
+            f"SELECT {digests.of_identifier(self.records)} FROM had ANTI JOIN shared USING (_value)"
+        )
+        return with_steps(self._values(()) | {"shared": shared}, query)
+
     def _of_spellings(self, fields: Sequence[str]) -> str:
-        ways = f"SELECT DISTINCT _resource, recipe FROM {digests.recipes(self.records, fields)}"
+        records, loose = self.records, digests.LOOSE
+        spelt = digests.spellings(records, fields)
         steps = self._values(fields) | {
-            "spellings": digests.spellings(self.records, fields, f"SELECT * FROM sole, ({ways})"),
-            "alike": f"SELECT {digests.LOOSE} AS tidied FROM others",
+            # The others' values that are theirs too, or would be if they were tidied.
+            "alike": f"""
+                SELECT DISTINCT _value, {loose} AS tidied FROM others
+                WHERE coalesce({loose}, _value) IN (SELECT coalesce({loose}, _value) FROM had)""",
+            "sole": "SELECT _value FROM had ANTI JOIN alike USING (_value)",
+            "ways": f"SELECT DISTINCT _resource, recipe FROM {digests.recipes(records, fields)}",
         }
         query = f"""
-            SELECT exact AS seal FROM spellings
-            UNION
-            SELECT unnest([loose, unchanged]) FROM spellings
-            ANTI JOIN alike ON tidied = {digests.LOOSE}"""
+            SELECT {spelt["exact"]} AS seal FROM sole
+            UNION ALL
+            SELECT unnest([{spelt["loose"]}, {spelt["unchanged"]}])
+            FROM sole CROSS JOIN ways
+            WHERE {loose} NOT IN (SELECT tidied FROM alike WHERE tidied IS NOT NULL)
+            UNION ALL
+            SELECT unnest([{literals(sorted(digests.ways(records, fields)))}])"""
         return with_steps(steps, query)
 
     def _of_primary_keys(self) -> str:

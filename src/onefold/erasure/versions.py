@@ -22,6 +22,12 @@ def versions(
     return records.engine.table("versions", records.keying(chosen, parts, match))
 
 
+def is_superseded(records: Records) -> str:
+    """The condition that a `_seq` is not that of a record which counts."""
+    counting = records.fragments.select(records.parts(), ())
+    return f"_seq NOT IN (SELECT _seq FROM ({counting}))"
+
+
 def with_record_keys(records: Records, rows: str) -> str:
     """A relation's rows with any `_record_key`, and the `_step` that made each.
 

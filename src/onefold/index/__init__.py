@@ -4,11 +4,19 @@ from onefold.index import numbers
 from onefold.index.arrays import NO_NUMBERS, Numbers, as_numbers, numbers_in, unite, whole_column
 from onefold.index.cache import damaged_indexes
 from onefold.index.directory import Directory
-from onefold.index.fragments import FragmentIndex, Selection, hashed, place_of, secondary_column
+from onefold.index.fragments import (
+    PLACE_NUMBER,
+    FragmentIndex,
+    Selection,
+    hashed,
+    place_of,
+    secondary_column,
+)
 from onefold.index.narrowing import Narrowing
 
 __all__ = [
     "NO_NUMBERS",
+    "PLACE_NUMBER",
     "Directory",
     "FragmentIndex",
     "Narrowing",

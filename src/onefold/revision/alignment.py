@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onefold.engine.sql import column, literal, literals, union_all, with_steps
-from onefold.index import Numbers, as_numbers, place_of, unite
+from onefold.index import PLACE_NUMBER, Numbers, as_numbers, numbers_in, place_of, unite
 from onefold.resolve import Fragments
 from onefold.revision.proposal import Transition
 from onefold.store import Part
@@ -35,6 +35,9 @@ def changed_places(change: Transition, most: int) -> tuple[Numbers, Numbers] | N
 
     gone = [place_of(o, _rows(1, old[o])) for o in old.keys() - new.keys()]
     come = [place_of(o, _rows(old.get(o, 0) + 1, new[o])) for o in new.keys() - edited]
+    if erased := change.proposal.erased_rows:
+        places = numbers_in(change.engine.arrow(f"SELECT {PLACE_NUMBER} FROM {erased}").columns)
+        gone, come = [*gone, places], [*come, places]
     if edited:
         fields = _fields([*change.before.commit.parts, *change.after.commit.parts])
         sides = [change.before, change.after]

@@ -29,6 +29,8 @@ class CommitProposal:
     """The origins whose stored fragments give way to the new ones."""
     decided_keys: Mapping[str, Collection[str]] | None = None
     """By type, the own keys of the groups that new decisions hold; None if they are not known."""
+    erased_rows: str | None = None
+    """A table of each `_origin` and `_row` of which the parts of `base` have lost fragments."""
     afresh: bool = False
     """Whether to fold all again, however little has changed."""
     erases: bool = False
