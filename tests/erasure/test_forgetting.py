@@ -215,15 +215,19 @@ def test_a_deleted_record_of_someone_else_with_that_identifier_keeps_them_not_ou
 
 def test_an_earlier_value_that_may_mean_someone_else_is_refused():
     rows = "1,,,mira@x.org,,Mira\n1,,,cy@x.org,,Cy\n2,,a,,7,A\n3,,b,,7,B\n2,D,,,,\n3,D,,,,\n"
+    members(rows.splitlines()[0])
     members(rows)
     several = onefold("forget", "phone=7", exit_code=1).output
     living = onefold("forget", "email=mira@x.org", exit_code=1).output
     assert "account=a; account=b" in several
     assert "now person email=cy@x.org" in living
 
+    (retired,) = Graph().id_map(since=0)["old_id"].to_pylist()
+
     onefold("forget", living.split()[-1])
 
     assert "mira" not in stored_text()
+    assert retired not in stored_text()
     members(rows + "1,,,cy@x.org,,Cyril\n")
     assert list(values("n").values()) == ["Cyril"]
 

@@ -195,11 +195,10 @@ def check_ids(operator, lines):
             continue
         heirs = {vertex.id for vertex in operator.leads(id)}
         if tags(held) & operator.forgotten:
-            assert not heirs
             assert id not in mapped
-            continue
-        assert id in mapped
-        assert heirs == mapped[id]
+        else:
+            assert id in mapped
+            assert heirs == mapped[id]
         now = {value for heir in heirs for value in identifiers(today[heir])}
         assert held & cookies <= now, id
         assert tags(now) <= {other for tag in tags(held) for other in operator.together[tag]}

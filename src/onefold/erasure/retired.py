@@ -19,17 +19,21 @@ def without_history(
 ) -> Commit:
     """Without the rows that lead to some vertices, each given by its type and id.
 
-    `own_ids` has the `type` and `id` that the erased records' keys make. Those that ended go too.
+    `own_ids` has the `type` and `id` that the erased records' keys make. An id that retired with
+    such a key goes too if it ended. If it passed on, its seal stays, for others that lead to it.
     """
     if not commit.retired:
         return commit
     rows = engine.table("retired", f"SELECT * FROM {tiers.appended(draft, commit.retired)}")
     named = engine.constants("forgotten_ids", [("", ""), *ids], "type", "id")
+    own = f"""
+        SELECT type, old_id, old_seal, new_seal FROM {rows} JOIN ({own_ids}) USING (type)
+        WHERE coalesce(key_seal, old_seal) = {seal(commit, "id")}"""
+    own = engine.table("own_rows", own)
     ended = f"""
         SELECT type, {seal(commit, "id")} AS seal FROM {named}
         UNION
-        SELECT type, old_seal FROM {rows} JOIN ({own_ids}) USING (type)
-        WHERE new_seal IS NULL AND coalesce(key_seal, old_seal) = {seal(commit, "id")}"""
+        SELECT type, old_seal FROM {own} WHERE new_seal IS NULL"""
     while engine.count(ended := engine.table("ended", ended)):
         is_theirs = f"""EXISTS (SELECT 1 FROM {ended} AS ended
             WHERE ended.type = retired.type AND seal = coalesce(new_seal, old_seal))"""
@@ -39,7 +43,23 @@ def without_history(
             SELECT type, old_seal AS seal FROM {rows} AS retired WHERE {is_theirs}
             EXCEPT SELECT type, old_seal FROM {left} WHERE new_seal IS NOT NULL"""
         rows = left
-    return _with_retired(engine, draft, commit, f"SELECT * FROM {rows}")
+    steps = {
+        "living": union_all(
+            f"SELECT {literal(table.type)} AS type, _id AS old_id"
+            f" FROM {tiers.relation_of(draft, table)}"
+            for table in commit.tables
+            if not table.is_edge
+        ),
+        "hidden": f"SELECT type, old_id FROM {own} ANTI JOIN living USING (type, old_id)",
+    }
+    shown = ", ".join(
+        f"""CASE WHEN NOT EXISTS (
+          SELECT 1 FROM hidden WHERE hidden.type = retired.type AND hidden.old_id = retired.{name}
+        ) THEN {name} END AS {name}"""
+        for name in ("old_id", "new_id")
+    )
+    query = with_steps(steps, f"SELECT * REPLACE ({shown}) FROM {rows} AS retired")
+    return _with_retired(engine, draft, commit, query)
 
 
 def without_removed_ids(fragments: Fragments, draft: Draft, commit: Commit) -> Commit:
