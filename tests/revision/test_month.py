@@ -125,6 +125,11 @@ class Operator:
             return error.vertices
         return [found] if found else []
 
+    def kin(self, people):
+        """All who were ever one vertex with those, or with such a one."""
+        more = people.union(*(self.together[tag] for tag in people))
+        return people if more == people else self.kin(more)
+
     def database_rows(self, table, *columns):
         with psycopg.connect(self.database) as connection:
             query = f'SELECT {", ".join(columns)} FROM "{table}"'
@@ -201,4 +206,4 @@ def check_ids(operator, lines):
             assert heirs == mapped[id]
         now = {value for heir in heirs for value in identifiers(today[heir])}
         assert held & cookies <= now, id
-        assert tags(now) <= {other for tag in tags(held) for other in operator.together[tag]}
+        assert all(tags(today[heir]) & operator.kin(tags(held)) for heir in heirs), id
