@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -74,6 +75,17 @@ def mapping(properties="{name: {column: name}}", keys="ref", source=""):
     return write("m.yml", f"ds:\n  query:\n    {source}\n    entities:\n      p: {entity}\n")
 
 
+def execute(db, *statements):
+    import psycopg
+
+    connection = sqlite3.connect("test.store") if "sqlite" in db else psycopg.connect(db)
+    with closing(connection):
+        for statement in statements:
+            connection.execute(statement)
+        connection.commit()
+    return db.replace("postgresql:", "postgresql+psycopg:")
+
+
 def bag(text):
     return sorted(json.dumps(comparable(one), sort_keys=True) for one in parsed(text))
 
@@ -96,17 +108,15 @@ def test_the_whole_format_gives_the_fragments_of_ftm(ftm, request, in_workers):
 
 
 def test_joined_tables_give_the_fragments_of_ftm(ftm, db, monkeypatch):
-    import psycopg
-
-    connection = sqlite3.connect("test.store") if "sqlite" in db else psycopg.connect(db)
-    with closing(connection):
-        connection.execute("CREATE TABLE people (id int, name text, share float, born date)")
-        connection.execute("CREATE TABLE homes (person int, name text, town text)")
-        connection.execute("""INSERT INTO people VALUES
-            (1, ' Al ', 1.23456, '1990-01-02'), (2, 'Bo', 100, NULL), (3, 'Cy', NULL, NULL)""")
-        connection.execute("INSERT INTO homes VALUES (1, 'a', 'X'), (1, 'b', ''), (2, 'c', 'Y')")
-        connection.commit()
-    monkeypatch.setenv("PEOPLE", db.replace("postgresql:", "postgresql+psycopg:"))
+    uri = execute(
+        db,
+        "CREATE TABLE people (id int, name text, share float, born date)",
+        "CREATE TABLE homes (person int, name text, town text)",
+        """INSERT INTO people VALUES
+            (1, ' Al ', 1.23456, '1990-01-02'), (2, 'Bo', 100, NULL), (3, 'Cy', NULL, NULL)""",
+        "INSERT INTO homes VALUES (1, 'a', 'X'), (1, 'b', ''), (2, 'c', 'Y')",
+    )
+    monkeypatch.setenv("PEOPLE", uri)
     source = """database: $PEOPLE
     tables: [{table: people, alias: p}, homes]
     joins: [{left: p.id, right: homes.person}]
@@ -126,6 +136,65 @@ def test_joined_tables_give_the_fragments_of_ftm(ftm, db, monkeypatch):
     assert (
         "several tables" in onefold("map", mapping(keys="p.id", source=source), exit_code=1).stderr
     )
+
+
+TYPED_CELLS = {
+    "numeric(10, 2)": ["1.5", "100", "0", "-0.25"],
+    "decimal(20, 8)": ["1.5", "0", "0.0000001"],
+    "numeric": ["1.50", "100", "12345678901"],
+    "numeric(10, 0)": ["10"],
+    "boolean": ["TRUE", "FALSE"],
+    "timestamp": ["'2020-01-02 03:04:05'", "'2020-01-02 03:04:05.5'", "'2020-01-02'"],
+    "date": ["'2020-01-02'"],
+    "double precision": ["1.5", "100", "1.23456"],
+    "bigint": ["100"],
+}
+
+
+def test_typed_cells_give_the_ids_of_ftm(ftm, db):
+    columns = [f"c{place}" for place in range(len(TYPED_CELLS))]
+    rows = zip_longest(*TYPED_CELLS.values(), fillvalue="NULL")
+    uri = execute(
+        db,
+        f"CREATE TABLE t ({', '.join(map(' '.join, zip(columns, TYPED_CELLS, strict=True)))})",
+        *(f"INSERT INTO t VALUES ({', '.join(row)})" for row in rows),
+    )
+    entities = {
+        name: {"schema": "Person", "key": name, "properties": {"notes": {"column": name}}}
+        for name in columns
+    }
+    query = {"database": uri, "table": "t", "entities": entities}
+    path = write("m.yml", json.dumps({"ds": {"query": query}}))
+    ours = bag(onefold("map", path).stdout)
+    assert len(ours) == sum(map(len, TYPED_CELLS.values())) and ours == bag(ftm("map", path))
+
+
+@pytest.mark.parametrize(
+    "test", ["filters: {ref: [1.5, 20]}", "filters_not: {ref: 3}", "filters: {live: true}"]
+)
+def test_joins_and_filters_compare_decimals_by_their_value(ftm, db, test):
+    uri = execute(
+        db,
+        "CREATE TABLE a (ref numeric(9, 2), live boolean)",
+        "CREATE TABLE b (id float, name text)",
+        "INSERT INTO a VALUES (1.5, TRUE), (20, TRUE), (3, FALSE), (NULL, NULL)",
+        "INSERT INTO b VALUES (1.5, 'Al'), (20, 'Bo'), (3, 'Cy'), (2, 'Di')",
+    )
+    lines = [f"database: {uri}", "tables: [a, b]", "joins: [{left: ref, right: id}]", test]
+    path = mapping(source="\n    ".join(lines))
+    ours = bag(onefold("map", path).stdout)
+    assert len(ours) == 2 and ours == bag(ftm("map", path))
+
+
+def test_cells_that_ftm_would_round_or_stop_at_stay_whole():
+    uri = execute(
+        "sqlite:///test.store",
+        "CREATE TABLE t (ref numeric(20, 0), name datetime)",
+        f"INSERT INTO t VALUES ({2**60}, 'soon'), ({2**60 + 1}, 7), ('n/k', ' '), (1e999, NULL)",
+    )
+    path = mapping("{notes: {columns: [ref, name]}}", source=f"database: {uri}\n    table: t")
+    notes = [one["properties"]["notes"] for one in parsed(onefold("map", path).stdout)]
+    assert notes == [[str(2**60), "soon"], [str(2**60 + 1), "7"], ["n/k"], ["Infinity"]]
 
 
 def test_a_file_is_fetched_over_http():

@@ -78,7 +78,8 @@ class PostgresTable(SqlTable):
             if place in nested:
                 return f"to_jsonb({name})::text"
             if place in decimals:
-                return f"trim_scale(nullif({name}, 'NaN'))::text"
+                trim = "" if reader.keeps_trailing_zeros else "trim_scale"
+                return f"{trim}(nullif({name}, 'NaN'))::text"
             if type_name == "bytea":
                 return f"encode({name}, 'hex')"
             if type_name == "inet":  # a cast would add /32 to one host's address
@@ -102,7 +103,8 @@ class PostgresTable(SqlTable):
                 yield pa.RecordBatch.from_pylist([], schema)
                 yield from (batch.cast(schema) for batch in stream)
 
-        return StreamReader(self.source, engine, [c[0] for c in columns], batches, decimals)
+        reader = StreamReader(self.source, engine, [c[0] for c in columns], batches, decimals)
+        return reader
 
     def declared_keys(self) -> DeclaredKeys:
         ((table,),) = self._rows("SELECT to_regclass($1)::oid::int8", self.quoted)

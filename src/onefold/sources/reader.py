@@ -104,6 +104,8 @@ class Reader(ABC):
     """Whether its layout is usual where one and a half is written 1,5."""
     keeps_empty_text = False
     """Set this to tell an empty text from no value, where the source does."""
+    keeps_trailing_zeros = False
+    """Set this to read a database's decimal 1.50 as that, and not as 1.5."""
 
     def __init__(self, source: Source, engine: Engine, columns: Sequence[str]) -> None:
         if self.has_header and len(columns) > MAX_COLUMNS:
@@ -114,6 +116,8 @@ class Reader(ABC):
         """The source's own, in their order."""
         in_both = matching(source.partition, columns) if source.partition else {}
         self.header = (*columns, *(name for name in source.partition if name not in in_both))
+        self.declared_types: dict[int, str] = {}
+        """By place, what the columns are declared as, where that does not bind their cells."""
         self.bad_rows: list[Fault] = []
         self.notices: list[str] = []
         """What the user should know of how it was read, such as the lines that were skipped."""

@@ -53,7 +53,9 @@ class SqliteTable(SqlTable):
                 rows = database.execute(query, least)
                 yield from self._batches(rows, [f"c{place}" for place in places])
 
-        return StreamReader(self.source, engine, [name for name, _ in columns], batches)
+        reader = StreamReader(self.source, engine, [column[0] for column in columns], batches)
+        reader.declared_types = {place: column[2] for place, column in enumerate(columns)}
+        return reader
 
     def state(self) -> TableState:
         cursor_column = self.cursor_among(self._own_columns())
@@ -91,7 +93,7 @@ class SqliteTable(SqlTable):
         raise self.absent(name for (name,) in self._rows(listing))
 
     def _columns(self, table: str | None) -> list[Any]:
-        listing = "SELECT name, nullif(pk, 0) FROM pragma_table_xinfo(?) WHERE hidden <> 1"
+        listing = "SELECT name, nullif(pk, 0), type FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         return self._rows(listing, table)
 
     def _batches(self, cursor: sqlite3.Cursor, names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -156,5 +158,5 @@ def _sole_type(cells: Sequence[Any]) -> type | None:
 
 def _spelt(names: Sequence[str], columns: Sequence[Any]) -> tuple[str, ...]:
     """Names as the table spells them: a foreign key may use another case."""
-    by_lower = {name.lower(): name for name, _ in columns}
+    by_lower = {name.lower(): name for name, *_ in columns}
     return tuple(by_lower[name.lower()] for name in names if name.lower() in by_lower)

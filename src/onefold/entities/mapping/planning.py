@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,10 @@ def load_mapping(
         for query in queries:
             if needs_source:
                 _check_source(query, findings)
-            planned.append((query, _plan_query((dataset or name).strip(), query, findings)))
+            plan = _plan_query((dataset or name).strip(), query, findings)
+            if needs_source and query.database:  # its rows are filtered as its tables are joined
+                plan = replace(plan, filters=())
+            planned.append((query, plan))
     findings.refuse_if_any()
     return planned
 
@@ -59,14 +63,10 @@ def _check_source(query: Query, findings: Findings) -> None:
 
 
 def _plan_query(dataset: str, query: Query, findings: Findings) -> QueryPlan:
-    filters = []
     for key, conditions in (("filters", query.filters), ("filters_not", query.filters_not)):
         for column, values in conditions.items():
             if not all(isinstance(value, str | None) for value in values):
                 findings.add(query, key, f"the filter on {column!r} takes a value or a list")
-                continue
-            texts = frozenset(text for value in values for text in _spellings(value, query))
-            filters.append(FilterPlan(column, texts, keep=key == "filters"))
     plans = {
         name: _plan_entity(dataset, name, entity, query, findings)
         for name, entity in query.entities.items()
@@ -81,7 +81,17 @@ def _plan_query(dataset: str, query: Query, findings: Findings) -> QueryPlan:
         circle = listing(error.args[1])
         findings.add(query, "entities", f"these entities refer to each other in a circle: {circle}")
         order = []
-    return QueryPlan(dataset, tuple(filters), tuple(order))
+    return QueryPlan(dataset, plan_filters(query), tuple(order))
+
+
+def plan_filters(query: Query) -> tuple[FilterPlan, ...]:
+    return tuple(
+        FilterPlan(
+            column, frozenset(text for one in values for text in _spellings(one, query)), keep
+        )
+        for keep, conditions in ((True, query.filters), (False, query.filters_not))
+        for column, values in conditions.items()
+    )
 
 
 def _spellings(value: Any, query: Query) -> Iterator[str | None]:

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import IO, BinaryIO, cast
 
 from onefold.engine import Engine
-from onefold.engine.sql import all_of, case
-from onefold.engine.values import Kind, Value
+from onefold.engine.sql import all_of, literals
 from onefold.entities.lines import File, binary
+from onefold.entities.mapping.cells import compared, spelt
 from onefold.entities.mapping.model import Query
+from onefold.entities.mapping.plan import FilterPlan
+from onefold.entities.mapping.planning import plan_filters
 from onefold.errors import Fault, OnefoldError, SourceError, require, unknown
 from onefold.manifest import Connector, text_encoding
 from onefold.passwords import shown_uri
@@ -125,9 +127,9 @@ def _joined(engine: Engine, query: Query, uri: str, names: Sequence[str]) -> str
     for table in (*query.table, *query.tables):
         source = TableSource(table.table, Connector(table_name=table.table), uri)
         reader = readers[table.alias or table.table] = source.open(engine)
-        reader.keeps_empty_text = True
+        reader.keeps_empty_text = reader.keeps_trailing_zeros = True
     sides = [side for join in query.joins for side in (join.left, join.right)]
-    homes = _homes(readers, [*names, *sides])
+    homes = _homes(readers, [*names, *sides, *query.filters, *query.filters_not])
     relations, order = [], []
     cells: dict[str, tuple[str, int]] = {}
     for alias, reader in readers.items():
@@ -142,12 +144,21 @@ def _joined(engine: Engine, query: Query, uri: str, names: Sequence[str]) -> str
 
     columns = ", ".join(f"{cell(name, 'text')} AS c{place}" for place, name in enumerate(names))
     tests = [f"{cell(join.left, 'raw')} = {cell(join.right, 'raw')}" for join in query.joins]
-    # ftm gives `filters_not` to the database, where NULL differs from nothing.
-    tests += [f"{cell(name, 'raw')} IS NOT NULL" for name in query.filters_not]
+    for test in plan_filters(query):
+        tests.append(_passes(test, cell(test.column, "raw"), cell(test.column, "text")))
     sql = f"""
         SELECT {columns} FROM {", ".join(relations)}
         WHERE {all_of(tests)} ORDER BY {", ".join(order)}"""
     return engine.table("joined", sql)
+
+
+def _passes(test: FilterPlan, raw: str, text: str) -> str:
+    listed = literals(sorted(filter(None, test.values))) or "NULL"
+    matches = f"coalesce({raw} IN ({listed}) OR {text} IN ({listed}), FALSE)"
+    if None in test.values:
+        matches = f"({matches} OR {text} IS NULL)"
+    # ftm gives `filters_not` to the database, where NULL differs from nothing.
+    return matches if test.keep else f"{raw} IS NOT NULL AND NOT {matches}"
 
 
 def _homes(readers: dict[str, Reader], names: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -170,24 +181,16 @@ def _homes(readers: dict[str, Reader], names: Sequence[str]) -> dict[str, tuple[
 
 
 def _load_typed(reader: Reader, columns: list[str]) -> str:
-    """Each column as it is, for joins, and as ftm spells it, for ids and values."""
+    """Each column as it is, for comparing, and as ftm spells it, for ids and values."""
+    places = reader.positions(columns)
 
     def query(scan: Scan) -> str:
         selected = {"_file": "_file"}
         for place, column in enumerate(columns):
             value = scan.values[column]
-            selected |= {f"raw{place}": value.text, f"text{place}": _spelt(value)}
+            selected[f"raw{place}"] = compared(value)
+            declared = reader.declared_types.get(places[column], "")
+            selected[f"text{place}"] = spelt(reader.engine, value, declared)
         return scan.layers.query(selected)
 
     return load([reader], columns, query)
-
-
-def _spelt(value: Value) -> str:
-    text = value.text
-    spellings = {
-        Kind.FLOAT: f"rtrim(rtrim(printf('%.3f', CAST({text} AS DOUBLE)), '0'), '.')",
-        Kind.BOOL: f"capitalize({text})",
-        Kind.INSTANT: f"replace({text}, 'Z', '+00:00')",
-    }
-    branches = [(value.is_a(kind), sql) for kind, sql in spellings.items() if value.may_be(kind)]
-    return case(branches, f"nullif(strip({text}), '')")
