@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import sys
@@ -41,10 +42,17 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def writing_to(output: Output) -> Iterator[BinaryIO]:
-    """An open stream as it is, or a file that is replaced when the block ends well."""
+    """An open stream, or a file that is replaced when the block ends well."""
     if isinstance(output, str | os.PathLike):
         with replacing(output) as draft, draft.open("wb") as file:
             yield file
+    elif isinstance(output, io.RawIOBase):
+        # As stdout is under PYTHONUNBUFFERED. A signal, such as Ctrl-Z, cuts its writes short.
+        buffered = io.BufferedWriter(output)
+        try:
+            yield buffered
+        finally:
+            buffered.detach()
     else:
         yield output
         output.flush()

@@ -202,6 +202,17 @@ def test_one_entity_is_a_source_and_a_text_stream_is_refused():
             aggregate(source, output)
 
 
+def test_an_unbuffered_stream_that_takes_part_of_a_write_gets_everything():
+    class Interrupted(io.FileIO):
+        def write(self, data):
+            return super().write(data[:10])
+
+    with Interrupted("out.json", "w") as stream:
+        aggregate([fragment("a"), fragment("b")], stream)
+        assert not stream.closed
+    assert [entity["id"] for entity in parsed(Path("out.json").read_text())] == ["a", "b"]
+
+
 def test_the_id_is_written_first():
     (entity,) = aggregated([{"schema": "Person", "id": "a"}])
     assert next(iter(entity)) == "id"

@@ -14,6 +14,7 @@ from tests.support.command import write
 @pytest.fixture
 def pool(monkeypatch):
     monkeypatch.setattr(workers, "_cores", lambda: 4)
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     with workers.Workers(lambda count: count <= 3) as started:
         started.start()
         yield started
@@ -34,6 +35,16 @@ def test_what_a_library_prints_is_no_result(pool):
 
 def test_ctrl_c_is_left_to_the_caller(pool):
     assert list(pool.map(signal.raise_signal, [signal.SIGINT] * 4)) == [None] * 4
+
+
+def answer_amid_signals(size):
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+    return bytes(size)
+
+
+def test_a_signal_does_not_cut_an_answer_short(pool):
+    assert list(map(len, pool.map(answer_amid_signals, [2**22] * 6))) == [2**22] * 6
 
 
 def test_a_killed_worker_is_a_refusal(pool):

@@ -22,7 +22,7 @@ def writing(output: File, streaming: bool = False) -> Iterator[IO[bytes]]:
     """
     target = output if isinstance(output, str | PathLike) else cast("BinaryIO", binary(output))
     with writing_to(target) as file:
-        if streaming or file is not target:
+        if streaming or isinstance(output, str | PathLike):
             yield file
             return
         with tempfile.TemporaryFile(prefix="onefold-") as spool:

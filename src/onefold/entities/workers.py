@@ -139,7 +139,8 @@ class _WorkerProcess:
 def serve(modules: Iterable[str]) -> None:
     """Be a worker, until the caller is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller to handle
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr  # or a print would pass for an answer
+    answers = os.fdopen(sys.stdout.fileno(), "wb")  # buffered, or Ctrl-Z could cut a write short
+    sys.stdout = sys.stderr  # or a print would pass for an answer
     with collector_paused():
         for module in modules:
             with suppress(ImportError):  # the task that needs it will say so
