@@ -1,6 +1,7 @@
 """Logs, contact lists and related tables, and the junk in their identifiers."""
 
 import random
+from datetime import date, timedelta
 
 import pytest
 
@@ -94,13 +95,16 @@ def test_a_contact_list_with_gaps_and_repeats():
     assert len(things(discover(rows), rows)) == 121
 
 
-@pytest.mark.parametrize("column", ["name", "First Name", "date_of_birth"])
+@pytest.mark.parametrize("column", ["Vorname", "date_of_birth"])
 def test_a_household_with_one_address_is_not_one_person(column):
-    rows = pick(EVERYONE, "email", "country", **{column: "name"})
-    rows += pick(EVERYONE[:30], "email", "country", **{column: lambda _, i: EVERYONE[-i]["name"]})
+    rows = pick(EVERYONE + EVERYONE[:30], "email", "country")
+    days = random.Random(1).sample(range(30_000), 150)
+    for row, other, day in zip(rows, people(150, seed=2), days, strict=True):
+        birthday = str(date(1940, 1, 1) + timedelta(day))
+        row[column] = other["name"] if column == "Vorname" else birthday
     proposal = discover(rows)
+    assert proposal.identity != ["date_of_birth"]
     assert len(things(proposal, rows)) == 150
-    assert proposal.linked_funnel["branches"][0]["id"] == "email"
 
 
 def test_phones_that_differ_only_in_spelling_repeat():

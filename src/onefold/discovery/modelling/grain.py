@@ -11,15 +11,16 @@ from onefold.discovery.modelling.identifiers import (
     is_named_log,
     numbers_sightings,
     personal_identifiers,
-    tells_relatives_apart,
 )
 from onefold.discovery.modelling.own_keys import is_incidental, own_key
-from onefold.discovery.profiling.names import is_called_key, subject
+from onefold.discovery.profiling.names import is_called_key, subject, words
 from onefold.discovery.profiling.overlap import Overlaps
 from onefold.discovery.profiling.views import ColumnView
 from onefold.discovery.proving.keys import WHOLE, ProvenKey
 from onefold.discovery.reading.extracts import Extract, ExtractColumn
 
+_BIRTH = {"born", "birth", "birthday", "birthdate", "dob"}
+_LONGEST_NAME = 25
 _VARIES = 1.2
 """From this fanout on, the rows of one thing differ in a column."""
 
@@ -153,8 +154,15 @@ class Grain:
 
     def _is_a_households(self, each: RowIdentifier) -> bool:
         """Whether the rows with one address or phone have different names or birthdays."""
-        is_contact = each.trust in (Trust.EMAIL, Trust.PHONE)
-        return is_contact and any(tells_relatives_apart(v.column) for v in self.varying(each.view))
+        if each.trust not in (Trust.EMAIL, Trust.PHONE):
+            return False
+        spreads = self.overlaps.spreads
+        for view in self.varying(each.view):
+            is_varied = 4 * spreads[view].distinct >= min(spreads[each.view].distinct, 200)
+            is_name = view.shape.is_language and is_varied and spreads[view].length < _LONGEST_NAME
+            if is_name or not _BIRTH.isdisjoint(words(view.column.name)):
+                return True
+        return False
 
     def _is_own_key(self, each: RowIdentifier) -> bool:
         return [each.view.column] == self._unique

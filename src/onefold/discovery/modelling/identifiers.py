@@ -17,8 +17,6 @@ _PARTIES |= {"acct", "cust", "usr", "customerid", "accountid"}
 _PHONES = {"phone", "telephone", "tel", "mobile", "cell", "msisdn"}
 _DEVICES = {"cookie", "device", "anonymous", "anon", "visitor", "session", "pseudo", "fingerprint"}
 _NO_PERSONS = {"ip", "isbn", "ean", "fax", "zip", "postcode", "postal"}
-_OF_A_PERSON = {"name", "fullname", "first", "firstname", "given", "forename"}
-_OF_A_PERSON |= {"born", "birth", "birthday", "birthdate", "dob"}
 _EVENTS = {"event", "click", "hit", "pageview", "action"}
 _LOGS = {*_EVENTS, "log", "visit", "clickstream", "activity", "message", "request", "session"}
 _DECIDES = 1.5
@@ -54,12 +52,6 @@ def is_named_log(extract: Extract) -> bool:
 def numbers_sightings(key: ExtractColumn) -> bool:
     """Whether a key's name, as `id` or `message_id`, speaks of nothing worth a vertex."""
     return not subject(key.name) or _speaks_of(_LOGS, words(key.name))
-
-
-def tells_relatives_apart(column: ExtractColumn) -> bool:
-    """Whether its name speaks of a person's own name or birth."""
-    name = set(words(column.path[-1]))
-    return not name.isdisjoint(_OF_A_PERSON) and name <= {*_OF_A_PERSON, "full", "date", "of"}
 
 
 def _speaks_of(nouns: set[str], name: Sequence[str]) -> bool:

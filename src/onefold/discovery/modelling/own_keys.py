@@ -18,6 +18,7 @@ from onefold.engine.layers import Layers
 
 _MOST_TRIED = 5
 _MOST_PARTS = 8
+_MONTHLY = 0.03  # of all days
 _NO_KEYS = {"first", "last", "given", "surname", "description", "note", "notes", "comment", "memo"}
 _ROW_NUMBERS = {"row", "line", "index", "unnamed"}
 
@@ -45,7 +46,7 @@ def own_key(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
         looks_like_key = is_called_key(name) or shape.is_email
         return is_incidental(overlaps, view), is_row_number, not looks_like_key, shape.is_wordy
 
-    hopeful = [view for view in overlaps.columns_in(extract) if _may_be_key(view)]
+    hopeful = [view for view in overlaps.columns_in(extract) if _may_be_key(overlaps, view)]
     return _first_unique(overlaps, extract, [(view,) for view in sorted(hopeful, key=doubts)])
 
 
@@ -62,10 +63,19 @@ def lone_key(overlaps: Overlaps, extract: Extract, columns: Sequence[ExtractColu
     return ProvenKey(parts, census, confidence, reason)
 
 
-def _may_be_key(view: ColumnView) -> bool:
+def _may_be_key(overlaps: Overlaps, view: ColumnView) -> bool:
     name = view.column.name
     is_remark = not (_NO_KEYS.isdisjoint(words(name)) or is_called_key(name) or view.shape.is_email)
-    return view.shape.may_be_key and not is_remark
+    return view.shape.may_be_key and not is_remark and not _has_scattered_days(overlaps, view)
+
+
+def _has_scattered_days(overlaps: Overlaps, view: ColumnView) -> bool:
+    """As birthdays are, which the next row may repeat. A calendar is fuller."""
+    dates = overlaps.view(view.column, "date")
+    if not dates or dates.kind != "date" or is_called_key(view.column.name):
+        return False
+    spread = overlaps.spreads[dates]
+    return not any("%H" in layout for layout in dates.formats) and spread.density < _MONTHLY
 
 
 def own_composite(overlaps: Overlaps, extract: Extract) -> list[ExtractColumn]:
