@@ -16,7 +16,6 @@ from rapidfuzz.process import cpdist
 
 from onefold.match.arrays import (
     Flags,
-    Floats,
     Ints,
     Pairs,
     places_in_runs,
@@ -40,13 +39,13 @@ class Conflicts(NamedTuple):
     """Each array has a row for each field."""
 
     grades: Ints
-    omitted: Floats
-    """The share of a value's information that is its own, on the side that has more of it."""
+    levels: Ints
+    """Raised where words are only abbreviated or in another order."""
 
 
 def conflicts(profiles: Profiles, pairs: Pairs, levels: Ints, values: Ints) -> Conflicts:
     grades = np.where(levels[: len(profiles.fields)] == MISSING, np.int8(UNKNOWN), np.int8(NONE))
-    omitted = np.zeros(grades.shape, np.float16)
+    raised = levels.copy()
 
     def grade(index: int) -> None:
         field, of_pairs = profiles.fields[index], Pairs(*values[:, index])
@@ -56,13 +55,14 @@ def conflicts(profiles: Profiles, pairs: Pairs, levels: Ints, values: Ints) -> C
         elif field.is_worded:
             rows = levels[index] < np.where(of_pairs.either(field.has_many_words), EQUAL, _A_SLIP)
             found = _of_words(profiles, index, pairs.take(rows), of_pairs.take(rows))
-            grades[index, rows], omitted[index, rows] = found
+            grades[index, rows] = found.grades
+            raised[index, rows] = np.maximum(levels[index, rows], found.levels)
         else:
             rows = levels[index] < EQUAL
             grades[index, rows] = _of_codes(profiles, index, of_pairs.take(rows))
 
     side_by_side(grade, range(len(profiles.fields)))
-    return Conflicts(grades, omitted)
+    return Conflicts(grades, raised)
 
 
 def _of_codes(profiles: Profiles, index: int, values: Pairs) -> Ints:
@@ -100,7 +100,9 @@ def _of_words(profiles: Profiles, index: int, pairs: Pairs, values: Pairs) -> Co
     is_name = values.both(field.lengths <= _NAME)
     outright = (share > np.where(is_name, 0.33, 0.5)) | np.logical_and(*has_code)
     grades = np.select([outright, share > 0], [OUTRIGHT, IN_PART], NONE)
-    return Conflicts(grades, np.maximum(*shares))
+    is_phrase = values.both(field.has_many_words)
+    kept = np.where(is_phrase & (share == 0), 1 - 1.5 * np.maximum(*shares), 0)
+    return Conflicts(grades, np.clip(kept * EQUAL, 0, EQUAL - 1).astype(np.int8))
 
 
 class _Unshared(NamedTuple):

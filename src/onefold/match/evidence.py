@@ -28,8 +28,7 @@ class PairEvidence:
     holders: Ints
     """How many have the commoner of the two values."""
     grades: Ints
-    omitted: Floats
-    """These two are the conflicts. They have no rows until `graded`, which takes long."""
+    """The conflicts. It has no rows until `graded`, since they take long to find."""
 
     def take(self, which: Flags) -> PairEvidence:
         if which.all():
@@ -40,8 +39,8 @@ class PairEvidence:
         return PairEvidence(self.pairs.take(which), **arrays)
 
     def graded(self, profiles: Profiles) -> PairEvidence:
-        grades, omitted = conflicts(profiles, self.pairs, self.levels, self.values)
-        return replace(self, grades=grades, omitted=omitted)
+        grades, levels = conflicts(profiles, self.pairs, self.levels, self.values)
+        return replace(self, grades=grades, levels=levels)
 
 
 def gather(profiles: Profiles, pairs: Pairs) -> PairEvidence:
@@ -58,5 +57,4 @@ def gather(profiles: Profiles, pairs: Pairs) -> PairEvidence:
         cosine,
         np.maximum(holders, 2).astype(np.int32),
         grades=levels[:0],
-        omitted=typical[:0],
     )

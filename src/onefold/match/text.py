@@ -20,12 +20,9 @@ def by_cosine(cosine: Floats, even_at: float) -> Floats:
 
 def of_one_field(evidence: PairEvidence, prevalence: float) -> Floats:
     levels, grades, typical = evidence.levels[0], evidence.grades[0], evidence.typical[0]
-    agree = (grades == NONE) & (typical > 0.2)
-    # One slip costs a short text most of its cosine.
-    is_mistyped = agree & (levels >= 8)
-    similarity = np.maximum(evidence.cosine, is_mistyped * (levels - 0.5) / EQUAL)
-    # So do abbreviations, though they leave no word out.
-    similarity = np.maximum(similarity, agree * (1 - 1.5 * evidence.omitted[0]))
+    # A slip or an abbreviation costs a short text most of its cosine.
+    is_respelt = (levels >= 7) & (grades == NONE) & (typical > 0.2)
+    similarity = np.maximum(evidence.cosine, is_respelt * levels / EQUAL)
     odds = by_cosine(similarity, even_at=0.45) + np.log(prevalence)
     # A word or a letter may make another thing, so that is sure only where duplicates abound.
     at_most = np.where(levels == EQUAL, np.inf, 5 if prevalence > 0.5 else 1.7)
