@@ -96,6 +96,16 @@ def test_a_date_and_a_status_of_the_record_hide_no_duplicate(load, clusters):
     assert score(clusters(load(rows=rows).match()), truth) >= 93
 
 
+def test_who_moved_is_found_by_name_and_mailbox_among_households(load, clusters):
+    people = [rows[0] for rows in itertools.islice(dirty_data.people(6, 1000, duplicated=0), 700)]
+    movers = [rec for rec, person in enumerate(people[:600]) if person["email"]][:20]
+    homes = [{key: row[key] for key in ("street", "city", "postcode")} for row in people[600::5]]
+    moved = [people[rec] | home for rec, home in zip(movers, homes, strict=True)]
+    rows = [{"rec": str(rec), **row} for rec, row in enumerate(people[:600] + moved)]
+    found = clusters(load(rows=rows).match())
+    assert all({str(rec), str(600 + place)} in found for place, rec in enumerate(movers))
+
+
 def test_registration_numbers_show_that_sister_firms_are_two(load, clusters):
     rng, things = random.Random(0), []
     for place, owner in enumerate(strangers(12, 400)):
@@ -129,9 +139,14 @@ def test_resources_that_pair_off_are_matched_one_to_one(load, clusters):
     assert score(clusters(load(left=left, right=right).match()), truth) >= 98
 
 
+def without_mailboxes(count):
+    things = itertools.islice(dirty_data.people(6, 1000, duplicated=0), count)
+    return [person | {"email": ""} for person, *_ in things]
+
+
 def test_decisions_teach_what_the_data_cannot_show(load, clusters):
-    """Those who moved look no more like one person than spouses do."""
-    people = [rows[0] for rows in itertools.islice(dirty_data.people(6, 1000, duplicated=0), 900)]
+    """Without a mailbox, those who moved look no more like one person than spouses do."""
+    people = without_mailboxes(900)
     homes = [{key: row[key] for key in ("street", "city", "postcode")} for row in people[600:]]
     moved = [person | home for person, home in zip(people[:60], homes[::5], strict=True)]
     rows = [{"rec": str(rec), **row} for rec, row in enumerate(people[:600] + moved)]
@@ -148,7 +163,7 @@ def test_decisions_teach_what_the_data_cannot_show(load, clusters):
 
 
 def test_exact_joins_teach_it_too(load, clusters):
-    people = [rows[0] for rows in itertools.islice(dirty_data.people(6, 1000, duplicated=0), 900)]
+    people = without_mailboxes(900)
     homes = [{key: row[key] for key in ("street", "city", "postcode")} for row in people[600:]]
     moved = [person | home for person, home in zip(people[:100], homes[::3], strict=True)]
     recs = [*range(600), *range(600, 610), *range(10, 100)]

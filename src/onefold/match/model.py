@@ -113,8 +113,9 @@ class MatchModel:
         alike = self._alike(kind.weights, evidence) - 2 * np.log(fewer) * conflicts
         share = kind.relatives.share_of_matches(evidence.grades)
         share[pairs.either(sides.is_crowded)] *= self._share_in_crowds[across]
+        at_least = np.where(kind.relatives.are_no_relatives(evidence), _IN_DOUBT, 0)
         at_most = np.where(kind.relatives.are_in_doubt(evidence, sides.has_lookalike), _IN_DOUBT, 1)
-        odds = log_odds(probability(alike) * np.minimum(share, at_most))
+        odds = log_odds(probability(alike) * np.clip(share, at_least, at_most))
         if not self._paired:
             return odds
         in_paired = pairs.either(sides.resources & self._paired != 0)

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from onefold.match.arrays import Flags, Floats, Ints, Pairs, totals
 from onefold.match.conflicts import IN_PART, NONE, OUTRIGHT, UNKNOWN
 from onefold.match.evidence import PairEvidence
+from onefold.match.levels import MISSING
 from onefold.match.profiles import Profiles
 
 _TOLERANCE = {IN_PART: 0.6, OUTRIGHT: 0.3}  # matches with such a conflict, for each one without
@@ -58,6 +59,9 @@ class Relatives:
 
         self._naming = np.flatnonzero(naming_fields(profiles))
         self._identifiers = [field.is_identifier for field in profiles.fields]
+        differ, compared = _conflicts_only(self._common) != NONE, self._common != UNKNOWN
+        mostly_differ = differ @ self._relatives > 0.7 * (compared @ self._relatives)
+        self._distinctive = [i for i in self._fields[mostly_differ] if not self._identifiers[i]]
         self._set_aside = np.array([field.ranks is None for field in profiles.fields])
         self._set_aside[self._fields] = False
         spotless = clean * ~_has_conflict(evidence.grades[self._set_aside])
@@ -68,6 +72,14 @@ class Relatives:
         patterns, pattern = _distinct(grades[self._fields])
         parts = np.array_split(patterns, 1 + patterns.shape[1] // 2000, axis=1)
         return np.concatenate([self._share(part) for part in parts])[pattern]
+
+    def are_no_relatives(self, evidence: PairEvidence) -> Flags:
+        """The pairs that share an identifier, and agree in all that tells relatives apart."""
+        names = [index for index in self._distinctive if index in self._naming]
+        levels = evidence.levels[names]
+        agree = ((levels >= _MUCH_ALIKE) & (levels != MISSING)).all(axis=0) & bool(len(names))
+        agree &= ~_has_conflict(evidence.grades[self._distinctive])
+        return np.asarray(agree & _share_an_identifier(self._identifiers, evidence))
 
     def are_in_doubt(self, evidence: PairEvidence, has_lookalike: Flags) -> Flags:
         """The pairs that the data cannot show to be one thing, however alike they are."""
