@@ -10,7 +10,7 @@ import itertools
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix, hstack, vstack
+from scipy.sparse import hstack, vstack
 from sparse_dot_topn import sp_matmul_topn
 
 from onefold.match.arrays import (
@@ -37,7 +37,7 @@ _NEIGHBOURS_IN_ALL, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 600_000, 3, 15
 
 def candidates(profiles: Profiles, asking: Ints) -> Pairs:
     """The profiles in `asking`, each with its nearest among all."""
-    tokens = _affordable(hstack([profiles.tokens, _pairs_of_values(profiles)], format="csr"))
+    tokens = _affordable(hstack([profiles.tokens, *_pairs_of_values(profiles)], format="csr"))
     wanted = np.clip(_NEIGHBOURS_IN_ALL // profiles.size, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
     # Among so many, each profile has a stranger with whom it shares one rare token.
     least = _LEAST_AMONG_MANY if wanted == _FEWEST_NEIGHBOURS else 0
@@ -56,8 +56,8 @@ def _namesakes(profiles: Profiles) -> Pairs:
     )
 
 
-def _pairs_of_values(profiles: Profiles) -> Sparse:
-    """A column for each pair of values that several profiles have."""
+def _pairs_of_values(profiles: Profiles) -> list[Sparse]:
+    """A column for each pair of values that several profiles have, if there are two fields."""
     varied = sorted(range(len(profiles.fields)), key=lambda i: -len(profiles.fields[i].texts))
     row_bits = profiles.size.bit_length()
 
@@ -73,7 +73,7 @@ def _pairs_of_values(profiles: Profiles) -> Sparse:
         return sets(holders, rows[is_shared], profiles.size)
 
     found = side_by_side(shared, itertools.combinations(varied[:_PAIRED_FIELDS], 2))
-    return vstack([csr_matrix((0, profiles.size), dtype=np.float32), *found]).T.tocsr()
+    return [vstack(found).T.tocsr()] if found else []
 
 
 def _affordable(tokens: Sparse) -> Sparse:

@@ -144,7 +144,8 @@ def _shorter_first(pairs: Pairs, lengths: Ints) -> Pairs:
 
 
 def _spelt(texts: pa.Array, places: Ints) -> list[str]:
-    return texts.take(places).to_pylist()
+    spelt: list[str] = texts.take(places).to_pylist()
+    return spelt
 
 
 def _contain(texts: list[str], parts: list[str]) -> Flags:

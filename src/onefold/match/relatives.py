@@ -142,7 +142,8 @@ def _votes(pairs: Pairs, clean: Floats, size: int) -> Floats:
     """What each pair counts for, so that one large group of equals does not outvote all others."""
     partners = pairs.sums(clean, size)
     usual = np.median(np.append(partners[partners > 0.5], 1))
-    return np.asarray(usual / np.maximum(np.maximum(*pairs.renumbered(partners)) / 2, usual))
+    most = np.maximum(partners[pairs.left], partners[pairs.right])
+    return np.asarray(usual / np.maximum(most / 2, usual))
 
 
 def _share_an_identifier(fields: list[bool], evidence: PairEvidence) -> Flags:

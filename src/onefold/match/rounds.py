@@ -32,6 +32,8 @@ class _Round(NamedTuple):
     cluster: Ints
     """Each vertex's, or -1 if that is settled."""
     sides: Sides
+    doubts: Floats
+    """Each cluster's sum of what the scores of its joins lack."""
     pairs: Pairs
     scores: Floats
 
@@ -41,11 +43,11 @@ def joins(
 ) -> Iterator[tuple[Pairs, Floats]]:
     """Pairs of vertices with their scores. They form a forest, in which no tree is barred."""
     scores = model.scores(model.evidence, model.sides)
-    now = _Round(np.arange(vertices.size), model.sides, model.evidence.pairs, scores)
+    alone, no_doubts = np.arange(vertices.size), np.zeros(vertices.size)
+    now = _Round(alone, model.sides, no_doubts, model.evidence.pairs, scores)
     likeliest_first = now.pairs.take(np.argsort(-scores, kind="stable"))
     # A resource that merely seems free of duplicates has its records' partners found first.
     exclusive, least = model.exclusive, _LIKELY
-    doubts = np.zeros(vertices.size)  # the sum, over the joins that made each cluster
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         live = np.zeros(len(now.sides.vertices), bool)
         live[np.concatenate(now.pairs.take(now.scores >= LEAST_SCORE))] = True
@@ -60,7 +62,7 @@ def joins(
         )
         joined = pairs.take(made.pair)
         # A join of clusters is no surer than they are, since it may be accepted without them.
-        doubt = doubts / np.maximum(now.sides.vertices - 1, 1)
+        doubt = now.doubts / np.maximum(now.sides.vertices - 1, 1)
         sure = np.minimum(made.score, 1 - np.maximum(doubt[joined.left], doubt[joined.right]))
         yield _witnesses(joined, now.cluster, likeliest_first), sure
         if least == LEAST_SCORE:
@@ -68,14 +70,13 @@ def joins(
         if exclusive == declared and len(made.pair) <= vertices.size // 1000:
             least = LEAST_SCORE
         exclusive = declared
-        doubts = totals(made.cluster, doubts + totals(joined.left, 1 - sure, len(doubts)))
-        now, is_open = _next_round(now, made.cluster, model, vertices, vertex_of_record)
-        doubts = doubts[is_open]
+        now = now._replace(doubts=now.doubts + totals(joined.left, 1 - sure, len(doubt)))
+        now = _next_round(now, made.cluster, model, vertices, vertex_of_record)
 
 
 def _next_round(
     last: _Round, joined: Ints, model: MatchModel, vertices: Profiles, vertex_of_record: Ints
-) -> tuple[_Round, Flags]:
+) -> _Round:
     sizes = np.bincount(joined, last.sides.vertices).astype(np.int32)
     pairs = last.pairs.take(last.scores > _WORTH_ANOTHER_LOOK).renumbered(joined).distinct()
     is_open = sizes >= _LARGE
@@ -88,9 +89,9 @@ def _next_round(
         np.bincount(joined, last.sides.has_lookalike)[is_open] > 0,
         sizes[is_open],
     )
-    pairs = pairs.renumbered(number)
+    pairs, doubts = pairs.renumbered(number), totals(joined, last.doubts)[is_open]
     if not is_open.any():
-        return _Round(cluster, sides, pairs, last.scores[:0]), is_open
+        return _Round(cluster, sides, doubts, pairs, last.scores[:0])
 
     records = np.flatnonzero(cluster[vertex_of_record] >= 0)
     elsewhere = vertices.holders_among(cluster < 0)
@@ -101,7 +102,7 @@ def _next_round(
         pairs = chained(pairs, candidates(profiles, number[has_grown])).distinct()
     pairs = pairs.take(~_each_has_its_partner(pairs, sides.resources & model.exclusive))
     scores = model.scores(gather(profiles, pairs).graded(profiles), sides)
-    return _Round(cluster, sides, pairs, scores), is_open
+    return _Round(cluster, sides, doubts, pairs, scores)
 
 
 def _each_has_its_partner(pairs: Pairs, bits: Ints) -> Flags:
