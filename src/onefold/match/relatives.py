@@ -111,11 +111,15 @@ class Relatives:
 
     def _share_as_seen(self, patterns: Ints) -> Floats:
         """The share of matches, if missing values hide no conflict."""
-        conflicts = _conflicts_only(patterns)
-        away = (conflicts[:, :, None] != _conflicts_only(self._common)[:, None]).sum(axis=0)
+        conflicts, common = _conflicts_only(patterns)[:, :, None], _conflicts_only(self._common)
+        away = (conflicts != common[:, None]).sum(axis=0)
         slipped_in = np.where(away > 0, _SLIP**away, 0) @ self._relatives
         left_over = np.clip(1 - slipped_in / np.maximum(self._pairs.count(patterns), 1), 0.1, 1)
-        return np.where(conflicts.any(axis=0), np.minimum(left_over, self._room(patterns)), 1)
+        # One more conflict never makes a pair likelier.
+        includes = ((conflicts == common[:, None]) | (common[:, None] == NONE)).all(axis=0)
+        at_most = np.where(includes, self._room(common), 1).min(axis=1, initial=1)
+        share = np.minimum.reduce([left_over, self._room(patterns), at_most])
+        return np.where(_has_conflict(patterns), share, 1)
 
     def _share(self, patterns: Ints) -> Floats:
         """A pair with missing values is also like all the pairs that it might be."""
