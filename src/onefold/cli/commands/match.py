@@ -10,6 +10,7 @@ import click
 from onefold.cli import options, output
 from onefold.cli.summary import show_counts
 from onefold.errors import counted
+from onefold.files import writing_to
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,7 +62,8 @@ def match(
     else:
         from onefold.match import write_proposals
 
-        write_proposals(proposals, sys.stdout.buffer)
+        with writing_to(sys.stdout.buffer) as out:
+            write_proposals(proposals, out)
 
 
 def _accept(graph: Graph, type: str, proposals: pa.Table, least: float, as_json: bool) -> None:
