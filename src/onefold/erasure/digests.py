@@ -38,7 +38,7 @@ def of_primary_key(records: Records) -> str:
     return _of_type(records, "record", "_resource", "_record_key")
 
 
-LOOSE = r"nullif(regexp_replace(lower(_value), '[^\pL\pN,]', '', 'g'), '')"
+LOOSE = r"regexp_replace(lower(_value), '[^\pL\pN,]', '', 'g')"
 """What is left of a `_value` by most ways to tidy it. Commas part the fields of a key."""
 
 
@@ -90,6 +90,6 @@ def spellings(records: Records, fields: Sequence[str]) -> dict[str, str]:
     loose = _of_type(records, "loose", named, LOOSE, "_resource")
     return {
         "exact": _of_type(records, "exact", named, "_value"),
-        "loose": f"CASE WHEN {LOOSE} IS NOT NULL THEN {loose} END",
+        "loose": f"CASE WHEN {LOOSE} <> '' THEN {loose} END",
         "unchanged": _of_type(records, "unchanged", named, LOOSE, "_resource", "recipe"),
     }

@@ -56,7 +56,7 @@ def forgotten(engine: Engine, draft: Draft, hits: Sequence[Hit]) -> Revision:
 def _makes_no_vertex(records: Records) -> str:
     """A condition on a `_seq`. Any other record that has what is theirs alone is theirs already."""
     steps = {"keyed": records.keyed()}
-    query = with_steps(steps, "SELECT _seq FROM keyed WHERE _own_key IS NULL")
+    query = with_steps(steps, "SELECT _seq FROM keyed WHERE _branch IS NULL")
     is_dropped = f"_seq IN (SELECT _seq FROM {records.engine.table('dropped', query)})"
     if records.fragments.row_keys(records.parts()):
         return f"{is_dropped} OR {is_superseded(records)}"

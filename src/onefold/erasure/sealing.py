@@ -57,7 +57,7 @@ class Sealing:
             "carried": records.carried(theirs, [], identifiers),
             "had": "SELECT _value FROM carried UNION SELECT _value FROM beside WHERE is_gone",
             "keyed": records.keyed(match=match),
-            "staying": f"SELECT * FROM keyed WHERE _own_key IS NOT NULL AND NOT {is_gone}",
+            "staying": f"SELECT * FROM keyed WHERE _branch IS NOT NULL AND NOT {is_gone}",
             "kept": records.carried("staying", [], identifiers),
             "others": """
                 SELECT _value FROM kept UNION ALL SELECT _value FROM beside WHERE NOT is_gone""",
@@ -73,11 +73,11 @@ class Sealing:
     def _of_spellings(self, fields: Sequence[str]) -> str:
         records, loose = self.records, digests.LOOSE
         spelt = digests.spellings(records, fields)
-        steps = self._values(fields) | {
-            # The others' values that are theirs too, or would be if they were tidied.
-            "alike": f"""
-                SELECT DISTINCT _value, {loose} AS tidied FROM others
-                WHERE coalesce({loose}, _value) IN (SELECT coalesce({loose}, _value) FROM had)""",
+        steps = self._values(fields)
+        # The others' values that are theirs too, or would be if they were tidied.
+        alike = f"SELECT DISTINCT _value FROM others WHERE {loose} IN (SELECT {loose} FROM had)"
+        steps |= {
+            "alike": f"SELECT * FROM {records.engine.table('alike', with_steps(steps, alike))}",
             "sole": "SELECT _value FROM had ANTI JOIN alike USING (_value)",
             "ways": f"SELECT DISTINCT _resource, recipe FROM {digests.recipes(records, fields)}",
         }
@@ -86,7 +86,7 @@ class Sealing:
             UNION ALL
             SELECT unnest([{spelt["loose"]}, {spelt["unchanged"]}])
             FROM sole CROSS JOIN ways
-            WHERE {loose} NOT IN (SELECT tidied FROM alike WHERE tidied IS NOT NULL)
+            WHERE {loose} NOT IN (SELECT {loose} FROM alike)
             UNION ALL
             SELECT unnest([{literals(sorted(digests.ways(records, fields)))}])"""
         return with_steps(steps, query)
