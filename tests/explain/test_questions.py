@@ -5,6 +5,8 @@ import pickle
 import pytest
 
 from onefold import AmbiguousError, Graph, OnefoldError
+from onefold.engine import Engine
+from onefold.explain.stored import exported_cells, properties
 from tests.support.builders import (
     branch,
     call,
@@ -151,3 +153,13 @@ def test_each_record_says_what_it_carries(graph):
         ["mail=ada@x.org", "phone=1", "name=Ada Byron born=1815"],
         ["phone=1"],
     ]
+
+
+def test_a_nested_nan_as_format_1_stored_it_is_read_as_an_export_has_it():
+    types = {"one": "JSON", "many": "JSON[]"}
+    stored = """SELECT '{"a":nan,"b":[-inf,"NaN"]}'::JSON AS v_one, [v_one] AS v_many"""
+    with Engine() as engine:
+        _, *cells = engine.row(f"SELECT 0{exported_cells(types)} FROM ({stored})")
+
+    mended = {"a": None, "b": ["-inf", "NaN"]}
+    assert properties(types, cells) == {"one": mended, "many": [mended]}
