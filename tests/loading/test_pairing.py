@@ -81,6 +81,16 @@ def test_files_that_grew_and_were_compressed_count_once(runs, rotated, end):
     assert runs.equals_a_first_load(people(rotated=rotated))
 
 
+def test_a_compressed_file_that_grew_and_was_renamed_counts_once(runs):
+    write("people.csv.gz", gzip.compress(csv(0, 2).encode()))
+    runs.load(people(rotated=True))
+    write("people-1.csv.gz", gzip.compress(csv(0, 3).encode()))
+    write("people.csv.gz", gzip.compress(csv(3, 4).encode()))
+    runs.load(people(rotated=True))
+
+    assert runs.equals_a_first_load(people(rotated=True))
+
+
 def test_a_rotated_file_that_is_overwritten_is_a_new_one_that_comes_after_it(runs):
     for day in range(0, 110, 10):
         write("people.csv", csv(day, day + 10))
@@ -119,8 +129,10 @@ def test_unchanged_files_are_not_opened_for_a_new_one(runs, monkeypatch):
     runs.load(people())
     Path("people-1.csv").unlink()
     write("people-5.csv", csv(5, 6))
-    digested, digest = [], FileSource.digest
-    monkeypatch.setattr(FileSource, "digest", lambda f: digested.append(f.name) or digest(f))
+    digested, digest = [], FileSource.digest_and_size
+    monkeypatch.setattr(
+        FileSource, "digest_and_size", lambda f: digested.append(f.name) or digest(f)
+    )
 
     assert runs.load(people()).rows_read == {5: 1}
     assert digested == ["people-5.csv"]

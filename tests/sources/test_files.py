@@ -43,7 +43,7 @@ def test_a_compressed_file_has_the_rows_and_the_digest_of_its_content(suffix):
     ingest(items("x"))
 
     assert values("x") == {"1": "a", "2": "b"}
-    assert as_source(path, "items").digest() == hashlib.sha256(CSV).hexdigest()
+    assert as_source(path, "items").digest_and_size() == (hashlib.sha256(CSV).hexdigest(), len(CSV))
 
 
 @pytest.mark.parametrize("suffix", PACKS)
@@ -82,7 +82,7 @@ def test_a_tree_of_folders_is_read_with_the_columns_in_their_names(tree, given):
 def test_the_same_bytes_in_another_partition_have_another_digest():
     first, second = (as_source(write(f"year={year}/a.csv", CSV), "a") for year in (1, 2))
 
-    assert first.digest() != second.digest()
+    assert first.digest_and_size() != second.digest_and_size()
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_folder_whose_name_looks_like_a_glob_is_that_folder():
 )
 def test_a_file_that_has_grown_gives_only_its_new_rows(name, old, added):
     source = as_source(write(name, old), name)
-    size, digest = source.size(), source.digest()
+    digest, size = source.digest_and_size()
     assert source.appended(size, digest) is None
     write(name, old + added)
 
@@ -138,7 +138,7 @@ def test_a_file_that_has_grown_gives_only_its_new_rows(name, old, added):
 )
 def test_any_other_change_needs_the_whole_file(name, old, new, options):
     source = as_source(write(name, old), name, Connector(**options))
-    size, digest = source.size(), source.digest()
+    digest, size = source.digest_and_size()
     write(name, new)
 
     assert source.appended(size, digest) is None

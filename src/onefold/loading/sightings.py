@@ -33,8 +33,12 @@ class Sighting:
     is_input: bool
 
     @cached_property
+    def digest_and_size(self) -> tuple[str | None, int | None]:
+        return self.source.digest_and_size()
+
+    @property
     def digest(self) -> str | None:
-        return self.source.digest()
+        return self.digest_and_size[0]
 
     def holds(self, origin: Origin) -> bool:
         """Whether its content is the origin's. The file is read only if nothing cheaper tells."""
@@ -46,7 +50,9 @@ class Sighting:
             return False
         return self.digest == origin.digest
 
-    def as_origin(self, number: int, content_digest: str | None, content: Content) -> Origin:
+    def as_origin(self, number: int, content: Content, same: Origin | None = None) -> Origin:
+        """`same` is an origin with its content, which spares reading it."""
+        content_digest, size = (same.digest, same.size) if same else self.digest_and_size
         return Origin(
             number,
             self.resource,
@@ -58,7 +64,7 @@ class Sighting:
             is_frame=self.is_frame,
             is_input=self.is_input,
             is_rotated=self.source.options.rotated and not self.is_frame,
-            size=self.size,
+            size=size or self.size,
         )
 
 

@@ -51,7 +51,7 @@ class Agenda:
         sighting, old = pairing.sighting, pairing.old
         is_reusable = is_reusable and old is not None and old.mapping == sighting.mapping
         if old and is_reusable and pairing.is_same:
-            same = sighting.as_origin(number, old.digest, old.content)
+            same = sighting.as_origin(number, old.content, old)
             self.unchanged.append(Update(sighting.source, old, same))
             return
         self.to_read[number] = pairing
@@ -107,7 +107,7 @@ def _update(agenda: Agenda, number: int, content: Content, added: Content | None
     """`added` is the part of `content` that a tail gave, if the source was not read whole."""
     pairing = agenda.to_read[number]
     sighting = pairing.sighting
-    new = sighting.as_origin(number, sighting.digest, content)
+    new = sighting.as_origin(number, content)
     source = agenda.tails[number].source if added else sighting.source
     has_cursor = source.options.cursor and agenda.plan.resource.primary_key
     if isinstance(source, TableSource) and has_cursor:

@@ -99,12 +99,13 @@ class File(Source):
         status = self.path.stat()
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
-    def digest(self) -> str:
-        digest = self._new_digest()
+    def digest_and_size(self) -> tuple[str, int]:
+        digest, size = self._new_digest(), 0
         with self.binary() as file:
             while block := file.read(BLOCK):
                 digest.update(block)
-        return str(digest.hexdigest())
+                size += len(block)
+        return digest.hexdigest(), size
 
     def digests_at(self, sizes: Collection[int]) -> dict[int, str]:
         digests, digest, read = {}, self._new_digest(), 0

@@ -61,16 +61,16 @@ class Source(ABC):
         """A cheap mark that changes whenever the content may have; None if there is none."""
         return None
 
-    def digest(self) -> str | None:
-        """A digest of the content, if it has one. Compressing a file does not change it."""
-        return None
+    def digest_and_size(self) -> tuple[str | None, int | None]:
+        """Of the content, if it has those. Compressing a file changes neither."""
+        return None, None
 
     def digests_at(self, sizes: Collection[int]) -> dict[int, str]:
-        """The `digest` that it had at each of some sizes, if it has only grown since."""
+        """The digest that it had at each of some sizes, if it has only grown since."""
         return {}
 
     def size(self) -> int | None:
-        """The bytes that `digest` covers, if the source could be `appended` to."""
+        """That of `digest_and_size`, if it is known without reading."""
         return None
 
     def appended(self, size: int, digest: str) -> Source | None:

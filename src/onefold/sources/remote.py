@@ -48,9 +48,10 @@ class RemoteFile(Source):
     def stamp(self) -> str | None:
         return self.version and f"etag:{self.version}"
 
-    def digest(self) -> str | None:
+    def digest_and_size(self) -> tuple[str | None, None]:
         # A web server may give two files one ETag, so that alone does not tell a file that moved.
-        return self.version and hashlib.sha256(f"{self.name} {self.version}".encode()).hexdigest()
+        named = f"{self.name} {self.version}".encode()
+        return self.version and hashlib.sha256(named).hexdigest(), None
 
     def is_empty(self) -> bool:
         return self.length == 0

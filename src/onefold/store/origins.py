@@ -57,7 +57,7 @@ class Origin:
     is_rotated: bool = False
     """Whether its connector declared that its files go away."""
     size: int | None = None
-    """A plain file's bytes: where the rows begin that are appended to it."""
+    """A file's bytes, unpacked: where the rows begin that are appended to it."""
     cursor: str | None = None
     """The greatest value of a table's `cursor` column."""
     table_rows: int | None = None
