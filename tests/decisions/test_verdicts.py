@@ -54,6 +54,56 @@ def test_same_settles_the_values_that_the_two_contested():
     assert together() == [[1, 2, 3, 4], [5], [6], [7]]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["ann@x,1,", "ann@y,1,", ",1,Nan", ",,Nan"],  # a third has a link of its own
+        ["ann@x,,Ann", "ann@y,,Ann", ",5,Ann"],  # is keyed by another value
+        ["ann@x,1,", "ann@y,,Ann", ",1,Ann", ",,Ann"],  # had linked to one of the two
+    ],
+)
+def test_records_that_were_in_doubt_between_the_two_join_them(rows):
+    load(*rows)
+
+    assert decide("same", 1, 2).contested == 0
+    assert len(together()) == 1
+
+
+def test_same_leaves_a_record_in_doubt_between_one_side_and_a_stranger():
+    load("ann@x,,Ann", "ann@y,,", ",1,Ann", "bea@x,,Ann")
+
+    assert decide("same", 1, 2).contested == 1
+    assert together() == [[1, 2], [3], [4]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "later", "expected"),
+    [
+        (["ada@x,,", ",1,"], ["jon@x,1,", ",,Jon", "jon@x,,Jon"], [[1, 2], [3, 4, 5]]),
+        (["ada@x,,", ",1,Abara"], ["jon@x,,Abara"], [[1, 2], [3]]),
+        ([",1,", ",2,"], ["ada@x,1,", "jon@x,2,"], [[1, 2], [3], [4]]),
+        ([",1,", ",2,"], ["ada@x,1,"], [[1, 2, 3]]),
+    ],
+)
+def test_later_records_pass_no_limit_by_way_of_a_same(rows, later, expected, forced_increments):
+    load(*rows)
+    decide("same", 1, 2)
+
+    load(*rows, *later)
+
+    assert together() == expected
+    assert bool(Graph().contested()) == (len(expected) > 1)
+
+
+def test_a_same_does_not_pass_to_the_other_holder_of_a_shared_phone():
+    load("ada@x,1,", ",1,", "jon@x,1,")
+    decide("same", 1, 2)
+
+    load("ada@x,,", ",1,", "jon@x,1,")
+
+    assert together() == [[1, 2], [3]]
+
+
 def test_apart_takes_a_linked_record_from_both_sides_of_a_same():
     load("ann@x,1,", "ann@y,,", ",1,")
     decide("same", 1, 2)

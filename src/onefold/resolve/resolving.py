@@ -8,12 +8,13 @@ from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import case, literal, parquet, union_all, with_steps
-from onefold.manifest import Vertex
+from onefold.manifest import Branch, Vertex
 from onefold.resolve import decided, keys
 from onefold.resolve.fragments import Fragments
 from onefold.resolve.linking import link_branch
 from onefold.resolve.nodes import nodes, spelt_values, value_column
 from onefold.resolve.records import Records
+from onefold.resolve.relinking import relinked
 from onefold.resolve.resolution import Resolution
 from onefold.resolve.verdicts import Verdicts
 from onefold.store import Snapshot, StoredTable, Tier, tiers
@@ -69,16 +70,13 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
         return Resolution(records, rules.on_ambiguous)
 
     with engine.temporary():
-        clusters, refusals = _linked(records, table, linking, verdicts.sides_apart())
+        apart = verdicts.sides_apart()
+        clusters, refusals = _linked(engine, table, linking, apart)
         if verdicts.same:
-            linked = clusters
-            clusters, overruled = verdicts.joined(verdicts.same, linked)
+            joined = verdicts.joined(table, clusters)
             if verdicts.apart:
-                keep("overruled", overruled)
-            for number, refused in refusals.items():
-                clusters, refusals[number] = verdicts.settled(
-                    table, number, refused, linked, clusters
-                )
+                keep("overruled", joined.overruled)
+            clusters, refusals = relinked(engine, table, linking, apart, joined, refusals)
         keep("joins", _joins(records, table, clusters) if clusters else _no_rows("joins"))
         keep("refusals", _refusals(records, table, refusals) if refusals else _no_rows("refusals"))
     counts = {"keyed": _keyed_by_branch(engine, table), **_link_counts(engine, files, relations)}
@@ -99,14 +97,14 @@ def stored_resolution(
     return Resolution(records, rules.on_ambiguous, relations)
 
 
-def _linking_branches(records: Records) -> list[int]:
-    """The first branch's values are its groups already, unless they come in lists."""
-    identifiers = records.identifiers()
-    return [
-        number
-        for number, branch in enumerate(records.vertex.branches)
+def _linking_branches(records: Records) -> dict[int, Sequence[Branch]]:
+    """The branches up to each that links. The first's values are its groups, unless in lists."""
+    identifiers, branches = records.identifiers(), records.vertex.branches
+    return {
+        number: branches[: number + 1]
+        for number, branch in enumerate(branches)
         if branch.link and (number or identifiers[0].values)
-    ]
+    }
 
 
 def _decided(
@@ -133,12 +131,12 @@ def _decided(
 
 
 def _linked(
-    records: Records, nodes: str, linking: Sequence[int], apart: str | None
+    engine: Engine, nodes: str, linking: dict[int, Sequence[Branch]], apart: str | None
 ) -> tuple[str | None, dict[int, str]]:
     """The clusters that the linking branches make, and the refusals of each that has any."""
-    engine, clusters, refusals = records.engine, None, {}
-    for number in linking:
-        linked = link_branch(engine, nodes, records.vertex.branches[: number + 1], clusters, apart)
+    clusters, refusals = None, {}
+    for number, branches in linking.items():
+        linked = link_branch(engine, nodes, branches, clusters, apart)
         clusters = linked.clusters
         if linked.refusals and engine.count(linked.refusals):
             refusals[number] = linked.refusals

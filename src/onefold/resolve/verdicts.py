@@ -1,7 +1,7 @@
 """What `same` and `apart` do to the clusters that links make.
 
-`same` comes after all links. Before them, its two sides would count against a limit together, and
-push out records that each had linked alone.
+`same` joins whole clusters. Before all links, its two sides would count against a limit together,
+and push out records that each had linked alone.
 """
 
 from __future__ import annotations
@@ -9,10 +9,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onefold.engine import Engine
-from onefold.engine.sql import with_steps
+from onefold.engine.sql import union_all, with_steps
 from onefold.resolve import decided
 from onefold.resolve.components import combined, components
-from onefold.resolve.nodes import value_column
+
+
+@dataclass(frozen=True)
+class Joined:
+    clusters: str
+    overruled: str
+    """A query for the `number` of each `same` that an `apart` stands against."""
+    changed: str
+    """A relation with a `node` of each cluster that is not as links made it."""
+    loose: str | None
+    """A table of each `node` whose links were undone, to be tested with the joined vertex."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Verdicts:
             SELECT number, 'left' AS side, one AS node FROM {self.apart}
             UNION SELECT number, 'right', other FROM {self.apart}"""
         if self.same:
-            clusters, _ = self.joined(self.same, None)
+            clusters, _ = self._chains(None)
             sides = f"""
                 SELECT number, side, coalesce(fellow.node, named.node) AS node
                 FROM ({sides}) AS named
@@ -53,13 +63,26 @@ class Verdicts:
                 LEFT JOIN {clusters} AS fellow ON fellow.cluster = own.cluster"""
         return self.engine.table("sides_apart", with_steps({}, sides))
 
-    def joined(self, pairs: str, clusters: str | None) -> tuple[str, str]:
-        """The clusters as some pairs join them, and a query for the numbers of those overruled.
+    def joined(self, nodes: str, linked: str | None) -> Joined:
+        """The `linked` clusters as `same` joins them."""
+        loose = linked and self._outranking(nodes, linked)
+        if loose:
+            query = f"""
+                SELECT node, coalesce(loose.node, cluster) AS cluster
+                FROM {linked} LEFT JOIN {loose} AS loose USING (node)"""
+            linked = self.engine.table("clusters", with_steps({}, query))
+        allowed, overruled = self._chains(linked)
+        clusters = self.engine.table("clusters", combined(linked, f"SELECT * FROM {allowed}"))
+        changed = union_all(f"SELECT node FROM {each}" for each in (allowed, loose) if each)
+        return Joined(clusters, overruled, f"({changed})", loose)
 
-        Where a chain of pairs leads from one side of an `apart` to the other, none of it joins.
+    def _chains(self, clusters: str | None) -> tuple[str, str]:
+        """A table of the clusters that `same` joins, and a query for the numbers overruled.
+
+        Where a chain leads from one side of an `apart` to the other, none of it joins.
         """
         engine = self.engine
-        steps = {"pairs": _between_clusters(pairs, clusters)}
+        steps = {"pairs": _between_clusters(self.same, clusters)}
         sets = components(engine, with_steps(steps, "SELECT one AS a, other AS b FROM pairs"))
         steps["broken"] = f"SELECT component FROM {sets} WHERE FALSE"
         if self.apart:
@@ -71,52 +94,44 @@ class Verdicts:
         is_broken = "component IN (SELECT component FROM broken)"
         allowed = f"SELECT node, component AS cluster FROM {sets} WHERE NOT {is_broken}"
         overruled = f"SELECT DISTINCT number FROM pairs JOIN {sets} ON node = one WHERE {is_broken}"
-        return (
-            engine.table("clusters", combined(clusters, with_steps(steps, allowed))),
-            with_steps(steps, overruled),
-        )
+        return engine.table("chains", with_steps(steps, allowed)), with_steps(steps, overruled)
 
-    def settled(
-        self, nodes: str, branch: int, refusals: str, linked: str | None, clusters: str
-    ) -> tuple[str, str]:
-        """The clusters and a branch's refusals, once `same` has joined those who shared a value.
+    def _outranking(self, nodes: str, linked: str) -> str | None:
+        """A table of each `node` of the clusters that `same` must not take whole, if there are any.
 
-        That value is refused no longer. If it keys a group that is joined to nothing, the group
-        follows it: having no more trusted value, it can neither break a limit nor bridge two
-        vertices. `linked` are the clusters before any `same`.
+        A side was its vertex's most trusted key, so nobody decided about a better one that has
+        linked to it since. That matters where another side of the chain has a better one too.
         """
         engine = self.engine
-        sharing = f"""
-            SELECT DISTINCT value, node, against >= 0 AND refused_set IS NULL AS is_over_limit
-            FROM {nodes} JOIN {refusals} ON value = {value_column(branch)}"""
-        before = linked or f"(SELECT * FROM {clusters} WHERE FALSE)"
+        sides = f"SELECT one FROM {self.same} UNION ALL SELECT other FROM {self.same}"
+        weak = f"""
+            SELECT DISTINCT node, cluster, _branch AS own FROM {nodes} JOIN {linked} USING (node)
+            WHERE _branch > 0 AND node IN ({sides})"""
+        weak = engine.table("weak_sides", with_steps({}, weak))
+        if not engine.count(weak):
+            return None
+        chains = components(engine, f"SELECT one AS a, other AS b FROM {self.same}")
         steps = {
-            "sharing": sharing,
+            "sides": f"""
+                SELECT node, component, coalesce(cluster, node) AS home
+                FROM {chains} LEFT JOIN {linked} USING (node)""",
             "placed": f"""
-                SELECT value, node, coalesce(before.cluster, node) AS was,
-                  coalesce(after.cluster, node) AS now,
-                  node = value AND after.cluster IS NULL AND is_over_limit AS is_waiting
-                FROM sharing
-                LEFT JOIN {before} AS before USING (node)
-                LEFT JOIN {clusters} AS after USING (node)""",
+                SELECT coalesce(cluster, node) AS home, _branch
+                FROM {nodes} LEFT JOIN {linked} USING (node)""",
+            "ranked": """
+                SELECT component, home, min(_branch) AS best
+                FROM sides JOIN placed USING (home) GROUP BY component, home""",
+            "outranking": f"""
+                SELECT cluster FROM {weak} JOIN sides USING (node) JOIN ranked USING (component)
+                WHERE best < own GROUP BY node, cluster
+                HAVING bool_or(ranked.home = cluster) AND count(*) > 1""",
         }
-        # A value that is refused to a waiting group alone was not settled by any `same`.
-        was, now = (f"CASE WHEN NOT is_waiting THEN {name} END" for name in ("was", "now"))
-        query = f"""
-            SELECT value, min({now}) AS cluster, bool_or(is_waiting) AS has_waiting
-            FROM placed GROUP BY value HAVING min({was}) < max({was}) AND min({now}) = max({now})"""
-        settled = engine.table("settled", with_steps(steps, query))
-        if not engine.count(settled):
-            return clusters, refusals
-        waiting = f"SELECT value AS number, value AS one, cluster AS other FROM {settled}"
-        clusters, overruled = self.joined(f"({waiting} WHERE has_waiting)", clusters)
-        lifted = f"SELECT value FROM {settled} WHERE value NOT IN (SELECT number FROM overruled)"
-        steps = {"overruled": overruled, "lifted": lifted}
-        query = f"SELECT * FROM {refusals} ANTI JOIN lifted USING (value)"
-        return clusters, engine.table("refusals", with_steps(steps, query))
+        query = f"SELECT node FROM {linked} WHERE cluster IN (SELECT cluster FROM outranking)"
+        loose = engine.table("loose", with_steps(steps, query))
+        return loose if engine.count(loose) else None
 
 
-def _between_clusters(pairs: str, clusters: str | None) -> str:
+def _between_clusters(pairs: str | None, clusters: str | None) -> str:
     """Pairs of nodes as those of the clusters that they are in."""
     if not clusters:
         return f"SELECT * FROM {pairs}"

@@ -44,7 +44,6 @@ def link(branches, records, same=(), apart=()):
         members[own_key(record)].append(as_lists)
     rank = {name: (list(map(bool, held[0])).index(True), name) for name, held in members.items()}
     groups = {frozenset([name]) for name in members}
-    contested, refused_sets = [], []
     alike = {name: group for group in joined(groups, same, apart) for name in group}
 
     def held(group, index):
@@ -61,45 +60,53 @@ def link(branches, records, same=(), apart=()):
             for trusted in range(index)
         )
 
-    for index in [i for i, branch in enumerate(branches) if branch.get("link")]:
+    def best(group):
+        return min(map(rank.get, group))[0]
+
+    def follow(groups, index):
+        """The groups after one branch, and each refused value with its set; None if contested."""
         holders = defaultdict(list)
         for group in groups:
             for value in held(group, index):
                 holders[value].append(group)
         shared = {value: parts for value, parts in holders.items() if len(parts) > 1}
-        passing = [parts for parts in shared.values() if allowed(parts, index)]
-        contested.append({v: parts for v, parts in shared.items() if parts not in passing})
-        for parts in connected(passing):
+        passing = {value: parts for value, parts in shared.items() if allowed(parts, index)}
+        refused = dict.fromkeys(shared.keys() - passing.keys())
+        for parts in connected(passing.values()):
             joins = [parts]
             if not allowed(parts, index):
-                safe = [
-                    star
-                    for star in passing
-                    if star[0] in parts and sum(min(map(rank.get, g))[0] < index for g in star) < 2
-                ]
+                stars = {value: star for value, star in passing.items() if star[0] in parts}
+                safe = [star for star in stars.values() if sum(best(g) < index for g in star) < 2]
                 joins = [each for each in connected(safe) if allowed(each, index)]
                 saved = [star for star in safe if any(star[0] in each for each in joins)]
-                refused_sets.append([s for s in passing if s[0] in parts and s not in saved])
+                lost = [value for value, star in stars.items() if star not in saved]
+                refused |= dict.fromkeys(lost, object())
             for each in joins:
                 groups = groups - each | {frozenset().union(*each)}
+        return groups, refused
 
-    linked, groups = groups, joined(groups, same, apart)
+    refusals = {}
+    for index in [i for i, branch in enumerate(branches) if branch.get("link")]:
+        groups, refusals[index] = follow(groups, index)
 
-    def is_settled(parts):
-        """Whether `same` made one of those who share a value."""
-        whole = frozenset().union(*parts)
-        return any(whole <= group for group in groups) and not any(whole <= g for g in linked)
+    group_of, loose = {name: group for group in groups for name in group}, set()
+    for chain in components(same):
+        for side in chain:
+            better = {group_of[name] for name in chain if best(group_of[name]) < rank[side][0]}
+            if group_of[side] in better and len(better) > 1:
+                loose |= group_of[side]
+    linked = {group for group in groups if not group & loose} | {frozenset([n]) for n in loose}
+    groups = joined(linked, same, apart)
+    changed = loose.union(*groups - linked)
 
-    for values in contested:
-        waiting = [
-            (value, min(others[0]))
-            for value, parts in values.items()
-            if frozenset([value]) in groups.intersection(parts) and not opposed(parts)
-            if is_settled(others := [part for part in parts if part != {value}])
-        ]
-        groups = joined(groups, waiting, apart)
-    refused = Counter(
-        contested=sum(not is_settled(parts) for each in contested for parts in each.values()),
-        refused_sets=sum(not all(map(is_settled, stars)) for stars in refused_sets),
-    )
-    return {name: min(group, key=rank.get) for group in groups for name in group}, refused
+    for index, first in refusals.items():
+        after, again = follow(groups, index)
+        near = {group for group in after if group & changed}
+        names = frozenset().union(*near)
+        groups = near | {group for group in groups if not group & names}
+        lifted = held(names, index) - again.keys()
+        refusals[index] = {v: cause for v, cause in (again | first).items() if v not in lifted}
+
+    causes = [cause for refused in refusals.values() for cause in refused.values()]
+    counts = Counter(contested=causes.count(None), refused_sets=len(set(causes) - {None}))
+    return {name: min(group, key=rank.get) for group in groups for name in group}, counts
