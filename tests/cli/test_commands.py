@@ -171,3 +171,12 @@ def test_text_in_brackets_is_printed_as_it_is():
     ingest(items(), items="id\n[red]a[/blue]\n")
 
     assert "[red]a[/blue]" in onefold("explain", "item", "items.csv:1").stdout
+
+
+def test_forget_names_a_misspelt_type(project):
+    onefold("ingest", project)
+    assert "unknown vertex type 'persn'" in onefold("forget", "persn", "mail=x", exit_code=2).stderr
+
+
+def test_an_empty_manifest_is_called_that():
+    assert "m.yaml: is empty" in onefold("ingest", write("m.yaml", "# soon\n"), exit_code=1).stderr

@@ -128,3 +128,9 @@ def test_text_that_was_saved_as_bytes_is_text_and_other_bytes_are_escaped():
     ingest(items("x"))
 
     assert values("x") == {"1": "Zoë O'Hara", "2": r"\xFF\x00", "3": r"\x5CxFF\x5Cx00"}
+
+
+def test_a_damaged_footer_is_refused_without_the_query():
+    write("items.parquet", b"PAR1" + b"x" * 50 + b"PAR1")
+    message = refusal(items("x"))
+    assert "is not a readable Parquet file" in message and "SELECT" not in message

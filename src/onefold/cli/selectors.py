@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from onefold.explain.selecting import Selector
 
 
-def type_and_selectors(graph: Graph, words: Sequence[str]) -> tuple[str | None, list[Selector]]:
-    """Read `[TYPE] WHAT [vs WHAT]`."""
+def type_and_selectors(
+    graph: Graph, words: Sequence[str], most: int = 2
+) -> tuple[str | None, list[Selector]]:
+    """Read `[TYPE] WHAT [vs WHAT]`. A first word past the `most` selectors was meant as a type."""
     types = graph.summary().vertices if len(words) > 1 else {}
     type = words[0] if types and words[0] in types else None
     selectors = _selectors(words[1:] if type else words)
-    if len(selectors) == 3 and not type and "=" not in words[0]:
+    if len(selectors) == most + 1 and not type and "=" not in words[0]:
         raise click.UsageError(unknown("vertex type", words[0], types))
     if len(selectors) not in (1, 2):
         raise click.UsageError("name one vertex or record, or two")

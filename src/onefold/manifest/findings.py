@@ -59,6 +59,8 @@ class Findings:
 
     def read(self, model: type[M], data: Any) -> M:
         """Build a model from what is sound in `data`; raise only if nothing is."""
+        if data is None:
+            raise ManifestError([Fault("is empty", self.file)])
         with suppress(_Noted):
             built: M = self._value(model, data, _Spot(self._nowhere, None, "the document"))
             return built

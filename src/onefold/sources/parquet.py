@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from onefold.engine import Engine, FileScan, QueryError
 from onefold.engine.sql import parquet, paths
+from onefold.errors import SourceError
 from onefold.sources.contents import File
 from onefold.sources.lakes import refuse_part_of_a_table
 from onefold.sources.names import matching
@@ -27,7 +28,7 @@ def open_parquet(file: File, engine: Engine, wanted: Collection[str]) -> Reader:
     try:
         described = engine.rows(f"DESCRIBE SELECT * FROM {parquet([path])}")
     except QueryError as error:
-        raise refusal(file, f"is not a readable Parquet file ({error})") from error
+        raise _unreadable(file, error) from error
     names, types = [column[0] for column in described], [column[1] for column in described]
     # The engine numbers `x` beside `X`, and rounds long decimals.
     if not any(re.search(r"_\d+$", name) for name in names) and not _needs_arrow(engine, path):
@@ -137,8 +138,12 @@ def _opened(file: File, path: Path) -> Iterator[Any]:
         with ParquetFile(path, coerce_int96_timestamp_unit="us") as opened:
             yield opened
     except (pa.ArrowException, OSError) as error:
-        gist = str(error).partition("\n")[0]
-        raise refusal(file, f"is not a readable Parquet file ({gist})") from error
+        raise _unreadable(file, error) from error
+
+
+def _unreadable(file: File, error: Exception) -> SourceError:
+    gist = str(error).partition("\n")[0]
+    return refusal(file, f"is not a readable Parquet file ({gist})")
 
 
 def _holds(folder: PurePath, ending: str) -> bool:

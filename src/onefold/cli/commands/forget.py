@@ -28,7 +28,7 @@ def forget(graph: Graph, words: list[str], file: Path | None, dry_run: bool, as_
     WHAT is as in 'onefold explain'.
     """
     if file is None:
-        type, selectors = type_and_selectors(graph, words)
+        type, selectors = type_and_selectors(graph, words, most=1)
         if len(selectors) > 1:
             raise click.UsageError("name one vertex, or list several in a --file")
     elif len(words) > 1:
