@@ -6,7 +6,7 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -56,6 +56,16 @@ def writing_to(output: Output) -> Iterator[BinaryIO]:
     else:
         yield output
         output.flush()
+
+
+def refuse_to_replace(output: object, needed: Iterable[object]) -> None:
+    """An output may not take the place of a file that the run needs. Only paths are compared."""
+    if not isinstance(output, str | os.PathLike) or Path(output).is_char_device():
+        return
+    place = os.path.realpath(output)
+    for file in needed:
+        if isinstance(file, str | os.PathLike) and os.path.realpath(file) == place:
+            raise OnefoldError(f"this run also uses {file}; name another file to write")
 
 
 def keep_access(old: Path, new: Path) -> None:

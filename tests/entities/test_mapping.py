@@ -471,3 +471,20 @@ def test_the_example_gives_its_entities():
     fragments = onefold("map-csv", EXAMPLE / "mapping.yml", "-i", EXAMPLE / "directors.csv").stdout
     entities = onefold("aggregate", stdin=fragments).stdout
     assert entities == (EXAMPLE / "entities.ijson").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("source", "command"),
+    [
+        ("csv_url: kept", "map"),
+        ("csv_url: file://{folder}/kept", "map"),
+        ("database: sqlite:///kept\n    table: t", "map"),
+        ("csv_url: other", "map-csv -i kept"),
+    ],
+)
+def test_fragments_replace_neither_a_source_nor_the_mapping(source, command):
+    kept, path = write("kept", "ref,name\n1,Al\n"), mapping(source=source.format(folder=Path.cwd()))
+    for output in (kept, path):
+        before = Path(output).read_bytes()
+        assert "also uses" in onefold(*command.split(), path, "-o", output, exit_code=1).stderr
+        assert Path(output).read_bytes() == before

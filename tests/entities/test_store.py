@@ -209,3 +209,9 @@ def test_a_slow_reader_outlasts_the_servers_limit_on_idle_transactions(postgres)
     next(entities)
     time.sleep(0.6)
     assert len(list(entities)) == 2999
+
+
+def test_iterate_does_not_replace_its_database():
+    onefold("store", "write", "-d", "d", stdin=as_lines([fragment("a")]))
+    onefold("store", "iterate", "-d", "d", "-o", "followthemoney.store", exit_code=1)
+    assert parsed(onefold("store", "iterate", "-d", "d").stdout)[0]["id"] == "a"

@@ -1,5 +1,6 @@
 import errno
 import io
+import json
 import random
 from itertools import combinations
 from pathlib import Path
@@ -209,3 +210,35 @@ def test_a_store_is_as_private_as_its_input():
     path.chmod(0o600)
     link_entities(path, "out.ijson", store="s")
     assert Path("s").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--rules kept -o kept",
+        "--resolver kept -o ./kept",
+        "--write-resolver kept -o kept",
+        "-i kept --write-resolver kept",
+    ],
+)
+def test_no_output_replaces_another_file_of_the_run(options):
+    kept = write("kept", as_lines([firm("a")]))
+    assert "also uses kept" in onefold("link", *options.split(), stdin="", exit_code=1).stderr
+    assert parsed(kept.read_text())[0]["id"] == "a"
+
+
+def test_the_counts_as_json_tell_of_schemata_in_plain_words():
+    write("in.ijson", as_lines([firm("a", "8"), firm("b", "8", schema="Person"), firm("c", "9")]))
+    onefold("link", "-i", "in.ijson", "--json", exit_code=2)
+    summary = json.loads(onefold("link", "-i", "in.ijson", "-o", "out.ijson", "--json").stdout)
+    assert summary["entities"] == 3
+    assert summary["notices"][1].endswith("would join schemata that exclude each other")
+
+
+def test_a_forgotten_entity_that_is_still_in_the_input_is_told_of():
+    fragments = [firm("a", "8"), firm("b", "8"), firm("c", "9")]
+    assert linked(fragments, store="kept")[1].notices == []
+    Graph("kept").forget("entity", {"id": "a"})
+    entities, summary = linked(fragments, store="kept")
+    assert groups(entities) == ["a", "b", "c"] and "2 forgotten" in summary.notices[0]
+    assert Graph("kept").vertices("entity").num_rows == 1

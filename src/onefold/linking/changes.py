@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+def count_unstored(ids: str, records: str) -> str:
+    """A query that counts the entities for which the graph has no record."""
+    return f"""
+        WITH records AS ({records})
+        SELECT count(*) FROM {ids} AS ids ANTI JOIN records ON ids.key = records.{column("id")}"""
+
+
 def find_joined(engine: Engine, ids: str, records: str, resolved: str) -> str:
     """A table of the entities that join others or take a resolver's id, with the id that `stays`.
 

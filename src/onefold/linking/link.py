@@ -25,13 +25,13 @@ from onefold.entities import (
     writing,
 )
 from onefold.errors import counted
-from onefold.explain.refusals import refusals
+from onefold.explain.refusals import Refusal, refusals
 from onefold.explain.selecting import StoredGraph
-from onefold.files import StrPath, replacing
+from onefold.files import StrPath, refuse_to_replace, replacing
 from onefold.linking import changes, resolver_files
 from onefold.linking.clusters import NO_CLUSTERS, Clusters
 from onefold.linking.entity_table import EntityTable
-from onefold.linking.manifest import ENTITIES, REFERENCES, TYPE, funnel, manifest_for
+from onefold.linking.manifest import ENTITIES, REFERENCES, TYPE, funnel, manifest_for, schema_fields
 from onefold.linking.pending import PendingGraph, PendingStore
 from onefold.linking.records import all_records, fillable, linkable_records
 from onefold.linking.resolver_files import PairJudgement
@@ -72,6 +72,8 @@ def link_entities(
     `rules` is a funnel's file. `resolver` and `write_resolver` are nomenklatura's files. A `store`
     keeps the result as a graph, and the decisions made there count in the next run.
     """
+    refuse_to_replace(output, [rules, resolver, write_resolver])
+    refuse_to_replace(write_resolver, [rules, *paths_in(source)])
     branches = funnel(read_rules(rules or DEFAULT_RULES))
     judgements = resolver_files.read_resolver(resolver) if resolver else []
     with ExitStack() as stack:
@@ -88,7 +90,7 @@ def link_entities(
             lines.writelines(aggregated(source, on_conflict, memory, merged))
         manifest, decisions = run.prepare(branches, judgements)
         run.link(manifest, decisions, accept_losses)
-        refused, joins = run.find_changes(list_joins=bool(write_resolver))
+        unlinked, joins = run.find_changes(list_joins=bool(write_resolver))
         renamed = rename(run.lines, run.changes, file, on_conflict, memory)
         if write_resolver and resolver_draft:
             aparts = changes.unjudged_aparts(run.graph.decisions(), decisions)
@@ -102,7 +104,7 @@ def link_entities(
         if store:
             modes = [path.stat().st_mode for path in paths_in(source)]
             pending.publish(reduce(and_, modes) if modes else None)
-    notices = [*merged.notices, *refused, *renamed.notices]
+    notices = [*merged.notices, *unlinked, *renamed.notices]
     return LinkSummary(merged.read, merged.written, renamed.written, notices)
 
 
@@ -155,7 +157,7 @@ class _LinkRun:
             self.graph.load_decisions(decisions)
 
     def find_changes(self, list_joins: bool) -> tuple[list[str], list[tuple[str, str]]]:
-        """Write `changes`. Tells of the refused joins, and lists those new to the resolver."""
+        """Write `changes`. Tells of what is not linked, and lists joins new to the resolver."""
         ids, clusters = self._relation("ids"), self._relation("clusters")
         with Engine(self._memory) as engine, self.changes.open("wb") as file:
             graph = StoredGraph(engine, self._store.draft)
@@ -163,7 +165,16 @@ class _LinkRun:
             lines = changes.changes_by_line(ids, self._relation(REFERENCES), joined, clusters)
             engine.write_lines(lines, file)
             joins = engine.rows(changes.unjudged_joins(joined, clusters)) if list_joins else []
-            return self._refusals(graph), joins
+            return [*self._forgotten(graph, ids), *self._refusals(graph)], joins
+
+    def _forgotten(self, graph: StoredGraph, ids: str) -> list[str]:
+        if not self._store.draft.commit.erased:
+            return []
+        (count,) = graph.engine.row(changes.count_unstored(ids, graph.of_type(TYPE).members()))
+        if not count:
+            return []
+        forgotten = counted(count, "forgotten entity", "forgotten entities")
+        return [f"the input still has {forgotten}, which the output has too, unlinked"]
 
     def _refusals(self, graph: StoredGraph) -> list[str]:
         counts = self.graph.summary().vertices[TYPE]
@@ -173,5 +184,12 @@ class _LinkRun:
         shown = refusals(graph, TYPE, limit=_REFUSALS_SHOWN, with_vertices=False)
         return [
             "not linked: " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n),
-            *(f"  {one.reason}" for one in shown),
+            *(f"  {_reason(one)}" for one in shown),
         ]
+
+
+def _reason(refusal: Refusal) -> str:
+    """The branches that guard the schemata are in no user's rules, so they are not named."""
+    if refusal.against not in schema_fields():
+        return refusal.reason
+    return f"{refusal.value} would join schemata that exclude each other"

@@ -9,7 +9,7 @@ import click
 
 from onefold.cli import options
 from onefold.cli.commands import entities
-from onefold.cli.output import say
+from onefold.cli.output import print_json, say
 from onefold.errors import counted, printable
 
 
@@ -30,8 +30,13 @@ from onefold.errors import counted, printable
 @click.option("--accept-losses", is_flag=True, help="Let the store lose most of its entities.")
 @entities.on_conflict
 @options.memory
+@options.as_json
 def link(
-    infiles: list[entities.File], outfile: entities.File, print_rules: bool, **settings: Any
+    infiles: list[entities.File],
+    outfile: entities.File,
+    print_rules: bool,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Merge FollowTheMoney entities that share an identifier, and make references follow."""
     from onefold.linking import default_rules, link_entities
@@ -39,7 +44,12 @@ def link(
     if print_rules:
         click.echo(default_rules(), nl=False)
         return
+    if as_json and not isinstance(outfile, str | Path):
+        raise click.UsageError("--json prints the counts; add -o for the entities")
     summary = link_entities(infiles, outfile, **settings)
+    if as_json:
+        print_json(summary)
+        return
     say(f"{counted(summary.ids, 'id')} -> {counted(summary.entities, 'entity', 'entities')}")
     for notice in summary.notices:
         say(printable(notice))

@@ -10,7 +10,7 @@ from onefold.entities.memory import Memory
 from onefold.entities.output import writing
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused
-from onefold.files import StrPath
+from onefold.files import StrPath, refuse_to_replace
 
 
 def map_sources(
@@ -67,6 +67,8 @@ def _run(
             from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 
         queries = load_mapping(mapping, dataset, needs_source=rows is None)
+        named = (file for query, _ in queries for file in tables.local_files(query))
+        refuse_to_replace(output, [mapping, rows, *named])
         watched = collisions.may_collide(plan for _, plan in queries)
         with Engine(for_engine) as engine:
             keys = engine.scratch / "keys.jsonl"

@@ -42,10 +42,22 @@ def load_tables(
         yield _csv_table(engine, file, names, encoding)
 
 
+def local_files(query: Query) -> list[str]:
+    """The files that a query may read on this machine."""
+    files = [_as_path(address) for address in (*query.csv_url, *query.csv_urls)]
+    if query.database:
+        files.append(expandvars(query.database).partition(":///")[2].partition("?")[0])
+    return [file for file in files if file and "\0" not in file]
+
+
 def _located(engine: Engine, address: str) -> str | FileSource:
-    place = expandvars(address)
-    if place.lower().startswith(("http://", "https://")):
+    if expandvars(address).lower().startswith(("http://", "https://")):
         return _download(engine, address)
+    return _as_path(address)
+
+
+def _as_path(address: str) -> str:
+    place = expandvars(address)
     if place.lower().startswith("file://"):
         from urllib.request import url2pathname  # which takes 20 ms to load
 

@@ -20,6 +20,7 @@ from onefold.entities.store.rows import NO_ORIGIN
 from onefold.entities.summary import Summary
 from onefold.entities.workers import collector_paused, map_here
 from onefold.errors import StoreError, require
+from onefold.files import refuse_to_replace
 
 if TYPE_CHECKING:
     from followthemoney import EntityProxy
@@ -90,6 +91,7 @@ class Dataset:
 
     def export(self, output: File, *, on_conflict: OnConflict = "refuse") -> Summary:
         """Write the merged entities as lines of JSON, in the order of their ids."""
+        refuse_to_replace(output, [self._database.name])
         summary, to_lines = Summary(), partial(rows.to_lines, Merger(on_conflict))
         with writing(output, streaming=True) as file, self._memory.workers(rows.__name__) as pool:
             file.writelines(
