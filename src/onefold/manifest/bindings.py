@@ -6,12 +6,7 @@ import re
 from typing import Annotated, ClassVar, Literal
 
 from onefold.manifest.model import Model
-from onefold.manifest.values import (
-    Name,
-    Names,
-    Texts,
-    between,
-)
+from onefold.manifest.values import Name, Names, Texts, between
 
 
 def text_encoding(name: str) -> str:

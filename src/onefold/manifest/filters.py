@@ -7,11 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from onefold.manifest.document import Located, plain
 from onefold.manifest.model import Model
-from onefold.manifest.values import (
-    LISTED,
-    Before,
-    Name,
-)
+from onefold.manifest.values import LISTED, Before, Name
 
 _LOGICAL = ("AND", "OR", "NOT", "IF_THEN")
 _PYTHON_NAMES = {"eq": "==", "ne": "!=", "gt": ">", "ge": ">=", "lt": "<", "le": "<="}

@@ -12,9 +12,7 @@ from onefold.manifest.findings import Findings
 from onefold.manifest.model import Model
 from onefold.manifest.pipeline import Call, NamedTransform, OnAmbiguous, Resource
 from onefold.manifest.schema import Edge, EdgeConfig, Schema, Vertex
-from onefold.manifest.values import (
-    Free,
-)
+from onefold.manifest.values import Free
 
 
 class IngestionModel(Model):

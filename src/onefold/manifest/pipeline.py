@@ -16,14 +16,7 @@ from onefold.manifest.document import Located
 from onefold.manifest.findings import AsModel
 from onefold.manifest.model import Model
 from onefold.manifest.schema import Edge, Property
-from onefold.manifest.values import (
-    LISTED,
-    Before,
-    Name,
-    Names,
-    Params,
-    Texts,
-)
+from onefold.manifest.values import LISTED, Before, Name, Names, Params, Texts
 
 OnAmbiguous = Literal["all", "first", "skip", "error"]
 Selector = Name | tuple[Name, ...]

@@ -11,16 +11,7 @@ from onefold.manifest.document import plain
 from onefold.manifest.filters import Filter
 from onefold.manifest.model import Model
 from onefold.manifest.patterns import case_folded
-from onefold.manifest.values import (
-    LISTED,
-    NOT_EMPTY,
-    Before,
-    Free,
-    Name,
-    Names,
-    Texts,
-    between,
-)
+from onefold.manifest.values import LISTED, NOT_EMPTY, Before, Free, Name, Names, Texts, between
 
 GENERAL_PLACEHOLDERS = ("null", "\\n", "n/a", "#n/a")
 FUNNEL_PLACEHOLDERS = (*GENERAL_PLACEHOLDERS, "none", "unknown", "-")

@@ -13,14 +13,7 @@ import msgspec
 from onefold.errors import Fault, ManifestError, nearest
 from onefold.manifest.document import Located, Spelt, read_yaml
 from onefold.manifest.model import Model
-from onefold.manifest.values import (
-    LISTED,
-    NOT_EMPTY,
-    Before,
-    Name,
-    Names,
-    listed,
-)
+from onefold.manifest.values import LISTED, NOT_EMPTY, Before, Name, Names, listed
 
 MAX_INCLUDES = 1000
 
