@@ -14,12 +14,12 @@ from tests.support.builders import branch, funnel, ingest, manifest, vertex
 SEEDS = range(*map(int, os.environ.get("ONEFOLD_SEEDS", "0,1").split(",")))
 
 
-def load(*rows, limit=1):
-    """Each row is `mail,phone,name`, and the last two link."""
-    links = [branch("phone", link=True), branch("name", link=True)]
-    person = funnel("person", [branch("mail", limit=limit), *links])
+def load(*rows, limit=1, order=("mail", "phone", "name")):
+    """Each row is `mail,phone,name`, and all but the first branch link."""
+    links = [branch(field, link=True) for field in order[1:]]
+    person = funnel("person", [branch(order[0], limit=limit), *links])
     people = "\n".join(["mail,phone,name", *rows, ""])
-    ingest(manifest([person], {"people": [vertex("person")]}), people=people)
+    ingest(manifest([person], {"people": [vertex("person")]}), {"rekey": True}, people=people)
 
 
 def decide(verdict, first, second):
@@ -100,6 +100,56 @@ def test_a_same_does_not_pass_to_the_other_holder_of_a_shared_phone():
     decide("same", 1, 2)
 
     load("ada@x,,", ",1,", "jon@x,1,")
+
+    assert together() == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize(("named", "expected"), [(1, [[1, 3], [2]]), (2, [[1], [2, 3]])])
+def test_same_stays_with_the_named_part_of_a_vertex(named, expected):
+    load("ann@x,,", "ann@y,,", "ann@z,,")
+    decide("same", 1, 2)
+    decide("same", named, 3)
+
+    Graph().undo(1)
+
+    assert together() == expected
+
+
+def test_same_follows_its_identifier_into_several_groups_of_one_vertex(forced_increments):
+    load(",,Ann", ",,Annie")
+    decide("same", 1, 2)
+
+    load("ann@x,,Ann", ",,Annie", ",1,Ann")
+
+    assert together() == [[1, 2, 3]]
+    assert Graph().explain("person", {"name": "Annie"})[0].decisions
+
+
+def test_apart_holds_where_a_rekey_gives_two_identifiers_one_key():
+    rows = ["ann@x,1,", "bea@x,1,", "ann@x,,"]
+    load(*rows)
+    Graph().decide("apart", "person", {"mail": "ann@x"}, {"mail": "bea@x"})
+
+    load(*rows, order=("phone", "mail", "name"))
+
+    assert together() == [[1, 3], [2]]
+
+
+def test_apart_takes_out_its_record_on_whichever_side_it_was_named(forced_increments):
+    person = funnel("person", ["mail", "phone"])
+    data = manifest([person], {"people": {"pipeline": [vertex("person")], "primary_key": ["no"]}})
+    ingest(data, people="no,mail,phone\nW,wil@x,1\nH,hal@x,2\n")
+    Graph().decide("apart", "person", {"mail": "wil@x"}, "people.csv:2")
+
+    ingest(data, people="no,mail,phone\nW,wil@x,1\nH,wil@x,2\n")
+
+    assert together() == [[1], [2]]
+
+
+def test_a_record_keeps_its_key_when_it_is_apart_from_a_group_that_it_links_to():
+    load("ann@x,1,Ann", "ann@x,1,Annie", ",1,")
+
+    Graph().decide("apart", "person", "people.csv:1", {"phone": "1"})
 
     assert together() == [[1, 2], [3]]
 

@@ -53,11 +53,13 @@ def side_of(hit: Hit, selector: Selector, whole_vertex: bool) -> str:
     """What a user named: the record, the identifier, or else the vertex by its key."""
     resolution = hit.resolution
     named = f"_key = {literal(hit.key)} AND _seq = {hit.seq}"
-    if whole_vertex or (isinstance(selector, str) and not hit.is_by_row):
-        query = with_steps(
-            {"sides": vertex_sides(resolution)},
-            f"SELECT side FROM sides WHERE _key = {literal(hit.key)}",
-        )
+    is_id = isinstance(selector, str) and not hit.is_by_row
+    if whole_vertex or is_id:
+        # Of equally trusted keys the named one is held, as the others may be parted from it.
+        own_key = literal(str(selector) if is_id else hit.own_key)
+        either = f"_key = {literal(hit.key)} AND _own_key IN (_key, {own_key})"
+        query = _of_members(resolution, _group(resolution), either)
+        query += "\nORDER BY _branch, _own_key = _key, _seq LIMIT 1"
     elif isinstance(selector, str):
         query = _of_members(resolution, _record(resolution), named)
     else:
@@ -67,11 +69,8 @@ def side_of(hit: Hit, selector: Selector, whole_vertex: bool) -> str:
 
 
 def vertex_sides(resolution: Resolution) -> str:
-    """Each vertex's `_key` and `side`: its key or, if a decision gave it that, its record."""
-    side = _key(resolution)
-    if resolution.records.taken_out:
-        side = case([("_unshared IS NOT NULL", _record(resolution))], side)
-    steps = {"sides": _of_members(resolution, side, "_own_key = _key")}
+    """Each vertex's `_key` and `side`."""
+    steps = {"sides": _of_members(resolution, _group(resolution), "_own_key = _key")}
     return with_steps(steps, "SELECT _key, arg_min(side, _seq) AS side FROM sides GROUP BY _key")
 
 
@@ -88,9 +87,7 @@ def decided_vertices(resolution: Resolution) -> str:
             " 0 AS right_seq, FALSE AS is_accepted WHERE FALSE"
         )
     fits = decided.anchored(resolution.records, decisions)
-    held = decided.held_nodes(
-        resolution.engine, fits, decisions, f"(SELECT DISTINCT _seq, _own_key AS node FROM {fits})"
-    )
+    held = resolution.held_groups(fits, decisions)
     steps = {
         "members": resolution.members(),
         "groups": f"""
@@ -143,6 +140,13 @@ def _plain_resources(resolution: Resolution) -> str:
         if len(own) == 1 and own[0].level.parent is None:
             names.append(literal(name))
     return ", ".join(names)
+
+
+def _group(resolution: Resolution) -> str:
+    """A record's key or, if a decision gave it that, the record."""
+    if not resolution.records.taken_out:
+        return _key(resolution)
+    return case([("_unshared IS NOT NULL", _record(resolution))], _key(resolution))
 
 
 def _key(resolution: Resolution) -> str:

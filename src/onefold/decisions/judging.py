@@ -60,7 +60,7 @@ def judgement(
     held = [_groups(hit, side) for hit, side in zip(hits, sides, strict=True)]
     if verdict == "apart" and hits[0].key == hits[1].key:
         shares_key = hits[0].own_key == hits[1].own_key or bool(held[0][0] & held[1][0])
-        sides = _partable(sides, shares_key)
+        _refuse_inseparable(sides, shares_key)
     return Judgement(verdict, name, sides, {name: held[0][1] | held[1][1]})
 
 
@@ -78,19 +78,15 @@ def _groups(hit: Hit, side: str) -> tuple[set[str], set[str]]:
     return own or set(found), set(found)
 
 
-def _partable(sides: list[str], shares_key: bool) -> list[str]:
-    """Two sides of one vertex. If they share their key, a record comes first, to be taken out."""
+def _refuse_inseparable(sides: Sequence[str], shares_key: bool) -> None:
+    """Of two sides of one vertex that share their key, one must be a record, to be taken out."""
     if sides[0] == sides[1]:
         raise OnefoldError(f"both are {sides[0]}, so nothing can tell them apart")
-    records = [side for side in sides if side.startswith(('{"_key":', '{"_content":'))]
-    if not shares_key or sides[0] in records:
-        return sides
-    if not records:
+    if shares_key and not any(side.startswith(('{"_key":', '{"_content":')) for side in sides):
         raise OnefoldError(
             "the same records carry both; name the one to take out as FILE:ROW, which "
             "'onefold explain' shows"
         )
-    return sides[::-1]
 
 
 def _refuse_moved_rows(

@@ -5,11 +5,12 @@ from __future__ import annotations
 import getpass
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import permutations
 from typing import NoReturn
 
 from onefold.decisions.anchors import anchor_of, decided_vertices
 from onefold.engine import Engine
-from onefold.engine.sql import literal, parquet, select, union_all, with_steps
+from onefold.engine.sql import case, literal, parquet, select, union_all, with_steps
 from onefold.errors import OnefoldError
 from onefold.history import seal
 from onefold.resolve import Resolution, components, decided
@@ -29,15 +30,20 @@ def numbered(engine: Engine, draft: Draft, base: Commit, given: str) -> str:
     columns = {name: name for name in ("place", "verdict", "type")}
     columns |= {"time": f"coalesce(time, {literal(now)})", "note": "nullif(note, '')"}
     columns["who"] = f"coalesce(who, {literal(_user())})"
-    seals = {}
-    for side in decided.SIDES:
-        columns |= {f"{side}_{name}": sql for name, sql in anchor_of(f'"{side}"').items()}
+    # Only the left of an `apart` can be taken out, if the two should come to share a key.
+    is_turned = "verdict = 'apart' AND left_kind = 'identifier' AND right_kind <> 'identifier'"
+    turned, seals = {name: name for name in columns}, {}
+    for side, other in permutations(decided.SIDES):
+        for name, sql in anchor_of(f'"{side}"').items():
+            columns[f"{side}_{name}"] = sql
+            turned[f"{side}_{name}"] = case([(is_turned, f"{other}_{name}")], f"{side}_{name}")
         seals[f"{side}_seal"] = seal(base, f"concat({side}_kind, {side}_fields, {side}_values)")
     pair = "type, verdict, least(left_seal, right_seal), greatest(left_seal, right_seal)"
     steps = {
         "given": given,
         "anchors": f"SELECT {select(columns)} FROM given",
-        "sealed": f"SELECT *, {select(seals)} FROM anchors",
+        "turned": f"SELECT {select(turned)} FROM anchors",
+        "sealed": f"SELECT *, {select(seals)} FROM turned",
         "once": f"""
             SELECT * FROM sealed
             QUALIFY row_number() OVER (PARTITION BY {pair} ORDER BY place) = 1""",
@@ -94,7 +100,7 @@ def refuse_contradictions(
 ) -> None:
     """Refuse new decisions that overrule a `same`, or if they are `only_same`, split a vertex.
 
-    A `same` can split one only by making an `apart` count against one of its links.
+    A `same` can split one only by making another decision count against one of its links.
     """
     for table in revision.after.tables:
         stored = draft.commit.table(table.key)
@@ -109,8 +115,8 @@ def refuse_contradictions(
         if only_same and table.type in revision.moves:
             split = f"SELECT old_key FROM {revision.moves[table.type]} WHERE fate = 'split'"
             if "holds" in stored.tiers and engine.rows(f"{split} LIMIT 1"):
-                named = _decisions_about(engine, draft, stored, split, "verdict = 'apart'")
-                _refuse(named, "this would split a vertex, by an 'apart' about one of its links")
+                named = _decisions_about(engine, draft, stored, split)
+                _refuse(named, "this would split a vertex, by a decision about one of its links")
 
 
 def _holding(draft: Draft, table: StoredTable) -> str:
@@ -121,7 +127,7 @@ def _holding(draft: Draft, table: StoredTable) -> str:
 
 
 def _decisions_about(
-    engine: Engine, draft: Draft, table: StoredTable, vertices: str, condition: str = "TRUE"
+    engine: Engine, draft: Draft, table: StoredTable, vertices: str
 ) -> list[tuple[int, str]]:
     """The number and verdict of the first few earlier decisions about some vertices."""
     if not draft.commit.decisions:
@@ -129,7 +135,6 @@ def _decisions_about(
     query = f"""
         SELECT number, verdict FROM {parquet([draft.path(draft.commit.decisions)])}
         WHERE number IN (SELECT number FROM holding WHERE _key IN (SELECT * FROM vertices))
-          AND {condition}
         ORDER BY verdict, number LIMIT {_MOST_NAMED}"""
     return engine.rows(with_steps({"holding": _holding(draft, table), "vertices": vertices}, query))
 

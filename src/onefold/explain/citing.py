@@ -53,12 +53,11 @@ def holds_on(resolution: Resolution, decisions: str | None, rows: str) -> list[H
         "concerned", f"SELECT * FROM {decisions} WHERE number IN ({literals(numbers)})"
     )
     fits = decided.anchored(records, concerned)
-    nodes = f"(SELECT DISTINCT _seq, _own_key AS node FROM {fits})"
     overruled = relations.get("overruled", f"(SELECT {NO_TEXT} AS number WHERE FALSE)")
     query = f"""
         SELECT side, node, number, verdict, who, time, note,
           number IN (SELECT CAST(number AS BIGINT) FROM {overruled})
-        FROM {decided.held_nodes(engine, fits, concerned, nodes)}
+        FROM {resolution.held_groups(fits, concerned)}
         JOIN {concerned} USING (number, verdict)
         WHERE node IN (SELECT _own_key FROM {rows}) ORDER BY number, side, node"""
     found = engine.rows(with_steps({}, query))

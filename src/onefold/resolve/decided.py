@@ -23,7 +23,7 @@ from onefold.resolve.nodes import nodes, value_column, value_of
 from onefold.resolve.records import Records
 
 SIDES = ("left", "right")
-MAY_TAKE_OUT = "verdict = 'apart' AND left_kind <> 'identifier'"
+MAY_TAKE_OUT = "verdict = 'apart'"
 _FOUND = "number, side, _seq, _own_key"
 
 
@@ -121,14 +121,24 @@ def takeouts(records: Records, decisions: str, fits: str) -> str | None:
     None if there is no such decision.
     """
     steps = {
-        "about_records": f"SELECT number FROM {decisions} WHERE {MAY_TAKE_OUT}",
-        "lefts": f"""
-            SELECT number, _seq, _own_key FROM {fits}
-            WHERE side = 'left' AND number IN (SELECT number FROM about_records)""",
-        "all_rights": f"SELECT number, _seq, _own_key FROM {fits} WHERE side = 'right'",
-        "rights": "SELECT * FROM all_rights ANTI JOIN lefts USING (number, _seq)",
+        "sides": f"""
+            SELECT number, side, _seq, _own_key, is_own, left_kind, left_fields, right_fields,
+              bool_or(is_own) OVER (PARTITION BY number, side) AS keys_a_group,
+              min(side) OVER (PARTITION BY number, _seq) AS first_side
+            FROM {fits} JOIN {decisions} USING (number) WHERE {MAY_TAKE_OUT}""",
+        "lefts": "SELECT * FROM sides WHERE side = 'left'",
+        "rights": "SELECT * FROM sides WHERE first_side = 'right'",
+        # A record must leave the group that the other side holds. Two values of one branch must
+        # not meet under a third key; nor others, once they key no group of their own.
+        "meeting": """
+            SELECT number, _own_key FROM sides
+            WHERE side = first_side AND CASE
+              WHEN left_kind <> 'identifier' THEN is_own OR NOT keys_a_group
+              WHEN left_fields = right_fields THEN NOT is_own
+              ELSE NOT keys_a_group END
+            GROUP BY number, _own_key HAVING min(side) < max(side)""",
     }
-    together = "SELECT DISTINCT number FROM lefts JOIN rights USING (number, _own_key)"
+    together = "SELECT DISTINCT number FROM meeting"
     together = records.engine.table("together", with_steps(steps, together))
     if not records.engine.count(together):
         return None
@@ -159,18 +169,38 @@ def with_takeouts(records: Records, decisions: str, values: str) -> Records:
     return Records(records.fragments, records.vertex, table)
 
 
-def held_nodes(engine: Engine, fits: str, decisions: str, nodes: str) -> str:
+def has_scattered_side(engine: Engine, fits: str) -> bool:
+    """Whether some identifier keys no group, and is carried by several."""
+    query = f"""
+        SELECT 1 FROM {fits} GROUP BY number, side
+        HAVING NOT bool_or(is_own) AND min(_own_key) < max(_own_key) LIMIT 1"""
+    return bool(engine.rows(query))
+
+
+def held_nodes(
+    engine: Engine, fits: str, decisions: str, nodes: str, clusters: str | None = None
+) -> str:
     """A table of each `node` that a `side` of a decision holds, with its `number` and `verdict`.
 
     An identifier holds the group that it keys or, if it keys none, the only one that carries it.
+    For `same` that may be several, if they are in one of the `clusters`.
     """
     steps = {
         "groups": f"""
             SELECT number, side, node, bool_or(is_own) AS is_own
             FROM {fits} JOIN {nodes} USING (_seq) GROUP BY number, side, node""",
-        "counted": "SELECT *, count(*) OVER (PARTITION BY number, side) AS rivals FROM groups",
+        "placed": "SELECT *, node AS home FROM groups",
+        "counted": """
+            SELECT *, count(*) OVER rivals = 1 AS is_alone,
+              min(home) OVER rivals = max(home) OVER rivals AS is_one_vertex,
+              bool_or(is_own) OVER rivals AS keys_a_group
+            FROM placed WINDOW rivals AS (PARTITION BY number, side)""",
     }
+    if clusters:
+        steps["placed"] = f"""
+            SELECT groups.*, coalesce(cluster, node) AS home
+            FROM groups LEFT JOIN {clusters} AS clusters USING (node)"""
     query = f"""
         SELECT number, verdict, side, node FROM counted JOIN {decisions} USING (number)
-        WHERE is_own OR rivals = 1"""
+        WHERE is_own OR is_alone OR (verdict = 'same' AND is_one_vertex AND NOT keys_a_group)"""
     return engine.table("decided", with_steps(steps, query))

@@ -12,7 +12,7 @@ from onefold.engine import Engine
 from onefold.engine.sql import NO_TEXT, column, select, union_all, with_steps
 from onefold.errors import OnefoldError
 from onefold.manifest import Vertex
-from onefold.resolve import keys
+from onefold.resolve import decided, keys
 from onefold.resolve.records import Records
 from onefold.store import End, Part, Tier
 
@@ -94,6 +94,13 @@ class Resolution:
         return replace(
             narrowed, records=replace(self.records, only=table, lists=self.records.listed)
         )
+
+    def held_groups(self, fits: str, decisions: str) -> str:
+        """`decided.held_nodes`, with each group's `_own_key` for its `node`."""
+        nodes = f"(SELECT DISTINCT _seq, _own_key AS node FROM {fits})"
+        joins = self.relations.get("joins")
+        clusters = joins and f"(SELECT _own_key AS node, _key AS cluster FROM {joins})"
+        return decided.held_nodes(self.engine, fits, decisions, nodes, clusters)
 
     def carriers(self, values: str) -> str:
         """`identifiers`, for just the `_value` in a table."""

@@ -60,9 +60,10 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
         files[name] = Tier(path.name, engine.write(query, path, compact=True))
         relations[name] = parquet([path])
 
-    verdicts, table = Verdicts(engine), None
+    verdicts, table, fits = Verdicts(engine), None, None
     if rules.decisions:
-        records, table, verdicts = _decided(records, rules.decisions, keep)
+        records, table, fits = _decided(records, rules.decisions, keep)
+        verdicts = Verdicts.among(engine, fits, rules.decisions, table)
     linking = _linking_branches(records)
     if linking and not table:
         table = engine.table("nodes", nodes(records, max(linking) + 1))
@@ -72,6 +73,8 @@ def resolve(fragments: Fragments, rules: Rules, new_file: Callable[[], Path]) ->
     with engine.temporary():
         apart = verdicts.sides_apart()
         clusters, refusals = _linked(engine, table, linking, apart)
+        if rules.decisions and fits and clusters and decided.has_scattered_side(engine, fits):
+            verdicts = Verdicts.among(engine, fits, rules.decisions, table, clusters)
         if verdicts.same:
             joined = verdicts.joined(table, clusters)
             if verdicts.apart:
@@ -109,8 +112,8 @@ def _linking_branches(records: Records) -> dict[int, Sequence[Branch]]:
 
 def _decided(
     undecided: Records, decisions: str, keep: Callable[[str, str], object]
-) -> tuple[Records, str, Verdicts]:
-    """The records once `apart` has taken some out, their table of `nodes`, and the verdicts.
+) -> tuple[Records, str, str]:
+    """The records once `apart` has taken some out, their table of `nodes`, and the anchors' fits.
 
     A record that falls to its next identifier may meet there another that it is apart from.
     """
@@ -124,7 +127,7 @@ def _decided(
         values = decided.takeouts(records, decisions, fits)
         if not values:
             keep("takeouts", union_all(taken) or _no_rows("takeouts"))
-            return records, table, Verdicts.among(engine, fits, decisions, table)
+            return records, table, fits
         taken.append(f"SELECT * FROM {values}")
         records = decided.with_takeouts(undecided, decisions, f"({union_all(taken)})")
         engine.drop(table)

@@ -34,8 +34,10 @@ class Verdicts:
     apart: str | None = None
 
     @classmethod
-    def among(cls, engine: Engine, fits: str, decisions: str, nodes: str) -> Verdicts:
-        held = decided.held_nodes(engine, fits, decisions, nodes)
+    def among(
+        cls, engine: Engine, fits: str, decisions: str, nodes: str, clusters: str | None = None
+    ) -> Verdicts:
+        held = decided.held_nodes(engine, fits, decisions, nodes, clusters)
         pairs = f"""
             SELECT number, here.verdict, here.node AS one, there.node AS other
             FROM {held} AS here JOIN {held} AS there USING (number)
