@@ -126,6 +126,14 @@ def test_write_replaces_nothing_unasked():
     assert Path("m.yaml").read_text() == "# mine\n"
 
 
+def test_write_never_replaces_a_source():
+    files = (save("a.csv", EVERYONE), save("b.csv", EVERYONE))
+    before = Path("a.csv").read_bytes()
+    refused = onefold("discover", *files, "--write", "./a.csv", "--force", exit_code=1)
+    assert "also uses a.csv" in refused.stderr
+    assert Path("a.csv").read_bytes() == before
+
+
 def test_queries_do_not_grow_with_the_columns(monkeypatch):
     queries, run = [], Engine.rows
     monkeypatch.setattr(Engine, "rows", lambda self, sql: queries.append(sql) or run(self, sql))

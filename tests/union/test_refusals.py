@@ -199,6 +199,12 @@ def test_a_suggestion_keeps_equal_names_apart_and_keeps_spellings():
     assert (union.name, len(union.vertices), len(union.resources)) == ("007", 6, 6)
 
 
+@pytest.mark.parametrize("options", [("--suggest", "left.yaml"), ("-o", "merge.yaml")])
+def test_no_input_is_replaced_by_a_file_of_another_kind(options):
+    assert "also uses" in merge(LEFT, RIGHT, FAULTY, *options, exit_code=1).stderr
+    assert preview_merge("left.yaml", "right.yaml", "merge.yaml").conflicts
+
+
 def texts_of(svg):
     return ["".join(node.itertext()) for node in ElementTree.parse(svg).iterfind(".//{*}text")]
 

@@ -10,6 +10,7 @@ import click
 
 from onefold.cli import options, output
 from onefold.errors import counted, printable
+from onefold.files import refuse_to_replace
 
 if TYPE_CHECKING:
     from onefold.discovery import KeyEvidence, Proposal
@@ -65,6 +66,7 @@ def discover(
     from onefold import discovery
 
     given = list(map(_source, sources)) or [apply]
+    refuse_to_replace(write, [s.path if isinstance(s, discovery.Sheet) else s for s in given])
     if apply and vertex and not sources and not settings["resources"]:
         settings["resources"] = discovery.resources_making(apply, vertex)
     settings["encoding"] = {file: name for file, _, name in (e.rpartition("=") for e in encodings)}

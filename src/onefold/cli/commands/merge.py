@@ -11,7 +11,7 @@ import click
 from onefold.cli import options
 from onefold.cli.output import print_json, say, table
 from onefold.errors import counted, printable
-from onefold.files import writing_to
+from onefold.files import refuse_to_replace, writing_to
 
 if TYPE_CHECKING:
     from onefold.union import Preview
@@ -52,6 +52,8 @@ def merge(
         raise click.BadParameter("name an .svg file", param_hint="--plot")
     if as_json and not (preview or output):
         raise click.UsageError("--json prints the preview; add --preview or --output")
+    refuse_to_replace(output, [op])
+    refuse_to_replace(suggest, [left, right])
     found = union.preview_merge(left, right, op)
     if plot:
         _write(plot, union.plot_merge(found))
