@@ -203,7 +203,10 @@ def check_ids(operator, lines):
             assert id not in mapped
         else:
             assert id in mapped
-            assert heirs == mapped[id]
+            # If an id came back and retired again, the map has the heirs of both its lives.
+            assert heirs <= mapped[id]
+            assert bool(heirs) == bool(mapped[id])
+            heirs = mapped[id]
         now = {value for heir in heirs for value in identifiers(today[heir])}
         assert held & cookies <= now, id
         assert all(tags(today[heir]) & operator.kin(tags(held)) for heir in heirs), id
