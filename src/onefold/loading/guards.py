@@ -71,6 +71,8 @@ def without_key_columns(
         is_telling = content.rows >= (1 if content.has_header else _MANY_ROWS)
         if not (is_new and is_telling and update.new.is_file):
             continue
+        if set(plan.key_columns) <= set(content.columns):  # no need to look at earlier files
+            continue
         if id(options) not in usual:
             usual[id(options)] = _usual_key_columns(stored, plan, options, folder)
         if lacking := [name for name in usual[id(options)] if name not in content.columns]:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import PurePath
 
 from onefold.errors import OnefoldError, listing, unknown
@@ -89,7 +90,8 @@ def in_fold_order(origins: Iterable[Origin], resource_names: Iterable[str]) -> l
     return sorted(origins, key=order)
 
 
-def path_order(path: str) -> tuple[list[str | int], float, str]:
+@lru_cache(maxsize=2**15)
+def path_order(path: str) -> tuple[tuple[str | int, ...], float, str]:
     """A sort key that puts `day-9` before `day-10`, and leaves a packed file in its place.
 
     `log~7`, a rotated file whose name was used again, comes just before `log`.
@@ -97,7 +99,8 @@ def path_order(path: str) -> tuple[list[str | int], float, str]:
     name, _, number = path.rpartition("~")
     name, age = (name, int(number)) if name and number.isdecimal() else (path, math.inf)
     pieces = re.split(r"([0-9]+)", _PACKED.sub("", name))
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], age, path
+    numbered = (int(piece) if place % 2 else piece for place, piece in enumerate(pieces))
+    return tuple(numbered), age, path
 
 
 def origins_named(origins: Sequence[Origin], name: str) -> list[Origin]:
