@@ -56,3 +56,11 @@ def test_a_side_that_sleeps_as_a_digest_is_not_recorded_as_text():
     assert Graph().load_decisions(listed).numbers == []
     with pytest.raises(OnefoldError, match="digest of a dropped record"):
         Graph("other").load_decisions(listed)
+
+
+def test_a_list_in_another_encoding_is_refused_with_advice_that_can_be_followed():
+    ingest(items(), items="id\nä\nb\n")
+    text = 'verdict,type,left,right\nsame,item,"{""id"":""ä""}","{""id"":""b""}"\n'
+
+    with pytest.raises(OnefoldError, match="not UTF-8; save the file as UTF-8"):
+        Graph().load_decisions(write("list.csv", text.encode("windows-1252")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from onefold.decisions.anchors import anchor_of, side_from
 from onefold.engine import Engine
@@ -24,7 +25,7 @@ from onefold.manifest import Connector
 from onefold.mapping.headers import absent
 from onefold.resolve.decided import SIDES
 from onefold.revision import stored_manifest
-from onefold.sources import MOST_FAULTS, Input, Scan, as_source, bad_rows_error, load
+from onefold.sources import MOST_FAULTS, FileSource, Input, Scan, as_source, bad_rows_error, load
 from onefold.store import Snapshot
 from onefold.targets import FORMULA
 
@@ -62,6 +63,8 @@ def loadable(engine: Engine, snapshot: Snapshot, rows: Input) -> str:
     """A query for `numbered`, from a file that `write_list` wrote or a frame like `listed`."""
     is_file = isinstance(rows, str | os.PathLike)  # of any name, as a shell may have saved it
     source = as_source(rows, "frame", Connector(format="csv") if is_file else None)
+    if isinstance(source, FileSource):
+        source = replace(source, encoding_advice="save the file as UTF-8")
     names = [name for name in COLUMNS if name not in ("number", "batch")]
     reader = source.open(engine, names)
     if reader.header and (missing := [name for name in _NEEDED if not reader.positions([name])]):

@@ -62,7 +62,10 @@ class File(Source):
     """What readers need of a file. `FileSource` adds the choice of a reader."""
 
     path: Path
-    encoding_advice: str = "set the connector's 'encoding'"
+    encoding_advice: str = (
+        "set the connector's 'encoding', such as windows-1252 or utf-16-le, "
+        "or save the file as UTF-8"
+    )
     start: int = 0
     """The byte at which the rows to read begin, if not all are read."""
 
@@ -226,8 +229,7 @@ class File(Source):
             return refusal(self, f"is not text: {kind}")
         return option_needed(
             self,
-            f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}, "
-            "such as windows-1252 or utf-16-le, or save the file as UTF-8",
+            f"these bytes are not {self.options.encoding or 'UTF-8'}; {self.encoding_advice}",
             line,
         )
 

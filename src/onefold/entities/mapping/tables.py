@@ -74,7 +74,8 @@ def _csv_table(
         raise OnefoldError(str(error)) from None
     # A mapping has no such options, so they are as in ftm.
     options = options.but(skip_footer=0, short_rows=True, quote='"', escape="")
-    source = replace(_as_source(engine, file), options=options, encoding_advice="give --encoding")
+    advice = "give --encoding, such as windows-1252 or utf-16-le, or save the file as UTF-8"
+    source = replace(_as_source(engine, file), options=options, encoding_advice=advice)
     reader = source.open(engine, names)
     found = reader.positions(names)
     _refuse_absent(source.label, [name for name in names if name not in found], reader.header)
