@@ -55,6 +55,18 @@ def test_a_failure_leaves_the_earlier_file():
     assert [path.read_text() for path in Path().glob("*report*")] == ["earlier"]
 
 
+def test_it_replaces_no_source_and_no_file_of_the_store():
+    ingest(items(), items="id\n1\n")
+    for path in (
+        Path("items.csv"),
+        Path(".onefold/catalog.sqlite"),
+        *Path(".onefold/data").iterdir(),
+    ):
+        before = path.read_bytes()
+        assert "would replace" in onefold("report", "-o", path, exit_code=1).stderr
+        assert path.read_bytes() == before
+
+
 def test_a_folder_without_a_graph_is_refused():
     assert "there is no graph" in onefold("report", "-o", "report.html", exit_code=1).stderr
     assert not list(Path().iterdir())

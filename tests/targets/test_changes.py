@@ -79,6 +79,7 @@ def test_the_command_says_where_to_go_on():
     assert "--since 2" in result.stderr
     onefold("export", "--changes", exit_code=2)
     assert "no commit 3" in onefold("export", "--changes", "--since", 3, exit_code=1).stderr
+    assert "no commit 3" in onefold("export", "--id-map", "--since", 3, exit_code=1).stderr
     graph.drop("sales")
     with pytest.raises(OnefoldError, match="reach back"):
         graph.changes(1)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 
 from onefold.decisions import listed
 from onefold.engine.sql import with_steps
@@ -17,6 +19,7 @@ from onefold.report.markup import Content, Html, clipped, data, tag
 from onefold.report.type_section import type_section
 from onefold.report.widgets import MOST_ROWS, card, example_list, note, rest, table, tallies
 from onefold.store import Commit, Origin, StoredTable
+from onefold.targets import view_of
 
 # The page has no script and loads nothing, and tells the browser to hold it to that.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -24,6 +27,8 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 def write_report(graph: StoredGraph, output: Output) -> None:
     """Write one self-contained HTML page to a file or a binary stream."""
+    if isinstance(output, str | os.PathLike):
+        view_of(graph.engine, graph.snapshot, log=list).refuse_to_replace(Path(output))
     with writing_to(output) as out:
         out.write(f"<!doctype html>\n{_page(graph).source}\n".encode())
 

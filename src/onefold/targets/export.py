@@ -98,7 +98,7 @@ def _checked_format(view: GraphView, output: Output, format: str | None, raw: bo
     if format and format not in (*STREAMS, *FOLDERS):
         raise OnefoldError(unknown("format", format, [*STREAMS, *FOLDERS]))
     if isinstance(output, str | os.PathLike):
-        _refuse_source(view, Path(output))
+        view.refuse_to_replace(Path(output))
         format = _format_for(Path(output), format)
     if raw and format != "csv":
         raise OnefoldError("--raw applies only to the format 'csv'")
@@ -117,15 +117,3 @@ def _format_for(path: Path, format: str | None) -> str | None:
             f"{path} is named as {suggested}, but --format is {format}; change one of the two"
         )
     return format or suggested
-
-
-def _refuse_source(view: GraphView, path: Path) -> None:
-    if not path.exists():
-        return
-    place = path.resolve()
-    for source in filter(Path.exists, view.sources):
-        if source.samefile(path) or place in source.resolve().parents:
-            raise OnefoldError(
-                f"the graph was read from {source}, which this export would replace; "
-                "choose another --output"
-            )

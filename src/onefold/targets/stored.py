@@ -9,7 +9,8 @@ from pathlib import Path
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literal
-from onefold.store import LogEntry, Snapshot, StoredTable, feed, tiers
+from onefold.errors import StoreError
+from onefold.store import LogEntry, Snapshot, StoredTable, StoreFolder, feed, tiers
 from onefold.targets.text import item_type, strict_json
 from onefold.targets.view import Elements, GraphView
 
@@ -28,7 +29,11 @@ def view_of(engine: Engine, snapshot: Snapshot, log: Callable[[], Sequence[LogEn
         name=commit.manifest.get("schema", {}).get("metadata", {}).get("name", ""),
         store=commit.store_id,
         history=StoredPast(engine, snapshot, log),
-        sources=tuple(_source_files(snapshot)),
+        sources=(
+            *_source_files(snapshot),
+            snapshot.data,
+            StoreFolder(snapshot.data.parent).catalog,
+        ),
     )
 
 
@@ -73,6 +78,8 @@ class StoredPast:
     def id_map(self, since: int | None) -> str:
         from onefold.history import id_map
 
+        if since is not None and not 0 <= since <= self.number:
+            raise StoreError(f"there is no commit {since}; the last is {self.number}")
         return id_map(self.engine, self.snapshot, since)
 
 

@@ -117,7 +117,7 @@ class GraphView:
     """Tells the store that it comes from, if any, from all others."""
     history: Past | None = None
     sources: tuple[Path, ...] = ()
-    """The files that it was read from, which no export may replace."""
+    """The files and folders that it was read from, which no output may replace."""
 
     @property
     def past(self) -> Past:
@@ -134,6 +134,18 @@ class GraphView:
                 raise OnefoldError(unknown("vertex type or relation", name, sorted(known)))
         chosen = (e for e in self.elements if e.name in names or e.relation in names)
         return replace(self, elements=tuple(chosen)) if names else self
+
+    def refuse_to_replace(self, output: Path) -> None:
+        if not output.exists():
+            return
+        place = output.resolve()
+        for source in filter(Path.exists, self.sources):
+            is_nested = place in source.resolve().parents or source.resolve() in place.parents
+            if is_nested or source.samefile(output):
+                raise OnefoldError(
+                    f"the graph was read from {source}, which this output would replace; "
+                    "choose another --output"
+                )
 
     def refuse_loose_edges(self) -> None:
         """For formats in which an edge cannot stand without its vertices."""
