@@ -166,6 +166,8 @@ def test_every_aggregate(engines, rows):
     assert_same(engines, f"SELECT i // 3 AS g, {listed} FROM {rows} GROUP BY 1")
     windows = ["row_number() OVER (ORDER BY n DESC, x, i)", "min(i) OVER (PARTITION BY n)"]
     assert_same_values(engines, windows, rows)
+    named = "min(i) OVER alike = max(i) OVER alike AS is_alone"
+    assert_same(engines, f"SELECT i, {named} FROM {rows} WINDOW alike AS (PARTITION BY x)")
     totals = f"SELECT n, sum(count(*)) OVER () FROM {rows} GROUP BY n ORDER BY count(*) DESC, n"
     assert engines[1].rows(totals) == engines[0].rows(totals)
 

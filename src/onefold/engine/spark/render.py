@@ -33,7 +33,7 @@ class QueryHost(expressions.Host, Protocol):
 
 
 def render(host: QueryHost, sql: str) -> str:
-    return _query(host, _without_steps(parse(sql), {}))
+    return _query(host, _without_steps(_without_named_windows(parse(sql)), {}))
 
 
 def inputs(sql: str) -> tuple[set[str], set[Path]]:
@@ -50,6 +50,19 @@ def inputs(sql: str) -> tuple[set[str], set[Path]]:
 
 def _files(call: exp.Expr) -> tuple[Path, ...]:
     return tuple(unescaped(file.name) for file in call.expressions[0].expressions)
+
+
+def _without_named_windows(query: exp.Expr) -> exp.Expr:
+    """With each window of a WINDOW clause where it is used."""
+    for select in list(query.find_all(exp.Select)):
+        named = {window.name: window for window in select.args.pop("windows", None) or ()}
+        for use in list(select.find_all(exp.Window)):
+            if use.alias in named and use.parent_select is select:
+                _allow(use, {"this", "alias", "over"})
+                definition = named[use.alias].copy()
+                for part in ("alias", "partition_by", "order", "spec"):
+                    use.set(part, definition.args.get(part))
+    return query
 
 
 def _without_steps(node: exp.Expr, steps: Mapping[str, exp.Expr]) -> exp.Expr:
