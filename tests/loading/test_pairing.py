@@ -123,6 +123,17 @@ def test_a_rotated_file_that_is_edited_replaces_itself_unless_that_loses_rows(ru
     assert runs.equals_a_first_load(data)
 
 
+def test_rows_that_differ_in_two_digits_are_told_apart_in_a_rotated_file(runs):
+    def coded(digits):  # DuckDB's own hash confuses some texts that differ eight bytes apart
+        codes = (f"{'x' * n}{a}-------{b}-" for n in range(8) for a in digits for b in range(10))
+        return csv(0, 900) + "".join(f"u,p@example.org,{code:-<30}\n" for code in codes)
+
+    write("people.csv", coded("01234"))
+    runs.load(people(rotated=True))
+    write("people.csv", coded("56789"))
+    assert "lacks 400 of the 1,300 rows" in runs.refusal(people(rotated=True))
+
+
 def test_unchanged_files_are_not_opened_for_a_new_one(runs, monkeypatch):
     for day in range(1, 5):
         write(f"people-{day}.csv", csv(day, day + 1))

@@ -72,7 +72,7 @@ def _rows(draft: Draft, parts: Sequence[Part], origin: Origin, fields: set[tuple
         )
     steps = {
         "cells": union_all(cells),
-        "digests": "SELECT _row, sum(hash(said)) AS digest FROM cells GROUP BY _row",
+        "digests": "SELECT _row, sum(md5_number_lower(said)) AS digest FROM cells GROUP BY _row",
     }
     query = "SELECT digest, lag(digest) OVER (ORDER BY _row) AS previous FROM digests"
     return with_steps(steps, query)
