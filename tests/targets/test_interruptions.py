@@ -127,6 +127,28 @@ def test_ladybug_commits_in_batches_what_memory_would_not_hold(ladybug, little_m
     assert pushed(many, ladybug)["thing"] == (45_000, 0, 0)
 
 
+def test_a_vertex_that_ladybugs_index_has_lost_is_added_again(ladybug, little_memory, monkeypatch):
+    from onefold.targets.databases.ladybug import LadybugTarget
+
+    mend, unindexed, found = LadybugTarget._mend_index, LadybugTarget._unindexed, []
+
+    def lose_one(target, kind, rows):  # Ladybug itself does so only among millions
+        ((first,),) = target.engine.rows(f"SELECT min(_id) FROM {rows}")
+        target._commit()
+        target._run("MATCH (e:thing) WHERE e._key = $id DELETE e", {"id": first})
+        mend(target, kind, rows)
+        assert found == [[first], []]
+
+    def noted(*arguments):
+        found.append(unindexed(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr(LadybugTarget, "_mend_index", lose_one)
+    monkeypatch.setattr(LadybugTarget, "_unindexed", noted)
+    assert pushed(things(long_rows(45_000)), ladybug)["thing"] == (45_000, 0, 0)
+    assert len(found) == 2
+
+
 def test_values_that_went_with_a_column_of_an_unfinished_push_come_back(ladybug, little_memory):
     crm = [CRM[0] | {"n": "1"}, CRM[1]]
     pushed(shop(crm=crm, properties=["n"]), ladybug)

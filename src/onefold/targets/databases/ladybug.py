@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from onefold.engine import Engine
-from onefold.engine.sql import column, literal, parquet
+from onefold.engine.sql import column, literal, literals, parquet
 from onefold.files import pieces
 from onefold.targets.databases.address import Address, TargetError
 from onefold.targets.databases.cypher import counting, quoted
 from onefold.targets.databases.ladybug_file import LadybugFile
 from onefold.targets.databases.marks import MARK, address_of, as_tally, tally_of
-from onefold.targets.databases.target import Held, Shipment, TableUpdate, Target
+from onefold.targets.databases.target import Held, TableUpdate, Target
 from onefold.targets.limits import Limits
 from onefold.targets.text import item_type, shaped_like
 from onefold.targets.view import Elements, GraphView
@@ -205,27 +205,47 @@ class LadybugTarget(Target):
                 self._run(f"{load} {_finding(kind)} SET {', '.join(settings)}")
 
     def add(self, update: TableUpdate) -> None:
-        kind, values = update.kind, self._values(update.kind)
+        kind, rows = update.kind, update.added.relation
+        if self._copy(kind, rows) > 1 and not kind.is_edge:
+            self._mend_index(kind, rows)
+
+    def _copy(self, kind: Elements, rows: str) -> int:
+        """Add rows, and count the batches that it took."""
+        values, batches = self._values(kind), 0
         cells = ", ".join([*map(_cell, address_of(kind)), *values.values()])
-        batches = 0
-        for load in self._batches(kind, update.added.relation, kind.properties):
+        for load in self._batches(kind, rows, kind.properties):
             batches += 1
             self._run(
                 f"COPY {quoted(kind.name)} (_key, {', '.join(values)}) FROM ({load} RETURN {cells})"
             )
-        if batches > 1 and not kind.is_edge:
-            self._check_index(kind, update.added)
+        return batches
 
-    def _check_index(self, kind: Elements, rows: Shipment) -> None:
+    def _mend_index(self, kind: Elements, rows: str) -> None:
         """Ladybug 0.22 can lose one key in millions as it merges batches into its index."""
         self._commit()
-        loads = map(_load, self._files(kind, rows.relation, ()))
-        counts = (self._run(f"{load} {_finding(kind)} RETURN count(*)")[0][0] for load in loads)
-        if sum(counts) < rows.count:
+        if not (lost := self._unindexed(kind, rows)):
+            return
+        by_scan = f"MATCH {_pattern(kind)} WHERE list_contains($lost, e._key)"
+        self._run(f"{by_scan} DELETE e", {"lost": lost})
+        self._commit()
+        again = f"(SELECT * FROM {rows} WHERE _id IN ({literals(lost)}))"
+        self._copy(kind, again)
+        self._commit()
+        if self._unindexed(kind, again):
             raise TargetError(
                 f"Ladybug's index of {kind.name!r} has lost a key; drop that table or delete the "
                 "file, and push again, with more --memory if you can"
             )
+
+    def _unindexed(self, kind: Elements, rows: str) -> list[str]:
+        """The ids of some vertices that a search by their key does not find."""
+        id, lost = _cell("_id"), []
+        for load in map(_load, self._files(kind, rows, ())):
+            search = f"{load} OPTIONAL MATCH {_pattern(kind)} WHERE e._key = {id}"
+            lost += self._run(
+                f"{search} WITH {id}, e._key AS found WHERE found IS NULL RETURN {id}"
+            )
+        return [each for (each,) in lost]
 
     def discard(self, kind: Elements) -> bool:
         if is_free := not self._edge_tables(kind):
