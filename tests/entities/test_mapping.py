@@ -488,3 +488,11 @@ def test_fragments_replace_neither_a_source_nor_the_mapping(source, command):
         before = Path(output).read_bytes()
         assert "also uses" in onefold(*command.split(), path, "-o", output, exit_code=1).stderr
         assert Path(output).read_bytes() == before
+
+
+def test_fragments_do_not_replace_a_file_that_the_mapping_includes():
+    write("rows.csv", "ref,name\n1,Al\n")
+    included = mapping(source="csv_url: rows.csv")
+    path, before = write("outer.yml", f"include: {included}"), Path(included).read_bytes()
+    assert "also uses" in onefold("map", path, "-o", included, exit_code=1).stderr
+    assert Path(included).read_bytes() == before

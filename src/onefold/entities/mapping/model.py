@@ -95,16 +95,15 @@ class DatasetMapping(Model):
         return data.like({key: data[key] for key in data if nearest(key, ["query", "queries"])})
 
 
-def read_with_includes(path: Path) -> Any:
-    """A file's data, with the files that `include` names laid over the mapping that names them."""
-    files = 0
+def read_with_includes(path: Path) -> tuple[Any, list[Path]]:
+    """A file's data, and all the files read. An `include` is laid over the mapping that has it."""
+    files: list[Path] = []
 
     def read(file: Path, parents: tuple[Path, ...]) -> Any:
-        nonlocal files
-        files += 1
+        files.append(file)
         if file.resolve() in parents:
             raise ManifestError([Fault("includes itself", str(file))])
-        if files > MAX_INCLUDES:
+        if len(files) > MAX_INCLUDES:
             raise ManifestError([Fault(f"is past the limit of {MAX_INCLUDES} includes", str(file))])
         return resolve(read_yaml(file), file.parent, (*parents, file.resolve()))
 
@@ -124,6 +123,6 @@ def read_with_includes(path: Path) -> Any:
         return data.like(own)
 
     try:
-        return read(path, ())
+        return read(path, ()), files
     except RecursionError:
         raise ManifestError([Fault("its includes are nested too deeply", str(path))]) from None

@@ -10,13 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from onefold.entities.lattice import EntitySchema, schemata
-from onefold.entities.mapping.model import (
-    DatasetMapping,
-    EntityMapping,
-    PropertyMapping,
-    Query,
-    read_with_includes,
-)
+from onefold.entities.mapping.model import DatasetMapping, EntityMapping, PropertyMapping, Query
 from onefold.entities.mapping.plan import EntityPlan, FilterPlan, PropertyPlan, QueryPlan
 from onefold.errors import Fault, ManifestError, OnefoldError, listing, unknown
 from onefold.manifest.document import Spelt
@@ -25,11 +19,11 @@ from onefold.manifest.findings import Findings
 _PLACEHOLDER = re.compile(r"\{\{([^(){}]*)\}\}")
 
 
-def load_mapping(
-    path: Path, dataset: str | None, needs_source: bool
+def plan_queries(
+    document: Any, path: Path, dataset: str | None, needs_source: bool
 ) -> list[tuple[Query, QueryPlan]]:
     """Each query of a mapping file, with its plan. `dataset` replaces the datasets' names."""
-    document, findings = read_with_includes(path), Findings(str(path))
+    findings = Findings(str(path))
     if not isinstance(document, dict) or not document:
         problem = "a mapping starts with a dataset's name, which holds 'query' or 'queries'"
         raise ManifestError([Fault(problem, str(path))])

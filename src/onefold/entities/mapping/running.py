@@ -63,12 +63,14 @@ def _run(
             from onefold.engine import Engine
             from onefold.entities.mapping import collisions, tables
             from onefold.entities.mapping.mapper import RowMapper
-            from onefold.entities.mapping.planning import load_mapping
+            from onefold.entities.mapping.model import read_with_includes
+            from onefold.entities.mapping.planning import plan_queries
             from onefold.manifest.schema import FUNNEL_PLACEHOLDERS
 
-        queries = load_mapping(mapping, dataset, needs_source=rows is None)
+        document, mapping_files = read_with_includes(mapping)
+        queries = plan_queries(document, mapping, dataset, needs_source=rows is None)
         named = (file for query, _ in queries for file in tables.local_files(query))
-        refuse_to_replace(output, [mapping, rows, *named])
+        refuse_to_replace(output, [*mapping_files, rows, *named])
         watched = collisions.may_collide(plan for _, plan in queries)
         with Engine(for_engine) as engine:
             keys = engine.scratch / "keys.jsonl"
