@@ -6,6 +6,7 @@ import re
 import jsonschema
 import pytest
 
+from onefold.cli.main import JOBS
 from onefold.manifest.document import plain, read_yaml
 from onefold.manifest.signatures import SIGNATURES
 from tests.support.manual import PAGES, ROOT, generated, with_real_output
@@ -24,6 +25,12 @@ def test_commands_print_what_the_page_shows(page):
 def test_generated_pages_are_current():
     for path, text in generated().items():
         assert path.read_text("utf-8") == text, HOW
+
+
+def test_every_command_has_its_section():
+    names = [name for job in JOBS.values() for name in job]
+    for name in [*names, "decide undo", "store write"]:
+        assert f"\n## onefold {name}\n" in MANUAL
 
 
 def test_every_example_is_run_by_a_page():

@@ -66,8 +66,9 @@ def with_real_output(page):
 def _help(command, name, parent=None):
     context = click.Context(command, parent, name, terminal_width=100, **cli.context_settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for child in sorted(getattr(command, "commands", ())):
-        yield from _help(command.commands[child], child, context)
+    if isinstance(command, click.Group):
+        for child in command.list_commands(context):
+            yield from _help(command.get_command(context, child), child, context)
 
 
 def generated():
