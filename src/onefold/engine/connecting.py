@@ -13,6 +13,8 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "enable_external_file_cache": False,
+    # It copies a key's cleaning into each use, and planning the copies costs more than it saves.
+    "disabled_optimizers": "partial_aggregate_pushdown",
 }
 _ahead: list[Future[duckdb.DuckDBPyConnection]] = []
 
