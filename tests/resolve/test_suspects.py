@@ -40,6 +40,14 @@ def test_either_pasted_line_settles_a_suspect(line, count):
     assert ingest(people(pasted(message, line))).vertices["person"].vertices == count
 
 
+@pytest.mark.parametrize("first", [19140, 19710, 80490])
+def test_a_lone_suspect_is_found_though_its_phones_hash_alike(first):
+    groups = with_phones({f"m{n}": 1 for n in range(20)})
+    groups["test@test"] = [f"555-{first + n}" for n in range(5)]
+
+    assert "test@test has 5 records" in refusal(people(), people=rows(groups))
+
+
 def test_the_line_for_a_branch_of_several_fields_ignores_only_the_junk():
     person = funnel("person", [branch("country", "phone"), "mail"])
     lines = [f"GB,{phone},m{n}\n" for n, phone in enumerate([*range(20), *[12345] * 6])]

@@ -8,7 +8,7 @@ as one value of its branch, and is a witness for the values in it.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from onefold.engine import Engine
@@ -32,7 +32,7 @@ _DISTINCT_OF_TWO = "CASE WHEN min({0}) < max({0}) THEN 2 ELSE 1 END"
 
 
 def may_hold_suspects(vertex: Vertex) -> str:
-    """A condition on folded vertices. Five values set fewer than three bits once in 15,000."""
+    """A condition on folded vertices. Five values seem under three once in three million."""
     witnesses = vertex.branches if vertex.list_fields else vertex.branches[1:]
     least_limit = min((branch.limit for branch in witnesses), default=0)
     return f"_records >= {max(SUSPECT_FROM, least_limit + 1)} AND _variety >= 3"
@@ -40,14 +40,22 @@ def may_hold_suspects(vertex: Vertex) -> str:
 
 def variety(records: Records) -> str:
     """An aggregate, cheap enough for every fold: at least so many values of some witness."""
-    sketches = []
+    counts = ["0"]
     for number, branch in enumerate(records.vertex.branches):
         if number or records.listed:
             texts = {field: column(field) for field in branch.fields}
-            bit = f"CAST(1 AS BIGINT) << CAST(hash({', '.join(texts.values())}) % 62 AS INTEGER)"
-            bits = f"bit_or({case([(keys.is_complete(branch.required, texts), bit)], '0')})"
-            sketches.append(f"bit_count({bits})")
-    return f"CAST(greatest({', '.join(['0', *sketches])}) AS INTEGER)"
+            counts.append(_least_distinct(texts.values(), keys.is_complete(branch.required, texts)))
+    return f"CAST(greatest({', '.join(counts)}) AS INTEGER)"
+
+
+def _least_distinct(texts: Iterable[str], is_counted: str) -> str:
+    """Each value sets a bit in each half of a word, so five bits prove three values."""
+    hashed = f"hash({', '.join(texts)})"
+    low = f"CAST(1 AS BIGINT) << CAST({hashed} & 31 AS INTEGER)"
+    high = f"CAST({2**31} AS BIGINT) << CAST({hashed} >> 59 AS INTEGER)"
+    # Not a CASE, in which DuckDB would hash twice.
+    bits = f"bit_or((({low}) | ({high})) * CAST({is_counted} AS BIGINT))"
+    return f"(bit_count({bits}) + 1) // 2"
 
 
 def profiles(resolution: Resolution, only_if_needed: bool = False) -> dict[str, int]:
