@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from onefold.entities import workers
+from onefold.entities.mapping import countries
 
 STORE_PEER = Path(__file__).parents[2] / ".venv/ftm-store"
 
@@ -13,6 +14,14 @@ STORE_PEER = Path(__file__).parents[2] / ".venv/ftm-store"
 @pytest.fixture(autouse=True)
 def own_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, tmp_path):
+    """An empty cache folder, which is asked each time."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(countries, "_index", countries._index.__wrapped__)
+    return tmp_path / "cache"
 
 
 @pytest.fixture
