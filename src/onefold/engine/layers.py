@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine.sql import NO_TEXT, select, with_steps
 
@@ -13,8 +14,7 @@ _NAME = re.compile(r"\b[a-z_][a-z0-9_]*\b")
 _CALL = re.compile(r"([a-z_]+)\(")
 
 
-@dataclass(frozen=True)
-class _Computed:
+class _Computed(msgspec.Struct, frozen=True):
     sql: str
     subject: str
     """What it holds, or what the column that it is computed from does."""

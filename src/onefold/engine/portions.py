@@ -9,9 +9,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from onefold.engine.duck import Engine
 from onefold.engine.failures import OutOfMemory, QueryError
@@ -85,8 +86,7 @@ def grouped_table(
     return parquet([path])
 
 
-@dataclass
-class _Portion:
+class _Portion(msgspec.Struct):
     """A stream of Arrow batches that starts anew each time a query reads it."""
 
     file: Path

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine.sql import NO_TEXT, case, column
 from onefold.fold.types import Typing
@@ -11,8 +12,7 @@ from onefold.manifest import Vertex
 from onefold.resolve import Resolution, keys
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(msgspec.Struct, frozen=True):
     columns: dict[str, str]
     """What the records of one vertex have in common."""
     key: str

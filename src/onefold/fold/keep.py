@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, column, literal, select, with_steps
@@ -14,8 +15,7 @@ from onefold.resolve import ordering
 from onefold.store import Tier
 
 
-@dataclass(frozen=True)
-class Folded:
+class Folded(msgspec.Struct, frozen=True):
     """A file of vertices or edges, and what became of their records."""
 
     rows: Tier

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine.sql import case, column
 from onefold.engine.values import NESTED, Kind, Value
@@ -23,8 +24,7 @@ _PLAIN = {
 _BARE_IN_JSON = NESTED | Kind.INT | Kind.BOOL | Kind.FLOAT
 
 
-@dataclass(frozen=True)
-class TypedValue:
+class TypedValue(msgspec.Struct, frozen=True):
     """SQL for one fragment's value of a property, and that value's type."""
 
     sql: str
@@ -35,8 +35,7 @@ class TypedValue:
         return self.type.endswith("[]")
 
 
-@dataclass(frozen=True)
-class Typing:
+class Typing(msgspec.Struct, frozen=True):
     values: dict[str, TypedValue]
     readings: dict[str, str]
     """For text that a rule compares as numbers or times, how to read it."""

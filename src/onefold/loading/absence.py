@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+import msgspec
 
 from onefold.errors import counted, listing
 from onefold.loading.reading import Reading
@@ -13,11 +15,10 @@ from onefold.sources import is_remote, would_find
 from onefold.store import Origin
 
 
-@dataclass
-class Absences:
-    kept: list[Origin] = field(default_factory=list)
-    removed: list[Origin] = field(default_factory=list)
-    gone: list[Origin] = field(default_factory=list)
+class Absences(msgspec.Struct):
+    kept: list[Origin] = msgspec.field(default_factory=list)
+    removed: list[Origin] = msgspec.field(default_factory=list)
+    gone: list[Origin] = msgspec.field(default_factory=list)
     """Those of the `kept` that nobody said would go away."""
 
     def without(self, numbers: Collection[int]) -> Absences:

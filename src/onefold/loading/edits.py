@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literal, parquet, union_all, with_steps
@@ -11,8 +12,7 @@ from onefold.loading.updates import Update
 from onefold.store import Draft, Origin, Part
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(msgspec.Struct, frozen=True):
     old: Origin
     update: Update
     """The file, which was read as a new origin."""

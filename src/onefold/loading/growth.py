@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import case, column, literals, parquet, select
@@ -20,8 +22,7 @@ from onefold.sources import Source, TableSource
 from onefold.store import Content, Draft, Origin, Part
 
 
-@dataclass(frozen=True)
-class Tail:
+class Tail(msgspec.Struct, frozen=True):
     """The rows that follow those of a stored origin."""
 
     old: Origin

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.loading.sightings import Sighting
 from onefold.sources import Source
 from onefold.store import Origin
 
 
-@dataclass(frozen=True)
-class Pairing:
+class Pairing(msgspec.Struct, frozen=True):
     """A source, and the origin that it was."""
 
     sighting: Sighting

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+
+import msgspec
 
 from onefold.sources import Connections, Input
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(msgspec.Struct, frozen=True):
     """How a run finds and reads its sources."""
 
-    inputs: Mapping[str, Input] = field(default_factory=dict)
-    connections: Connections = field(default_factory=dict)
+    inputs: Mapping[str, Input] = msgspec.field(default_factory=dict)
+    connections: Connections = msgspec.field(default_factory=dict)
     allow_modules: Collection[str] = ()
     skip_bad_rows: bool = False
     prune: bool = False

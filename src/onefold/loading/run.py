@@ -7,7 +7,9 @@ import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.errors import Fault
@@ -29,17 +31,16 @@ from onefold.store import Commit, Draft, Origin, Part
 Progress = Callable[[str], object]
 
 
-@dataclass
-class _ResourceRun:
+class _ResourceRun(msgspec.Struct):
     """One resource's share of a run."""
 
     plan: Plan
     stored: list[Origin]
-    pairings: list[Pairing] = field(default_factory=list)
-    updates: list[Update] = field(default_factory=list)
-    mapped: list[Mapped] = field(default_factory=list)
-    absent: list[Origin] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
+    pairings: list[Pairing] = msgspec.field(default_factory=list)
+    updates: list[Update] = msgspec.field(default_factory=list)
+    mapped: list[Mapped] = msgspec.field(default_factory=list)
+    absent: list[Origin] = msgspec.field(default_factory=list)
+    edits: list[Edit] = msgspec.field(default_factory=list)
 
     @property
     def parts(self) -> list[Part]:

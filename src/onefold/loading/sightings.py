@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+import msgspec
 
 from onefold.errors import Fault, OnefoldError, SourceError, unknown
 from onefold.loading.reading import Reading
@@ -20,8 +21,7 @@ from onefold.store import Content, Origin
 _LOCATING = {"name", "resource_name", "regex", "sub_path", "rotated", "description", "semantics"}
 
 
-@dataclass(frozen=True, eq=False)
-class Sighting:
+class Sighting(msgspec.Struct, frozen=True, eq=False, dict=True):
     """A source as this run found it. The fields mean what they do in an `Origin`."""
 
     source: Source

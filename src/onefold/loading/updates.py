@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import msgspec
 
 from onefold.errors import Fault, SourceError
 from onefold.loading.growth import Tail, extended, map_tails, tail_of
@@ -36,14 +38,13 @@ class Update:
         return self.rows_read is not None and not self.has_grown
 
 
-@dataclass
-class Agenda:
+class Agenda(msgspec.Struct):
     """What is to be done with each source of a resource, by the number of its origin."""
 
     plan: Plan
-    unchanged: list[Update] = field(default_factory=list)
-    to_read: dict[int, Pairing] = field(default_factory=dict)
-    tails: dict[int, Tail] = field(default_factory=dict)
+    unchanged: list[Update] = msgspec.field(default_factory=list)
+    to_read: dict[int, Pairing] = msgspec.field(default_factory=dict)
+    tails: dict[int, Tail] = msgspec.field(default_factory=dict)
     """For some of those to read, the rows that may be enough."""
 
     def add(self, number: int, pairing: Pairing, is_reusable: bool) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.errors import Fault, SourceError
@@ -26,18 +27,16 @@ MOST_LISTED = 10_000
 """Bad rows are all counted, and this many of a batch are listed."""
 
 
-@dataclass
-class Mapped:
-    contents: dict[int, Content] = field(default_factory=dict)
+class Mapped(msgspec.Struct):
+    contents: dict[int, Content] = msgspec.field(default_factory=dict)
     """By origin."""
-    parts: list[Part] = field(default_factory=list)
-    bad_rows: list[Fault] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    header: dict[str, None] = field(default_factory=dict)
+    parts: list[Part] = msgspec.field(default_factory=list)
+    bad_rows: list[Fault] = msgspec.field(default_factory=list)
+    notices: list[str] = msgspec.field(default_factory=list)
+    header: dict[str, None] = msgspec.field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Mapper:
+class Mapper(msgspec.Struct, frozen=True):
     engine: Engine
     manifest: Manifest
     functions: UserFunctions

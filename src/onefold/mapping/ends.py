@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
+
+import msgspec
 
 from onefold.manifest import EdgeStep
 from onefold.mapping.fields import ChosenField, Constant, KeyOf
@@ -12,8 +13,7 @@ from onefold.mapping.scope import Scope
 from onefold.mapping.slots import Guard, Slot
 
 
-@dataclass(frozen=True)
-class Ends:
+class Ends(msgspec.Struct, frozen=True):
     source: Slot
     target: Slot
     guards: tuple[Guard, ...] = ()
@@ -54,8 +54,7 @@ def between(sources: list[Slot], targets: list[Slot], from_first: bool = False) 
     return [Ends(a, b) for a, b in product(sources, targets) if a is not b]
 
 
-@dataclass(frozen=True)
-class _Side:
+class _Side(msgspec.Struct, frozen=True):
     """What a step asks of one end. A place is a role, or a key that leads to the end."""
 
     type: str | None

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import msgspec
 
 from onefold.engine.sql import (
     NO_TEXT,
@@ -25,8 +27,7 @@ from onefold.mapping.staging import Stage
 from onefold.store import End, Shape
 
 
-@dataclass(frozen=True)
-class _Rows:
+class _Rows(msgspec.Struct, frozen=True):
     """The fragments of one slot or pair."""
 
     own: dict[str, str]

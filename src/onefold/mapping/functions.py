@@ -7,8 +7,10 @@ NULL out. `manifest.signatures` says which inputs and parameters are valid.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, TypeVar
+
+import msgspec
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import case, literal, literals
@@ -24,8 +26,7 @@ Lists = Literal["refused", "each item", "flat", "whole"]
 """What a function does with a list. Only those that take it `whole` also take objects."""
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(msgspec.Struct, frozen=True):
     compile: Callable[..., Value | Sequence[Value]]
     expects: str | None
     """What its input must be, if no result for an input is a failure."""

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
 from onefold.manifest import Edge, EdgeStep, Resource
 from onefold.manifest.pipeline import OnAmbiguous, Selector, Weight
 from onefold.manifest.schema import EdgeConfig
@@ -17,8 +19,7 @@ from onefold.mapping.slots import Guard, Slot, typed
 _INFERRED = EdgeStep()
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(msgspec.Struct, frozen=True):
     """A relation that a field names. Rows are kept where it names the pair's own edge."""
 
     candidates: tuple[MappedField, ...]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+
+import msgspec
 
 from onefold.manifest import (
     DescendStep,
@@ -39,8 +41,7 @@ from onefold.mapping.slots import Slot, level_slots, raw
 ROOT = Level()
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(msgspec.Struct, frozen=True, dict=True):
     resource: Resource
     slots: tuple[Slot, ...]
     pairs: tuple[Pair, ...]

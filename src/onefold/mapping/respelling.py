@@ -7,7 +7,8 @@ what the other typed columns and files of its connector show.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from onefold.engine.sql import case
 from onefold.engine.values import Kind
@@ -27,14 +28,13 @@ Earlier = Callable[[Source], Iterable[str]]
 """For a source, the stored `decimals` of the other files of its connector."""
 
 
-@dataclass
-class Respelling:
+class Respelling(msgspec.Struct):
     plan: Plan
     batches: Collection[Sequence[Reader]]
     earlier: Earlier
-    decimals: dict[Source, list[str]] = field(default_factory=dict)
+    decimals: dict[Source, list[str]] = msgspec.field(default_factory=dict)
     """The decimal marks that each file shows or was assumed to have, to be stored with it."""
-    _marks: dict[int, set[str]] = field(default_factory=dict)
+    _marks: dict[int, set[str]] = msgspec.field(default_factory=dict)
 
     def apply_stated(self, stage: Stage) -> None:
         """Standardise the columns whose spelling the connector states."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, all_of, any_of, case, literal, literals
@@ -21,8 +22,7 @@ from onefold.mapping.scope import Scope
 _SCREEN = Screen(PROGRAM_WORDS, any_case=GENERAL_PLACEHOLDERS, before_calls=True)
 
 
-@dataclass(frozen=True)
-class RowValues:
+class RowValues(msgspec.Struct, frozen=True):
     """SQL for what the rules make of a row."""
 
     key: Value = NO_VALUE
@@ -32,8 +32,7 @@ class RowValues:
     fault: str = NO_TEXT
 
 
-@dataclass(frozen=True)
-class RowRules:
+class RowRules(msgspec.Struct, frozen=True):
     resource: Resource
     fields: dict[str, MappedField]
     """The source's own fields that the rules read, by their written names."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 
+import msgspec
+
 from onefold.manifest import Call, TransformStep
 from onefold.manifest.signatures import BUILT_IN_MODULES
 from onefold.mapping.fields import (
@@ -21,8 +23,7 @@ from onefold.mapping.fields import (
 )
 
 
-@dataclass(frozen=True)
-class Dressing:
+class Dressing(msgspec.Struct, frozen=True):
     """The pair of fields that one dress step makes."""
 
     key: str

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+import msgspec
+
 from onefold.manifest import Property, RouterStep, Step, Vertex, VertexStep
 from onefold.manifest.filters import Filter
 from onefold.manifest.pipeline import NO_FIELD
@@ -18,8 +20,7 @@ from onefold.mapping.screening import has_calls, screened_key
 Use = Literal["write", "lookup", "find"]
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(msgspec.Struct, frozen=True):
     """The records whose field has one of the values, or any value if none are given."""
 
     field: MappedField

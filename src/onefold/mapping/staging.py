@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+import msgspec
 
 from onefold.engine.layers import Layers
 from onefold.engine.sql import NO_TEXT, any_of, case, with_steps
@@ -37,8 +38,7 @@ from onefold.mapping.user_functions import UserFunctions
 from onefold.sources import Reader, Scan, load, members
 
 
-@dataclass
-class Staged:
+class Staged(msgspec.Struct):
     """One level's rows: `_file`, `_row` within the batch, a position for each list, and fields."""
 
     name: str
@@ -46,7 +46,7 @@ class Staged:
     relation: str = ""
     fault: str = NO_TEXT
     """Why a call failed on the row."""
-    probes: dict[MappedField, str] = field(default_factory=dict)
+    probes: dict[MappedField, str] = msgspec.field(default_factory=dict)
     """For fields that no header vouches for, whether the row has them."""
     width: int = 1
     """More than any position within one row."""
@@ -272,13 +272,12 @@ class Stage:
         return layers.query(table.columns)
 
 
-@dataclass
-class _Columns:
+class _Columns(msgspec.Struct):
     """The columns of a level's table. Each expression is kept once."""
 
     prefix: str
     columns: dict[str, str]
-    names: dict[str, str] = field(default_factory=dict)
+    names: dict[str, str] = msgspec.field(default_factory=dict)
 
     def keep(self, sql: str, label: str) -> str:
         if sql != NO_TEXT and sql not in self.names:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+
+import msgspec
 
 from onefold.engine.sql import (
     NO_TEXT,
@@ -32,10 +33,9 @@ from onefold.mapping.slots import Guard, spreadable
 from onefold.mapping.staging import Stage
 
 
-@dataclass
-class FileSurvey:
-    rows: dict[Level, int] = field(default_factory=dict)
-    found: set[MappedField] = field(default_factory=set)
+class FileSurvey(msgspec.Struct):
+    rows: dict[Level, int] = msgspec.field(default_factory=dict)
+    found: set[MappedField] = msgspec.field(default_factory=set)
     """The source's own fields that it has."""
     filtered: int = 0
     deleted: int = 0
@@ -45,10 +45,9 @@ class FileSurvey:
         return self.rows.get(level, 0) - (self.filtered + self.deleted if level == ROOT else 0)
 
 
-@dataclass
-class Survey:
+class Survey(msgspec.Struct):
     files: list[FileSurvey]
-    lists: set[MappedField] = field(default_factory=set)
+    lists: set[MappedField] = msgspec.field(default_factory=set)
     has_faults: bool = False
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import union_all, with_steps
@@ -12,8 +13,7 @@ BY_DECISION = -1
 """Stands for a branch in a refusal whose cause is a decision."""
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(msgspec.Struct, frozen=True):
     """How many values of one branch a joined vertex may hold."""
 
     branch: int
@@ -22,8 +22,7 @@ class Limit:
     """A table of each `cluster` with each distinct `value` that it has."""
 
 
-@dataclass(frozen=True)
-class JoinTest:
+class JoinTest(msgspec.Struct, frozen=True):
     engine: Engine
     limits: Sequence[Limit]
     apart: str | None

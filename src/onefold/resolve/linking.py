@@ -7,7 +7,8 @@ around its `hub`, never a clique.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import any_of, union_all, with_steps
@@ -17,8 +18,7 @@ from onefold.resolve.limits import JoinTest, Limit
 from onefold.resolve.nodes import value_column
 
 
-@dataclass(frozen=True)
-class Linked:
+class Linked(msgspec.Struct, frozen=True):
     clusters: str | None
     """A table of each joined `node` and its `cluster`; None while nothing is joined."""
     refusals: str | None = None

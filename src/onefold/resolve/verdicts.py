@@ -6,7 +6,7 @@ and push out records that each had linked alone.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import union_all, with_steps
@@ -14,8 +14,7 @@ from onefold.resolve import decided
 from onefold.resolve.components import combined, components
 
 
-@dataclass(frozen=True)
-class Joined:
+class Joined(msgspec.Struct, frozen=True):
     clusters: str
     overruled: str
     """A query for the `number` of each `same` that an `apart` stands against."""
@@ -25,8 +24,7 @@ class Joined:
     """A table of each `node` whose links were undone, to be tested with the joined vertex."""
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(msgspec.Struct, frozen=True):
     """Tables of each decision's `number`, `one` node and the `other`; None if there are none."""
 
     engine: Engine

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+
+import msgspec
 
 from onefold.engine import Engine
 from onefold.engine.sql import column, literals, parquet
@@ -41,15 +43,14 @@ class CommitProposal:
         return cls(command, commit, stored_manifest(commit), commit.origins, commit.recipes)
 
 
-@dataclass(frozen=True)
-class Transition:
+class Transition(msgspec.Struct, frozen=True):
     """The fragments of two commits. The later has no tables yet."""
 
     proposal: CommitProposal
     draft: Draft
     before: Fragments
     after: Fragments
-    progress: Callable[[str], object] = field(default=lambda message: None)
+    progress: Callable[[str], object] = msgspec.field(default=lambda message: None)
 
     @property
     def engine(self) -> Engine:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from onefold import fold, history
 from onefold.engine.sql import parquet, union_all
@@ -17,8 +19,7 @@ from onefold.revision.proposal import Transition
 from onefold.store import FORMAT, StoredTable, Tier, feed, tiers
 
 
-@dataclass(frozen=True)
-class Refolded:
+class Refolded(msgspec.Struct, frozen=True):
     table: StoredTable
     differences: str | None = None
     """A table of its changes; None if there is no earlier table to compare it with."""
